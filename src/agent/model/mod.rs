@@ -1,0 +1,1 @@
+//! A language model that calls tools until it can answer.

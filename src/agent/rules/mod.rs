@@ -1,0 +1,1 @@
+//! Answers without a language model, from the form of the question.

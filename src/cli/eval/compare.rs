@@ -1,0 +1,13 @@
+//! `lap4d eval compare`.
+
+/// compare
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {}
+
+pub(crate) fn run(_args: Args) -> crate::Result<()> {
+    Err(crate::Error::unavailable(
+        "eval compare",
+        "this command is not built yet",
+        "See `lap4d --help`",
+    ))
+}

@@ -1,0 +1,98 @@
+//! The command line: one file per subcommand, which parses, calls the library and prints.
+
+/// An enum of subcommands, each a module with `Args` and `run`.
+macro_rules! subcommands {
+    ($name:ident { $($variant:ident: $module:ident,)* }) => {
+        #[derive(Debug, clap::Subcommand)]
+        enum $name {
+            $($variant(Box<$module::Args>),)*
+        }
+
+        impl $name {
+            fn run(self) -> crate::Result<()> {
+                match self {
+                    $(Self::$variant(args) => $module::run(*args),)*
+                }
+            }
+        }
+    };
+}
+
+mod ask;
+mod batch;
+mod bench;
+mod completions;
+mod console;
+mod demo;
+mod depth;
+mod detect;
+mod doctor;
+mod endpoint;
+mod eval;
+mod export;
+mod info;
+mod input;
+mod mcp;
+mod models;
+mod phantom;
+mod reconstruct;
+mod segment;
+mod tool;
+mod track;
+mod view;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Turn a laparoscopic clip into a tracked, semantic 4D point cloud, and ask it questions.
+///
+/// For research, not for clinical decisions.
+#[derive(Debug, Parser)]
+#[command(name = "lap4d", version, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  lap4d demo
+  lap4d reconstruct clip.mp4 --prompts clicks.json -o scene
+  lap4d view scene
+  lap4d ask scene \"When is the grasper touching the gallbladder?\"";
+
+subcommands!(Command {
+    Demo: demo,
+    Reconstruct: reconstruct,
+    Segment: segment,
+    Track: track,
+    Depth: depth,
+    Info: info,
+    View: view,
+    Export: export,
+    Tool: tool,
+    Ask: ask,
+    Mcp: mcp,
+    Eval: eval,
+    Detect: detect,
+    Batch: batch,
+    Models: models,
+    Doctor: doctor,
+    Phantom: phantom,
+    Bench: bench,
+    Completions: completions,
+});
+
+/// Runs the command in the process's arguments.
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    console::start_logging();
+    match cli.command.run() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            log::error!("{error}");
+            ExitCode::from(error.exit_code())
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! The geometry operations on the CPU, on wgpu and on CUDA, behind one trait.

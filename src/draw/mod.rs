@@ -1,0 +1,1 @@
+//! Masks, marks, arrows and timelines on images.

@@ -1,0 +1,1 @@
+//! Scores depth against ground truth.

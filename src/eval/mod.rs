@@ -1,0 +1,5 @@
+//! One resumable runner and one report, and each benchmark on top of them.
+
+pub(crate) mod depth;
+pub(crate) mod grounding;
+pub(crate) mod track;

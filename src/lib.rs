@@ -1,0 +1,40 @@
+//! lap4d turns a monocular laparoscopic clip into a tracked, semantic 4D point cloud and answers
+//! where, when and which-way questions from it. It is for research, not for clinical decisions.
+
+#[cfg(test)]
+#[path = "../tests/support/equipment.rs"]
+mod equipment;
+mod error;
+mod monitor;
+
+// Layers, in order: each uses only those above it.
+pub mod geometry;
+
+mod media;
+
+mod draw;
+
+pub mod llm;
+
+mod compute;
+
+pub mod scene;
+
+pub mod phantom;
+
+mod perceive;
+
+pub mod reconstruct;
+
+pub mod tools;
+
+pub mod agent;
+
+pub mod view;
+
+mod eval;
+
+#[doc(hidden)]
+pub mod cli;
+
+pub use error::{Error, Result};

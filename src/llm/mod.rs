@@ -1,0 +1,1 @@
+//! The chat client, for any OpenAI-compatible server.

@@ -1,0 +1,5 @@
+//! The `lap4d` command.
+
+fn main() -> std::process::ExitCode {
+    lap4d::cli::main()
+}

@@ -1,0 +1,1 @@
+//! Masks, tracks and depth that other programs made.

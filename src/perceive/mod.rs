@@ -1,0 +1,11 @@
+//! Masks, tracks and depth from frames, in that order, and the networks behind them.
+
+pub(crate) mod depth;
+pub(crate) mod flow;
+pub(crate) mod imported;
+pub(crate) mod networks;
+pub(crate) mod segment;
+mod stages;
+pub(crate) mod track;
+
+pub(crate) use stages::{Context, DepthSource, Handover, Query, Segmenter, Tracker};

@@ -1,0 +1,1 @@
+//! ONNX Runtime, the model store and the cache of network outputs.

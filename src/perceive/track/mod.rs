@@ -1,0 +1,1 @@
+//! Point tracks from frames.

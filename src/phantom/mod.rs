@@ -1,0 +1,1 @@
+//! A procedural scene with exact ground truth, for the demo, tests and benchmarks.

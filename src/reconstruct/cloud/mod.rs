@@ -1,0 +1,1 @@
+//! From one window's masks, tracks and depth to its 4D points.

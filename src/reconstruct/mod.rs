@@ -1,0 +1,3 @@
+//! The pipeline from video to scene, window by window.
+
+pub(crate) mod cloud;

@@ -1,0 +1,18 @@
+//! Tests that drive the `lap4d` binary as a user would. They are one program, to link once.
+
+#[path = "../support/equipment.rs"]
+mod equipment;
+mod support;
+
+mod agent;
+mod batch;
+mod depth;
+mod evaluators;
+mod geometry;
+mod grounding;
+mod media;
+mod reconstruct;
+mod segment;
+mod tools;
+mod track;
+mod view;

@@ -1,0 +1,26 @@
+//! Where tests find what is not in the repository. Unit and command-line tests share it.
+
+use std::path::{Path, PathBuf};
+
+/// Says why a test is skipped. In CI nothing may be.
+pub fn skip<T>(reason: &str) -> Option<T> {
+    assert!(std::env::var_os("CI").is_none(), "CI must not skip a test: {reason}");
+    // Straight to stderr, because the harness swallows what passing tests print.
+    let notice = format!("SKIPPED {}: {reason}\n", std::thread::current().name().unwrap_or(""));
+    std::io::Write::write_all(&mut std::io::stderr(), notice.as_bytes()).unwrap();
+    None
+}
+
+/// A file in the development data beside the repository, which is not ours to redistribute.
+pub fn shared(relative: &str) -> Option<PathBuf> {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared").join(relative);
+    if path.exists() { Some(path) } else { skip(&format!("../shared/{relative} is missing")) }
+}
+
+/// A Python that has `tests/requirements.txt`; `make test` sets one up.
+pub fn python() -> Option<PathBuf> {
+    match std::env::var_os("LAP4D_TEST_PYTHON") {
+        Some(path) => Some(path.into()),
+        None => skip("LAP4D_TEST_PYTHON is not set; run `make test`"),
+    }
+}
