@@ -1,0 +1,112 @@
+//! Object masks over a frame. In `labels`, 0 is no object and `n` is the object with id `n - 1`.
+
+use std::collections::BTreeMap;
+
+use image::RgbImage;
+
+use super::text::tag_box;
+use super::{blend, colour, mark_scale, tag};
+use crate::geometry::{Grid, Size};
+
+/// Light enough that the tissue's own colour and texture stay readable, for a model too.
+const TINT: f32 = 0.16;
+
+/// Tints and outlines each object. `labels` covers the whole image, at any size.
+pub(crate) fn masks(image: &mut RgbImage, labels: &Grid<u16>) {
+    let size = Size::of(image);
+    if size.area() == 0 || labels.size().area() == 0 {
+        return;
+    }
+    let labels = labels.resized_nearest(size);
+    let reach = (1.5 * mark_scale(image)).round() as usize;
+    for (x, y, label) in labels.pixels().filter(|&(_, _, label)| label != 0) {
+        let (right, below) = ((x + reach).min(size.width - 1), (y + reach).min(size.height - 1));
+        let (left, above) = (x.saturating_sub(reach), y.saturating_sub(reach));
+        let around = [(left, y), (right, y), (x, above), (x, below)];
+        let opacity = if around.iter().all(|&at| labels[at] == label) { TINT } else { 0.9 };
+        blend(image, [x as i64, y as i64], colour(usize::from(label) - 1), opacity);
+    }
+}
+
+/// [`masks`], with `captions[id]` written on each object: Set-of-Mark prompting.
+/// An object without a caption gets its id.
+pub(crate) fn numbered(image: &mut RgbImage, labels: &Grid<u16>, captions: &[String]) {
+    masks(image, labels);
+    let stretch = [
+        image.width() as f32 / labels.size().width as f32,
+        image.height() as f32 / labels.size().height as f32,
+    ];
+    let mut taken: Vec<[f32; 4]> = Vec::new();
+    for (label, (x, y)) in innermost_pixels(labels) {
+        let id = usize::from(label) - 1;
+        let text = captions.get(id).cloned().unwrap_or_else(|| id.to_string());
+        let at = [(x as f32 + 0.5) * stretch[0], (y as f32 + 0.5) * stretch[1]];
+        let step = tag_box(image, at, &text)[3] + 2.0;
+        let is_free = |at: &[f32; 2]| {
+            let wanted = tag_box(image, *at, &text);
+            !taken.iter().any(|other| overlap(wanted, *other))
+        };
+        let choices = [0.0, 1.0, -1.0, 2.0, -2.0].map(|steps| [at[0], at[1] + steps * step]);
+        let at = choices.into_iter().find(is_free).unwrap_or(at);
+        taken.push(tag_box(image, at, &text));
+        tag(image, at, &text, colour(id));
+    }
+}
+
+fn overlap(a: [f32; 4], b: [f32; 4]) -> bool {
+    (0..2).all(|axis| a[axis] < b[axis] + b[axis + 2] && b[axis] < a[axis] + a[axis + 2])
+}
+
+/// Each label's pixel that is farthest from its edge. A centroid may lie outside a bent shape.
+fn innermost_pixels(labels: &Grid<u16>) -> BTreeMap<u16, (usize, usize)> {
+    let Size { width, height } = labels.size();
+    let mut inset = Grid::filled(labels.size(), 0u32);
+    let through = |inset: &Grid<u32>, at: (usize, usize), from: (usize, usize)| {
+        let is_same = from.0 < width && from.1 < height && labels[from] == labels[at];
+        if is_same { inset[from] + 1 } else { 1 }
+    };
+    for (x, y, _) in labels.pixels() {
+        let [left, above] = [(x.wrapping_sub(1), y), (x, y.wrapping_sub(1))];
+        inset[(x, y)] = through(&inset, (x, y), left).min(through(&inset, (x, y), above));
+    }
+    let mut best: BTreeMap<u16, (u32, (usize, usize))> = BTreeMap::new();
+    for at in (0..height).rev().flat_map(|y| (0..width).rev().map(move |x| (x, y))) {
+        let [right, below] = [(at.0 + 1, at.1), (at.0, at.1 + 1)];
+        inset[at] = inset[at].min(through(&inset, at, right)).min(through(&inset, at, below));
+        if labels[at] != 0 {
+            let entry = best.entry(labels[at]).or_default();
+            *entry = (*entry).max((inset[at], at));
+        }
+    }
+    best.into_iter().map(|(label, (_, at))| (label, at)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn ring_around_a_disc() -> Grid<u16> {
+        Grid::from_fn(Size::new(60, 60), |x, y| match (x as f32 - 30.0).hypot(y as f32 - 30.0) {
+            ..12.0 => 1,
+            ..28.0 => 2,
+            _ => 0,
+        })
+    }
+
+    #[test]
+    fn a_ring_is_marked_on_the_ring_and_not_in_its_hole() {
+        let labels = ring_around_a_disc();
+        let places = innermost_pixels(&labels);
+        assert_eq!(places.keys().collect::<Vec<_>>(), [&1, &2]);
+        assert_eq!(places[&1], (30, 30));
+        assert_eq!(labels[places[&2]], 2);
+    }
+
+    #[test]
+    fn masks_of_another_size_tint_their_objects_and_nothing_else() {
+        let mut image = RgbImage::new(120, 120);
+        masks(&mut image, &ring_around_a_disc());
+        assert_eq!(image[(0, 0)].0, [0; 3]);
+        assert_eq!(image[(60, 60)].0, colour(0).map(|band| (f32::from(band) * TINT + 0.5) as u8));
+    }
+}
