@@ -4,6 +4,7 @@
 //! A camera's z goes away from it.
 
 mod camera;
+mod components;
 mod grid;
 mod scaling;
 pub(crate) mod stats;
@@ -11,6 +12,7 @@ mod time;
 
 pub use camera::{Camera, Units};
 pub(crate) use camera::{Intrinsics, Pose};
+pub(crate) use components::Component;
 pub use grid::Size;
 pub(crate) use grid::{Grid, Rect};
 pub(crate) use scaling::Scaling;

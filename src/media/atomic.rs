@@ -8,6 +8,13 @@ use tempfile::NamedTempFile;
 
 use crate::{Error, Result};
 
+const DRAFT_PREFIX: &str = ".lap4d-";
+
+/// Whether this is the name of a draft, such as a killed process leaves.
+pub(crate) fn is_draft_name(name: &std::ffi::OsStr) -> bool {
+    name.as_encoded_bytes().starts_with(DRAFT_PREFIX.as_bytes())
+}
+
 /// A file under construction beside its destination. Dropping it unfinished removes it.
 pub(crate) struct AtomicFile {
     draft: NamedTempFile,
@@ -25,7 +32,7 @@ impl AtomicFile {
         fs::create_dir_all(folder).map_err(failed)?;
         // Not `tempfile_in`, whose files only their owner may read.
         let draft = tempfile::Builder::new()
-            .prefix(".lap4d-")
+            .prefix(DRAFT_PREFIX)
             .make_in(folder, |path| fs::File::create_new(path))
             .map_err(failed)?;
         Ok(Self { draft, destination: destination.to_owned() })

@@ -1,6 +1,7 @@
 //! The three perception stages as traits, and what passes between windows.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
@@ -45,6 +46,11 @@ pub(crate) trait Segmenter {
     fn describe(&self) -> String;
 
     fn segment(&mut self, clip: &Clip, previous: Option<&Handover>) -> Result<Masks>;
+
+    /// Saves what the user may want to correct, such as prompts that it found itself, in `folder`.
+    fn save_findings(&self, _folder: &Path) -> Result<()> {
+        Ok(())
+    }
 
     /// What the next window finds in [`Handover::notes`] under `segment`.
     fn notes(&self) -> serde_json::Value {
