@@ -12,7 +12,8 @@ struct Stderr;
 
 impl Log for Stderr {
     fn enabled(&self, metadata: &Metadata) -> bool {
-        metadata.target().starts_with("lap4d") || log::max_level() == LevelFilter::Trace
+        // Ours alone, at any level: the HTTP client would print requests, API key included.
+        metadata.target().starts_with("lap4d")
     }
 
     fn log(&self, record: &Record) {

@@ -65,7 +65,8 @@ impl Rod {
     #[inline]
     pub(super) fn hit(&self, ray: Point) -> Option<f32> {
         let [lengthwise, first, second] = self.axes;
-        let origin = [-dot(self.start, lengthwise), -dot(self.start, first), -dot(self.start, second)];
+        let origin =
+            [-dot(self.start, lengthwise), -dot(self.start, first), -dot(self.start, second)];
         let way = [dot(ray, lengthwise), dot(ray, first), dot(ray, second)];
         let meet_ball = |origin: Point, way: Point| {
             let closest = -dot(origin, way) / dot(way, way);

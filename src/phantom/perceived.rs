@@ -84,7 +84,8 @@ impl Phantom {
         let mut tracks = self.tracks(&pixels.into_iter().map(spot).collect::<Vec<_>>());
         if noise {
             let mut random = self.random(Stream::Misses, 0);
-            let misses: Vec<bool> = (0..count).map(|_| random.random_bool(MISSED_OCCLUSIONS)).collect();
+            let misses: Vec<bool> =
+                (0..count).map(|_| random.random_bool(MISSED_OCCLUSIONS)).collect();
             let mut random = self.random(Stream::Jitter, 0);
             let observations = tracks.positions.iter_mut().zip(&mut tracks.visible);
             for ((position, visible), &misses) in observations.zip(misses.iter().cycle()) {

@@ -43,7 +43,8 @@ impl Phantom {
 
         let sensor = Noise(self.options.seed as u32).other(frame as u32);
         let mut image = RgbImage::new(width as u32, height as u32);
-        for (index, (bytes, colour)) in image.chunks_exact_mut(3).zip(colours.values()).enumerate() {
+        for (index, (bytes, colour)) in image.chunks_exact_mut(3).zip(colours.values()).enumerate()
+        {
             let grain = 0.5 + SENSOR_NOISE * sensor.white(index as i32, 0);
             for (byte, channel) in bytes.iter_mut().zip(colour) {
                 *byte = (channel * 255.0 + grain) as u8;
@@ -67,7 +68,8 @@ impl Phantom {
 
     /// Whether any pixel of `frame` shows `instrument`.
     pub(super) fn shows(&self, instrument: Body, frame: usize) -> bool {
-        let mut rods = self.moment(frame).rods_in_camera.iter().filter(|rod| rod.body == instrument);
+        let mut rods =
+            self.moment(frame).rods_in_camera.iter().filter(|rod| rod.body == instrument);
         rods.any(|rod| {
             let [columns, mut rows] = self.extent(rod);
             rows.any(|y| columns.clone().any(|x| rod.hit(self.ray([x as f32, y as f32])).is_some()))
@@ -81,7 +83,12 @@ impl Phantom {
 
     /// The place on the tissue that lies on `ray`, by Newton's method from `place`, and where
     /// that is in the camera's axes.
-    pub(super) fn tissue_on(&self, moment: &Moment, ray: Point, mut place: Place) -> (Place, Point) {
+    pub(super) fn tissue_on(
+        &self,
+        moment: &Moment,
+        ray: Point,
+        mut place: Place,
+    ) -> (Place, Point) {
         const NUDGE: f32 = 1e-3;
         const LONGEST_STEP: f32 = 0.04;
         let in_camera = |place| {
@@ -204,8 +211,10 @@ fn light_at(point: Point) -> f32 {
 fn soften(colours: &mut Grid<[f32; 3]>, pixels: &[(usize, usize)]) {
     let Size { width, height } = colours.size();
     let softened = |&(x, y): &(usize, usize)| {
-        let across = mix(colours[(x.saturating_sub(1), y)], colours[((x + 1).min(width - 1), y)], 0.5);
-        let down = mix(colours[(x, y.saturating_sub(1))], colours[(x, (y + 1).min(height - 1))], 0.5);
+        let across =
+            mix(colours[(x.saturating_sub(1), y)], colours[((x + 1).min(width - 1), y)], 0.5);
+        let down =
+            mix(colours[(x, y.saturating_sub(1))], colours[(x, (y + 1).min(height - 1))], 0.5);
         mix(colours[(x, y)], mix(across, down, 0.5), 0.7)
     };
     let softened: Vec<[f32; 3]> = pixels.iter().map(softened).collect();

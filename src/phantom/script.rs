@@ -84,7 +84,8 @@ impl Script {
 
         let hook_starts = between(0.51, 0.6);
         let hovered = [-side * between(0.24, 0.34), between(-0.2, 0.2)];
-        let swept = [hovered[0] - side * between(0.0, 0.06), hovered[1] - 0.16 * hovered[1].signum()];
+        let swept =
+            [hovered[0] - side * between(0.0, 0.06), hovered[1] - 0.16 * hovered[1].signum()];
         let mut script = Self {
             last_frame,
             grip,
@@ -142,8 +143,11 @@ impl Script {
     fn camera(&self, time: f32) -> Pose {
         let wander = |rate: f32| (rate * time).sin();
         let [[x, y, z], [roll, pitch, yaw]] = self.drift;
-        let turn =
-            Rotation3::from_euler_angles(roll * wander(2.6), pitch * wander(1.4), yaw * wander(2.0));
+        let turn = Rotation3::from_euler_angles(
+            roll * wander(2.6),
+            pitch * wander(1.4),
+            yaw * wander(2.0),
+        );
         let centre = [x * wander(1.7), y * wander(2.4), z * wander(1.2)];
         Pose::new(*turn.matrix(), centre.into()).inverse()
     }

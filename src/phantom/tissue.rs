@@ -91,13 +91,15 @@ impl Anatomy {
         let crosswise = (dy * self.fundus[0] - dx * self.fundus[1]) / half_width;
         let in_gallbladder = 1.0 - lengthwise * lengthwise - crosswise * crosswise
             + 0.12 * noise.other(1).smooth(place, 5.0);
-        let in_fat = y - self.fat_line + 0.12 * self.side * x + 0.08 * noise.other(2).cloudy(place, 4.0);
+        let in_fat =
+            y - self.fat_line + 0.12 * self.side * x + 0.08 * noise.other(2).cloudy(place, 4.0);
 
         // Domes whose rims are steep but not sheer, or a pull would fold them over.
         let dome = |inside: f32| (inside.max(0.0) + 0.15).sqrt() - 0.15f32.sqrt();
         let fat_share = smoothstep(0.0, 0.12, in_fat);
         let lumps = 0.008 * fat_share * noise.other(3).smooth(place, 11.0);
-        let depth = liver - 0.125 * dome(in_gallbladder) * (1.0 - 0.6 * fat_share)
+        let depth = liver
+            - 0.125 * dome(in_gallbladder) * (1.0 - 0.6 * fat_share)
             - 0.04 * dome((in_fat * 5.0).min(1.5))
             + lumps;
 

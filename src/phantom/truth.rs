@@ -92,7 +92,8 @@ impl Phantom {
         let hides = |depth: f32| depth < z - HIDING_MARGIN;
         let visible = self.size().pixel_at(pixel).is_some()
             && !self.first_rod(frame, ray).is_some_and(|(_, depth)| hides(depth))
-            && !(spot.body.is_instrument() && hides(self.tissue_on(moment, ray, [ray[0], ray[1]]).1[2]));
+            && !(spot.body.is_instrument()
+                && hides(self.tissue_on(moment, ray, [ray[0], ray[1]]).1[2]));
         (pixel, visible)
     }
 
@@ -122,7 +123,10 @@ impl Phantom {
             grasper_gaps: (moments().enumerate())
                 .map(|(frame, moment)| gap(moment.grasper_tip, frame) * scale)
                 .collect(),
-            hook_enters: frames.clone().find(|&frame| self.shows(Body::Hook, frame)).unwrap_or(hover[0]),
+            hook_enters: frames
+                .clone()
+                .find(|&frame| self.shows(Body::Hook, frame))
+                .unwrap_or(hover[0]),
             hover,
             hovered: self.tissue.body(self.tissue_on(hovering, ray, [ray[0], ray[1]]).0),
             hook_tips: moments().map(|moment| times(moment.hook_tip, scale)).collect(),
@@ -143,6 +147,7 @@ impl Phantom {
     /// The nearest rod on `ray`, and its depth there.
     fn first_rod(&self, frame: usize, ray: Point) -> Option<(usize, f32)> {
         let rods = self.moment(frame).rods_in_camera.iter().enumerate();
-        rods.filter_map(|(index, rod)| Some((index, rod.hit(ray)?))).min_by(|a, b| a.1.total_cmp(&b.1))
+        rods.filter_map(|(index, rod)| Some((index, rod.hit(ray)?)))
+            .min_by(|a, b| a.1.total_cmp(&b.1))
     }
 }

@@ -68,7 +68,7 @@ pub(super) fn read(
     if cameras.len() != timesteps {
         return Err(file.damaged("the cameras do not match the timesteps"));
     }
-    if cloud.instance.iter().any(|&id| !(-1..objects as i64).contains(&id.into())) {
+    if cloud.instance.iter().any(|&id| !(-1..objects as i64).contains(&i64::from(id))) {
         return Err(file.damaged("a point belongs to an object that the scene does not have"));
     }
     let WindowEntry { span, segment, scene_depth, .. } = *entry;

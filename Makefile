@@ -1,0 +1,50 @@
+# `make demo` and `make test` install what they lack. Checks that need more than CI has, such as
+# PyTorch or a model server, are the targets in tests/external.
+
+TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
+LAP4D := $(TARGET)/release/lap4d
+VENV := $(TARGET)/venv
+PYTHON := $(VENV)/bin/python
+WORK := $(TARGET)/work
+SCENE ?= $(WORK)/scene
+PYTHON_SOURCE = $(wildcard models scripts)
+
+export PATH := $(VENV)/bin:$(PATH)
+export ORT_DISABLE_TELEMETRY := 1
+
+.PHONY: build demo test lint python-env viewer
+
+build:
+	scripts/system-packages.sh build
+	cargo build --release --locked
+
+# make demo [CLIP=clip.mp4 [PROMPTS=clicks.json]] [SCENE=folder]
+demo: build viewer
+ifdef CLIP
+	"$(LAP4D)" reconstruct "$(CLIP)" $(if $(PROMPTS),--prompts "$(PROMPTS)") -o "$(SCENE)" --force
+else
+	"$(LAP4D)" demo -o "$(SCENE)" --force
+endif
+	"$(LAP4D)" view "$(SCENE)"
+
+test: python-env
+	LAP4D_TEST_PYTHON="$(PYTHON)" cargo test --release --locked --no-fail-fast
+
+lint: python-env
+	cargo fmt --check
+	cargo clippy --release --locked --all-targets -- -D warnings
+	"$(PYTHON)" -m ruff check .
+	"$(PYTHON)" -m ruff format --check .
+	"$(PYTHON)" -m mypy $(PYTHON_SOURCE)
+
+python-env:
+	scripts/system-packages.sh test
+	test -x "$(VENV)/bin/pip" || python3 -m venv "$(VENV)"
+	"$(PYTHON)" -m pip install --quiet -r tests/requirements.txt
+
+# The demo goes on without the viewer: `lap4d view` then saves the recording.
+viewer: build
+	-test -x "$(VENV)/bin/pip" || python3 -m venv "$(VENV)"
+	-"$(PYTHON)" -m pip install --quiet $$(grep rerun-sdk tests/requirements.txt)
+
+-include tests/external/*.mk
