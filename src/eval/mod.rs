@@ -2,4 +2,7 @@
 
 pub(crate) mod depth;
 pub(crate) mod grounding;
+pub(crate) mod report;
+pub(crate) mod run;
+mod template;
 pub(crate) mod track;

@@ -132,7 +132,7 @@ impl Transport {
                 "Set OPENAI_API_KEY to a key that it accepts",
             ),
             402 | 403 => fatal(&said, "Check that OPENAI_API_KEY may use this model"),
-            300..400 => fatal(
+            300..=399 => fatal(
                 &format!("the server redirects elsewhere (status {status})"),
                 "Give the final address as the endpoint",
             ),
