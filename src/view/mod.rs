@@ -1,1 +1,100 @@
-//! Rerun recordings and exports.
+//! Rerun recordings and exports. None of them carries the source's path or metadata.
+
+mod layout;
+mod points;
+mod recording;
+mod viewer;
+
+use std::path::Path;
+
+pub use viewer::{Shown, open_viewer};
+
+use crate::geometry::{Span, Timestep};
+use crate::scene::Scene;
+use crate::{Error, Result};
+
+/// Where the eye starts in the 3D view.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, clap::ValueEnum)]
+#[non_exhaustive]
+pub enum Viewpoint {
+    /// From just behind the scope.
+    #[default]
+    Front,
+    /// From the right, which shows what lies in front of what.
+    Side,
+    /// From above.
+    Top,
+}
+
+/// What a recording holds and how it opens.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct ViewOptions {
+    /// Where the eye starts.
+    pub viewpoint: Viewpoint,
+    /// Open with the points coloured by object, rather than as in the video.
+    pub by_object: bool,
+    /// Record only these timesteps.
+    pub range: Option<Span>,
+}
+
+/// Which part of a scene [`export`] writes.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct ExportOptions {
+    /// The moment that a `.ply` shows (by default the middle one), or the window that an `.npz`
+    /// holds (needed if there are several).
+    pub timestep: Option<Timestep>,
+}
+
+/// Saves a Rerun recording of the scene, with its layout. Memory use is that of one window.
+pub fn save_recording(scene: &Scene, options: &ViewOptions, path: impl AsRef<Path>) -> Result<()> {
+    recording::save(scene, options, path.as_ref())
+}
+
+/// Writes the scene in the format that `path` ends in: `npz` or `ply`.
+pub fn export(scene: &Scene, options: &ExportOptions, path: impl AsRef<Path>) -> Result<()> {
+    let path = path.as_ref();
+    if let Some(timestep) = options.timestep {
+        check_span(scene, Span { first: timestep, last: timestep })?;
+    }
+    match extension_of(path).as_str() {
+        "npz" => points::write_npz(scene, options.timestep, path),
+        "ply" => points::write_ply(scene, options.timestep, path),
+        _ => Err(Error::bad_file(
+            path,
+            "this is not a format that lap4d exports",
+            "End the name in .npz or .ply; `lap4d view -o` saves a Rerun recording",
+        )),
+    }
+}
+
+fn extension_of(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+/// Refuses a name that promises another format; it may be a file that the user wants to keep.
+pub(crate) fn check_extension(path: &Path, extension: &str) -> Result<()> {
+    if extension_of(path) == extension {
+        return Ok(());
+    }
+    let cause = format!("this would be written as a .{extension} file");
+    Err(Error::bad_file(path, cause, format!("End the name in .{extension}")))
+}
+
+/// Refuses timesteps that the scene does not have, or at which it has no geometry at all.
+fn check_span(scene: &Scene, span: Span) -> Result<()> {
+    let subject = match span.count() {
+        1 => format!("timestep {}", span.first),
+        _ => format!("timesteps {} to {}", span.first, span.last),
+    };
+    if span.first > span.last || span.last.0 >= scene.timesteps() {
+        let remedy = format!("Choose from 0 to {}, the earlier one first", scene.timesteps() - 1);
+        return Err(Error::bad_input(subject, "not in this scene", remedy));
+    }
+    if !scene.spans().iter().any(|window| window.first <= span.last && span.first <= window.last) {
+        let cause = "nothing was reconstructed there, as the scope was out of the body";
+        return Err(Error::bad_input(subject, cause, "`lap4d info` lists the scene's windows"));
+    }
+    Ok(())
+}

@@ -1,0 +1,297 @@
+//! A scene as a Rerun recording, written one window at a time.
+
+use std::path::Path;
+
+use rerun::components::{Colormap, ImageFormat, PointShading, TransformRelation, ValueRange};
+use rerun::{
+    AnnotationContext, AsComponents, ChannelDatatype, Clear, DepthImage, EncodedImage, EntityPath,
+    EntityPathPart, LineStrips3D, Pinhole, Points3D, Radius, RecordingStream,
+    RecordingStreamBuilder, Rgba32, SegmentationImage, Transform3D, ViewCoordinates,
+};
+
+use super::layout::{AnswerPanes, Layout};
+use super::{ViewOptions, check_extension, check_span};
+use crate::geometry::stats::quantile;
+use crate::geometry::{Camera, Size, Span, Timestep};
+use crate::media::atomic::AtomicFile;
+use crate::scene::{Object, Scene, Window};
+use crate::{Error, Result, draw, monitor};
+
+pub(super) const APPLICATION: &str = "lap4d";
+/// The timeline that plays, in seconds of the input.
+pub(super) const SECONDS: &str = "time";
+const TIMESTEPS: &str = "timestep";
+/// About two seconds.
+const TRAIL_TIMESTEPS: usize = 12;
+/// A point's radius in input pixels at the usual density: just enough to close the surface.
+const POINT_RADIUS_PX: f32 = 2.0;
+
+pub(super) fn rerun_colour([red, green, blue]: draw::Colour) -> Rgba32 {
+    Rgba32::from_rgb(red, green, blue)
+}
+
+fn object_root(object: &Object) -> EntityPath {
+    EntityPath::new(["world", "objects", &object.name].map(EntityPathPart::new).to_vec())
+}
+
+pub(super) fn object_path(object: &Object, part: &str) -> EntityPath {
+    object_root(object).join(&EntityPath::from_single_string(part))
+}
+
+pub(super) fn save(scene: &Scene, options: &ViewOptions, path: &Path) -> Result<()> {
+    let recording = Recording::create(scene, options, None, path)?;
+    recording.log_scene()?;
+    recording.finish()
+}
+
+/// A recording under construction.
+pub(super) struct Recording<'a> {
+    stream: RecordingStream,
+    file: AtomicFile,
+    path: &'a Path,
+    scene: &'a Scene,
+    range: Span,
+}
+
+impl<'a> Recording<'a> {
+    /// Starts the file with its layout.
+    pub(super) fn create(
+        scene: &'a Scene,
+        options: &ViewOptions,
+        answer: Option<AnswerPanes>,
+        path: &'a Path,
+    ) -> Result<Self> {
+        check_extension(path, "rrd")?;
+        let range = options.range.unwrap_or(Span::new(0, scene.timesteps() - 1));
+        check_span(scene, range)?;
+        let first = scene.spans().iter().position(|span| span.last >= range.first);
+        let window = scene.window(first.unwrap_or(0))?;
+        let camera = *window.camera(range.first).unwrap_or(&window.cameras[0]);
+        let start = (camera, window.scene_depth);
+
+        let file = AtomicFile::create(path)?;
+        // `enabled` overrides the RERUN variable, with which the file would stay empty.
+        let builder = RecordingStreamBuilder::new(APPLICATION).enabled(true);
+        let stream = builder.save(file.draft_path()).map_err(|error| unwritten(path, error))?;
+        stream.set_log_time_enabled(false);
+        let layout = Layout { objects: scene.objects(), options, start, answer };
+        layout.send(&stream).map_err(|error| unwritten(path, error))?;
+        Ok(Self { stream, file, path, scene, range })
+    }
+
+    pub(super) fn finish(self) -> Result<()> {
+        self.flush()?;
+        // The file's index is written when the stream ends.
+        drop(self.stream);
+        self.file.finish()
+    }
+
+    fn flush(&self) -> Result<()> {
+        self.stream.flush_blocking().map_err(|error| unwritten(self.path, error))
+    }
+
+    /// Sets the time of what is logged next.
+    pub(super) fn go_to(&self, timestep: Timestep) {
+        self.stream.set_duration_secs(SECONDS, self.scene.time_s(timestep));
+        self.stream.set_time_sequence(TIMESTEPS, timestep.0 as i64);
+    }
+
+    pub(super) fn log(&self, entity: impl Into<EntityPath>, data: &dyn AsComponents) -> Result<()> {
+        self.stream.log(entity, data).map_err(|error| unwritten(self.path, error))
+    }
+
+    /// Logs what holds at all times.
+    pub(super) fn log_static(&self, entity: &str, data: &dyn AsComponents) -> Result<()> {
+        self.stream.log_static(entity, data).map_err(|error| unwritten(self.path, error))
+    }
+
+    pub(super) fn log_scene(&self) -> Result<()> {
+        self.log_static("world", &ViewCoordinates::RDF())?;
+        let classes = self.scene.objects().iter().map(|object| {
+            (object.id as u16 + 1, object.name.as_str(), rerun_colour(draw::colour(object.id)))
+        });
+        let classes = classes.chain([(0, "none", Rgba32::TRANSPARENT)]);
+        self.log_static("masks", &AnnotationContext::new(classes))?;
+
+        let bar = monitor::progress("recording", self.range.count());
+        let mut current: Option<(usize, WindowView)> = None;
+        for timestep in self.range.timesteps() {
+            monitor::check_interrupt()?;
+            self.go_to(timestep);
+            bar.inc(1);
+            let Some(index) = self.scene.window_index(timestep) else {
+                current = None;
+                for entity in ["world/objects", "world/other", "video", "masks/frame", "depth"] {
+                    self.log(entity, &Clear::recursive())?;
+                }
+                self.log("masks/objects", &Clear::flat())?;
+                continue;
+            };
+            if current.as_ref().is_none_or(|(loaded, _)| *loaded != index) {
+                // Waiting for the disk here keeps the queue from growing with the scene.
+                self.flush()?;
+                current = Some((index, WindowView::new(self.scene, index)?));
+            }
+            if let Some((_, view)) = &current {
+                self.log_cloud(view, timestep)?;
+                self.log_pictures(view, timestep)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn log_cloud(&self, view: &WindowView, timestep: Timestep) -> Result<()> {
+        let Some(camera) = view.window.camera(timestep) else { return Ok(()) };
+        self.log_camera(camera, view.window.scene_depth)?;
+        let cloud_of = |points: &[usize]| view.points(points, camera, timestep);
+        self.log("world/other", &cloud_of(&view.unlabelled))?;
+        for (object, shown) in self.scene.objects().iter().zip(&view.objects) {
+            let now = timestep.0 - view.window.span.first.0;
+            let Some(anchor) = shown.anchors[now] else {
+                self.log(object_root(object), &Clear::recursive())?;
+                continue;
+            };
+            self.log(object_path(object, "points"), &cloud_of(&shown.points))?;
+            let colour = rerun_colour(draw::colour(object.id));
+            let label = Points3D::new([anchor]).with_labels([object.name.as_str()]);
+            let label = label.with_colors([colour]).with_radii([Radius::new_ui_points(4.0)]);
+            self.log(object_path(object, "label"), &label)?;
+            let past = shown.anchors[..=now].iter().rev().take(TRAIL_TIMESTEPS);
+            let trail: Vec<[f32; 3]> = past.map_while(|anchor| *anchor).collect();
+            let trail = LineStrips3D::new([trail]).with_colors([colour]);
+            self.log(
+                object_path(object, "trail"),
+                &trail.with_radii([Radius::new_ui_points(1.5)]),
+            )?;
+        }
+        Ok(())
+    }
+
+    fn log_camera(&self, camera: &Camera, scene_depth: f32) -> Result<()> {
+        let rows = camera.extrinsics();
+        let columns = [0, 1, 2].map(|column| rows.map(|row| row[column]));
+        let pose = Transform3D::from_translation_mat3x3(rows.map(|row| row[3]), columns);
+        self.log("world/camera", &pose.with_relation(TransformRelation::ChildFromParent))?;
+        let (lens, size) = (camera.intrinsics, self.scene.size());
+        let resolution = [size.width as f32, size.height as f32];
+        // Rerun counts pixels from the corner, and we from the first one's centre.
+        let frustum = Pinhole::from_focal_length_and_resolution([lens.fx, lens.fy], resolution)
+            .with_principal_point([lens.cx + 0.5, lens.cy + 0.5])
+            .with_image_plane_distance(0.07 * scene_depth);
+        self.log("world/camera/lens", &frustum)
+    }
+
+    fn log_pictures(&self, view: &WindowView, timestep: Timestep) -> Result<()> {
+        if let Some(maps) = self.scene.maps(timestep)? {
+            let format =
+                ImageFormat::segmentation(sides(maps.objects.size()), ChannelDatatype::U16);
+            let labels: Vec<u8> = bytemuck::cast_slice(maps.objects.values()).to_vec();
+            self.log("masks/objects", &SegmentationImage::new(labels, format).with_opacity(0.4))?;
+
+            // At full size, depth would be half of the file.
+            let Size { width, height } = maps.depth.size();
+            let depth =
+                maps.depth.resized_nearest(Size::new(width.div_ceil(2), height.div_ceil(2)));
+            let format = ImageFormat::depth(sides(depth.size()), ChannelDatatype::F32);
+            let values: Vec<u8> = bytemuck::cast_slice(depth.values()).to_vec();
+            let depth = DepthImage::new(values, format).with_colormap(Colormap::Turbo);
+            self.log("depth", &depth.with_depth_range(view.depth_range))?;
+        }
+        let first = timestep.0 * self.scene.stride();
+        let is_still = self.range.count() == 1;
+        for frame in (first..).take(if is_still { 1 } else { self.scene.stride() }) {
+            let Some(jpeg) = self.scene.jpeg(frame)? else { break };
+            let picture = EncodedImage::new(jpeg).with_media_type(rerun::MediaType::jpeg());
+            if frame == first {
+                // Masks exist at timesteps only, and would lag behind the frames in between.
+                self.log("masks/frame", &picture)?;
+            } else {
+                self.stream.disable_timeline(TIMESTEPS);
+                self.stream.set_duration_secs(SECONDS, self.scene.frame_time_s(frame));
+            }
+            self.log("video", &picture)?;
+        }
+        Ok(())
+    }
+}
+
+fn unwritten(path: &Path, error: impl std::fmt::Display) -> Error {
+    let cause = format!("cannot be written ({error})");
+    Error::failed(path.display(), cause, "Check the free disk space and run again")
+}
+
+fn sides(size: Size) -> [u32; 2] {
+    [size.width as u32, size.height as u32]
+}
+
+/// One window, sorted by object.
+struct WindowView {
+    window: std::sync::Arc<Window>,
+    objects: Vec<ObjectView>,
+    unlabelled: Vec<usize>,
+    /// Fixed over the window, so that the colours of the depth picture do not pump.
+    depth_range: ValueRange,
+    point_radius_px: f32,
+}
+
+struct ObjectView {
+    points: Vec<usize>,
+    /// Where its label and trail go at each timestep of the window; `None` while it is absent.
+    anchors: Vec<Option<[f32; 3]>>,
+}
+
+impl WindowView {
+    fn new(scene: &Scene, index: usize) -> Result<Self> {
+        let window = scene.window(index)?;
+        let objects = scene.objects().iter().map(|object| {
+            let points: Vec<usize> = window.points_of(object.id).collect();
+            ObjectView { anchors: anchors(&window, &points), points }
+        });
+        let instances = window.cloud.instance.iter().enumerate();
+        let unlabelled = instances.filter(|(_, id)| **id < 0).map(|(point, _)| point).collect();
+        let depths = window.span.timesteps().zip(&window.cameras).flat_map(|(at, camera)| {
+            let sample = window.positions(at).iter().step_by(53);
+            sample.map(|point| camera.camera_from_world.apply(*point)[2])
+        });
+        let [near, far] =
+            [0.005, 0.995].map(|share| quantile(depths.clone(), share).unwrap_or(0.0));
+        let Size { width: input, .. } = scene.size();
+        let spacing_px =
+            (scene.content().size().area() as f32 / window.points().max(1) as f32).sqrt();
+        let working_px = input as f32 / scene.scaling().working.width as f32;
+        Ok(Self {
+            objects: objects.collect(),
+            unlabelled,
+            depth_range: ValueRange::new(near.into(), far.into()),
+            point_radius_px: (POINT_RADIUS_PX * working_px).max(0.7 * spacing_px.min(8.0)),
+            window,
+        })
+    }
+
+    /// Those of the points that have a position, each as large as the pixels it stands for.
+    fn points(&self, points: &[usize], camera: &Camera, timestep: Timestep) -> Points3D {
+        let positions = self.window.positions(timestep);
+        let present = || points.iter().filter(|&&point| positions[point][0].is_finite());
+        let radius_at_unit_depth = self.point_radius_px / camera.intrinsics.fx;
+        let radius = |point: usize| {
+            camera.camera_from_world.apply(positions[point])[2].abs() * radius_at_unit_depth
+        };
+        Points3D::new(present().map(|&point| positions[point]))
+            .with_colors(present().map(|&point| rerun_colour(self.window.cloud.colour[point])))
+            .with_radii(present().map(|&point| radius(point)))
+            .with_point_shading(PointShading::Flat)
+    }
+}
+
+/// The mean of an object's points at each timestep.
+fn anchors(window: &Window, points: &[usize]) -> Vec<Option<[f32; 3]>> {
+    let mean = |timestep| {
+        let positions = window.positions(timestep);
+        let present = points.iter().map(|&point| positions[point]).filter(|at| at[0].is_finite());
+        let (sum, count) = present.fold(([0.0f64; 3], 0usize), |(sum, count), at| {
+            ([0, 1, 2].map(|axis| sum[axis] + f64::from(at[axis])), count + 1)
+        });
+        (count > 0).then(|| sum.map(|total| (total / count as f64) as f32))
+    };
+    window.span.timesteps().map(mean).collect()
+}
