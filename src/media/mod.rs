@@ -1,6 +1,27 @@
 //! Video, image folders, masks, arrays and tables, in and out, as streams.
 
 pub(crate) mod atomic;
+mod border;
 mod clip;
+mod clips;
+mod folder;
+pub(crate) mod images;
+mod input;
+pub(crate) mod json;
+pub(crate) mod limits;
+mod looks;
+pub(crate) mod npz;
+mod options;
+mod scaler;
+pub(crate) mod series;
+mod spelling;
+pub(crate) mod table;
+pub(crate) mod text;
+mod video;
 
 pub(crate) use clip::Clip;
+pub(crate) use clips::{Clips, Coverage};
+pub(crate) use input::Input;
+pub use options::ReadOptions;
+pub(crate) use spelling::{list, suggest};
+pub(crate) use video::VideoWriter;

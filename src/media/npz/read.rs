@@ -1,0 +1,93 @@
+//! Opens an archive and finds its arrays.
+
+use std::fs::File;
+use std::io::{self, BufReader, Read};
+use std::path::{Path, PathBuf};
+
+use zip::{CompressionMethod, ZipArchive};
+
+use super::array::{NpzArray, Place};
+use super::header::Header;
+use crate::media::spelling::{list, suggest};
+use crate::{Error, Result};
+
+const REMEDY: &str = "Save it again with numpy.savez";
+
+/// An `.npz` file, compressed or not.
+pub(crate) struct NpzReader {
+    path: PathBuf,
+    /// Without `.npy`, in the archive's order.
+    names: Vec<String>,
+}
+
+impl NpzReader {
+    pub(crate) fn open(path: &Path) -> Result<Self> {
+        let mut file = File::open(path).map_err(|error| Error::reading(path, error))?;
+        let mut magic = Vec::new();
+        (&mut file).take(6).read_to_end(&mut magic).map_err(|error| Error::reading(path, error))?;
+        if magic == b"\x93NUMPY" {
+            let cause = "this is one unnamed array, not an .npz archive";
+            return Err(Error::bad_file(path, cause, "Save it with numpy.savez(path, name=array)"));
+        }
+        // Finding the end of an archive in something else would search the whole file.
+        if !magic.starts_with(b"PK") {
+            return Err(Error::bad_file(path, "this is not an .npz archive", REMEDY));
+        }
+        let damaged = |error| {
+            Error::bad_file(path, format!("the archive is damaged or cut short ({error})"), REMEDY)
+        };
+        let archive = ZipArchive::new(BufReader::new(file)).map_err(damaged)?;
+        let name = |index| {
+            let name = archive.name_for_index(index).and_then(|name| name.ok()).unwrap_or_default();
+            name.strip_suffix(".npy").unwrap_or(&name).to_owned()
+        };
+        let names = (0..archive.len()).map(name).collect();
+        Ok(Self { path: path.to_owned(), names })
+    }
+
+    fn index(&self, name: &str) -> Option<usize> {
+        let exact = self.names.iter().position(|stored| stored == name);
+        exact.or_else(|| self.names.iter().position(|stored| stored.eq_ignore_ascii_case(name)))
+    }
+
+    pub(crate) fn has(&self, name: &str) -> bool {
+        self.index(name).is_some()
+    }
+
+    /// Reads the array's header. Its values are read on demand, independently of other arrays.
+    pub(crate) fn array(&self, name: &str) -> Result<NpzArray> {
+        let Some(index) = self.index(name) else {
+            let near = suggest(name, &self.names);
+            let hint = near.map(|near| format!(" (did you mean `{name}` by `{near}`?)"));
+            let (found, hint) = (list(&self.names), hint.unwrap_or_default());
+            let cause = format!("there is no array `{name}` among [{found}]{hint}");
+            return Err(Error::bad_file(&self.path, cause, "Save it under that name"));
+        };
+        let refuse = |cause: String| {
+            Error::bad_file(&self.path, format!("the array `{name}` {cause}"), REMEDY)
+        };
+        let unreadable = |error: io::Error| refuse(format!("cannot be read ({error})"));
+        let mut archive = self.reopen().map_err(unreadable)?;
+        let entry = archive.by_index(index).map_err(|error| unreadable(error.into()))?;
+        let place = Place {
+            start: entry.data_start().unwrap_or_default(),
+            stored_length: entry.compressed_size(),
+            length: entry.size(),
+            deflated: entry.compression() != CompressionMethod::Stored,
+            checksum: entry.crc32(),
+        };
+        let header = Header::read(entry, place.length).map_err(refuse)?;
+        Ok(NpzArray::new(&self.path, name, header, place))
+    }
+
+    /// [`Self::array`] for one that may be absent. A misspelling of its name is still an error.
+    pub(crate) fn optional(&self, name: &str, others: &[&str]) -> Result<Option<NpzArray>> {
+        let strays = self.names.iter().filter(|stored| !others.contains(&stored.as_str()));
+        let wanted = self.has(name) || suggest(name, strays).is_some();
+        wanted.then(|| self.array(name)).transpose()
+    }
+
+    fn reopen(&self) -> io::Result<ZipArchive<BufReader<File>>> {
+        Ok(ZipArchive::new(BufReader::new(File::open(&self.path)?))?)
+    }
+}

@@ -1,0 +1,215 @@
+//! The images of a folder as one numbered series, without the strays that folders collect.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::spelling::list;
+use crate::{Error, Result};
+
+const EXTENSIONS: [&str; 7] = ["png", "jpg", "jpeg", "bmp", "tif", "tiff", "webp"];
+/// Words in the names of images that accompany frames.
+const MASK_WORDS: [&str; 3] = ["mask", "label", "seg"];
+const OTHER_WORDS: [&str; 4] = ["depth", "disp", "overlay", "thumb"];
+/// CholecSeg8k's frames, and its ground truth with the better kind first. `_endo_mask` is not.
+const CHOLECSEG_FRAME: &str = "_endo";
+const CHOLECSEG_MASKS: [&str; 2] = ["_endo_watershed_mask", "_endo_color_mask"];
+
+/// Which series to take from a folder that holds several.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Role {
+    Frames,
+    Masks,
+}
+
+#[derive(Debug, Clone)]
+struct Entry {
+    path: PathBuf,
+    /// The name in lower case, without its extension.
+    stem: String,
+}
+
+/// Images in natural order. Never empty.
+#[derive(Debug, Clone)]
+pub(crate) struct Series {
+    pub files: Vec<PathBuf>,
+    /// The rising number in each name, if the names have one.
+    pub numbers: Option<Vec<u64>>,
+    /// How many images were passed over because their names are unlike the rest.
+    pub strays: usize,
+    /// Whether the folder holds CholecSeg8k's masks.
+    pub has_cholecseg_masks: bool,
+}
+
+impl Series {
+    pub(crate) fn read(folder: &Path, role: Role) -> Result<Self> {
+        let entries = images_in(folder)?;
+        let ending_in = |suffix: &str| -> Vec<Entry> {
+            entries.iter().filter(|entry| entry.stem.ends_with(suffix)).cloned().collect()
+        };
+        let truth = CHOLECSEG_MASKS.into_iter().map(ending_in).find(|masks| !masks.is_empty());
+        let has_cholecseg_masks = truth.is_some();
+        let frames = Some(ending_in(CHOLECSEG_FRAME)).filter(|frames| !frames.is_empty());
+        let is_cholecseg = has_cholecseg_masks || !ending_in("_endo_mask").is_empty();
+        let (chosen, strays) = match if role == Role::Frames { frames } else { truth } {
+            Some(chosen) => (chosen, 0),
+            None if is_cholecseg => {
+                let wanted =
+                    if role == Role::Frames { CHOLECSEG_FRAME } else { CHOLECSEG_MASKS[0] };
+                let cause = format!("this CholecSeg8k folder holds no frame_N{wanted}.png");
+                return Err(Error::bad_file(folder, cause, "Copy the clip's folder whole"));
+            }
+            None => main_series(folder, entries, role)?,
+        };
+        if let Some([first, second]) = chosen.array_windows().find(|[a, b]| a.stem == b.stem) {
+            let (first, second) = (name(&first.path), name(&second.path));
+            let cause = format!("{first} and {second} are the same frame");
+            return Err(Error::bad_file(folder, cause, "Keep one of them"));
+        }
+        let numbers = rising_numbers(&chosen);
+        let files = chosen.into_iter().map(|entry| entry.path).collect();
+        Ok(Self { files, numbers, strays, has_cholecseg_masks })
+    }
+
+    /// The first number that is missing where the others rise by an even step.
+    pub(crate) fn gap(&self) -> Option<u64> {
+        let pairs = self.numbers.as_ref()?.array_windows();
+        let step = pairs.clone().map(|[a, b]| b - a).min()?;
+        pairs.into_iter().find(|[a, b]| b - a != step).map(|[a, _]| a + step)
+    }
+}
+
+/// A file's own name, for a message.
+pub(crate) fn name(path: &Path) -> std::borrow::Cow<'_, str> {
+    path.file_name().unwrap_or_default().to_string_lossy()
+}
+
+/// Whether `path` is named like an image and is not hidden, as macOS's `._` twins are.
+pub(crate) fn is_image_name(path: &Path) -> bool {
+    let extension = path.extension().unwrap_or_default();
+    !name(path).starts_with('.') && EXTENSIONS.iter().any(|e| extension.eq_ignore_ascii_case(e))
+}
+
+fn images_in(folder: &Path) -> Result<Vec<Entry>> {
+    if folder.is_file() {
+        return Err(Error::bad_file(folder, "this is a file", "Name the folder of images"));
+    }
+    let mut entries = Vec::new();
+    for entry in fs::read_dir(folder).map_err(|error| Error::reading(folder, error))? {
+        let path = entry.map_err(|error| Error::reading(folder, error))?.path();
+        if is_image_name(&path) && !path.is_dir() {
+            let stem = path.file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
+            entries.push(Entry { path, stem });
+        }
+    }
+    if entries.is_empty() {
+        let remedy = "Name the folder that holds the PNG, JPEG, BMP, TIFF or WebP files themselves";
+        return Err(Error::bad_file(folder, "the folder holds no images", remedy));
+    }
+    entries.sort_by(|a, b| alphanumeric_sort::compare_str(&a.stem, &b.stem));
+    Ok(entries)
+}
+
+fn digit_runs(stem: &str) -> impl DoubleEndedIterator<Item = &str> {
+    stem.split(|c: char| !c.is_ascii_digit()).filter(|run| !run.is_empty())
+}
+
+/// The name with each number replaced by `#`.
+fn pattern(stem: &str) -> String {
+    let mut letters: Vec<char> =
+        stem.chars().map(|c| if c.is_ascii_digit() { '#' } else { c }).collect();
+    letters.dedup_by(|a, b| *a == '#' && *b == '#');
+    letters.into_iter().collect()
+}
+
+/// The images that share the prevailing pattern of name, and how many others there were.
+fn main_series(folder: &Path, entries: Vec<Entry>, role: Role) -> Result<(Vec<Entry>, usize)> {
+    let total = entries.len();
+    let mut groups: BTreeMap<String, Vec<Entry>> = BTreeMap::new();
+    for entry in &entries {
+        groups.entry(pattern(&entry.stem)).or_default().push(entry.clone());
+    }
+    let holds = |pattern: &str, words: &[&str]| words.iter().any(|word| pattern.contains(word));
+    let suits = |pattern: &str| {
+        !holds(pattern, &OTHER_WORDS) && holds(pattern, &MASK_WORDS) == (role == Role::Masks)
+    };
+    // Names such as a.png, b.png and c.png follow no pattern, and are all frames.
+    if groups.len() > 2 && groups.values().all(|group| group.len() * 10 <= total.max(10)) {
+        return Ok((entries, 0));
+    }
+    if groups.iter().any(|(pattern, group)| suits(pattern) && group.len() * 10 >= total) {
+        groups.retain(|pattern, _| suits(pattern));
+    }
+    let rivals: usize = groups.values().map(Vec::len).sum();
+    let patterns = list(groups.keys());
+    match groups.into_values().max_by_key(Vec::len) {
+        Some(group) if group.len() * 3 >= rivals * 2 => {
+            let strays = total - group.len();
+            Ok((group, strays))
+        }
+        _ if total == 2 => Ok((entries, 0)),
+        _ => Err(Error::bad_file(
+            folder,
+            format!("the folder holds several series of images ({patterns})"),
+            "Give each series a folder of its own",
+        )),
+    }
+}
+
+/// The last number in the names that rises from each file to the next.
+fn rising_numbers(entries: &[Entry]) -> Option<Vec<u64>> {
+    (0..digit_runs(&entries.first()?.stem).count()).find_map(|from_end| {
+        let number = |entry: &Entry| digit_runs(&entry.stem).nth_back(from_end)?.parse().ok();
+        let numbers: Vec<u64> = entries.iter().map(number).collect::<Option<_>>()?;
+        numbers.is_sorted_by(|a, b| a < b).then_some(numbers)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn series(names: &str, role: Role) -> Result<(String, Series)> {
+        let folder = tempfile::tempdir().unwrap();
+        for name in names.split(' ') {
+            fs::write(folder.path().join(name), "").unwrap();
+        }
+        let series = Series::read(folder.path(), role)?;
+        Ok((series.files.iter().map(|file| name(file)).collect::<Vec<_>>().join(" "), series))
+    }
+
+    #[test]
+    fn frames_come_in_natural_order_without_strays() {
+        let names = "f100.png F99.PNG f101.jpg ._f99.png .DS_Store Thumbs.db notes.txt cover.jpg";
+        let (order, found) = series(names, Role::Frames).unwrap();
+        assert_eq!(order, "F99.PNG f100.png f101.jpg");
+        assert_eq!((found.gap(), found.strays), (None, 1));
+        assert_eq!(found.numbers.unwrap(), [99, 100, 101]);
+        assert_eq!(series("c.png a.png b.png", Role::Frames).unwrap().0, "a.png b.png c.png");
+        let (_, found) = series("v1_5_x2.png v1_10_x2.png v1_20_x2.png", Role::Frames).unwrap();
+        assert_eq!(found.gap(), Some(15));
+    }
+
+    #[test]
+    fn frames_and_masks_in_one_folder_are_told_apart() {
+        let mixed = "1.png 2.png 1_mask.png 2_mask.png";
+        assert_eq!(series(mixed, Role::Frames).unwrap().0, "1.png 2.png");
+        assert_eq!(series(mixed, Role::Masks).unwrap().0, "1_mask.png 2_mask.png");
+        let cholec = "frame_9_endo.png frame_9_endo_mask.png frame_9_endo_color_mask.png";
+        assert_eq!(series(cholec, Role::Frames).unwrap().0, "frame_9_endo.png");
+        assert_eq!(series(cholec, Role::Masks).unwrap().0, "frame_9_endo_color_mask.png");
+    }
+
+    #[test]
+    fn a_folder_that_could_mean_two_things_is_refused() {
+        for (names, role, words) in [
+            ("left1.png left2.png right1.png right2.png", Role::Frames, "left#, right#"),
+            ("1.png 1.jpg 2.png", Role::Frames, "the same frame"),
+            ("frame_9_endo.png frame_9_endo_mask.png", Role::Masks, "watershed"),
+            ("notes.txt", Role::Frames, "no images"),
+        ] {
+            let message = series(names, role).unwrap_err().to_string();
+            assert!(message.contains(words), "{message}");
+        }
+    }
+}

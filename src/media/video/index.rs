@@ -1,0 +1,214 @@
+//! Which frames a video has, found from its packets where those can be trusted.
+
+use std::path::Path;
+
+use ffmpeg_next::frame::Video as Frame;
+use ffmpeg_next::packet::Ref;
+use ffmpeg_next::{codec, ffi};
+use sha2::{Digest, Sha256};
+
+use super::decoder::Decoder;
+use super::no_frames;
+use super::timing::median_step;
+use crate::media::limits;
+use crate::monitor::Monitor;
+use crate::{Error, Result};
+
+/// Frames decoded to confirm that each packet is one frame; interlaced H.264 may take two.
+const CONFIRMED_FRAMES: usize = 6;
+/// Codecs reorder at most this many frames, so a cut leaves holes no further back.
+const REORDERED_FRAMES: usize = 16;
+/// A stated length may round up, or count sound that outlasts the picture.
+const LENGTH_SLACK_S: f64 = 0.5;
+
+/// A frame that decoding can start from.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Key {
+    /// The first frame that is shown from here on.
+    pub frame: usize,
+    pub stamp: i64,
+    /// The timestamp to seek by.
+    pub hint: i64,
+}
+
+pub(super) struct Index {
+    /// Each frame's timestamp, in presentation order. Never empty.
+    pub stamps: Vec<Option<i64>>,
+    /// Empty if timestamps do not identify frames, which must then be counted from the start.
+    pub keys: Vec<Key>,
+    pub digest: [u8; 32],
+}
+
+/// What one pass over the packets shows.
+#[derive(Default)]
+struct Survey {
+    stamps: Vec<Option<i64>>,
+    keys: Vec<Key>,
+    /// Whether some timestamp is missing, or the clock restarts.
+    disordered: bool,
+    cut_short: bool,
+    /// Whether the container lists its packets and all of them were there.
+    complete: bool,
+    hash: Sha256,
+}
+
+impl Index {
+    /// `decoder` has just yielded the video's `first` frame.
+    pub(super) fn build(
+        path: &Path,
+        mut decoder: Decoder,
+        first: Frame,
+        monitor: &Monitor,
+    ) -> Result<Self> {
+        let mut opening = vec![first.pts()];
+        while opening.len() < CONFIRMED_FRAMES
+            && let Some(frame) = decoder.next_frame()?
+        {
+            opening.push(frame.pts());
+        }
+        // VP8 gives packets of their own to frames that are never shown.
+        let hides_frames = decoder.stream().parameters().id() == codec::Id::VP8;
+        drop(decoder);
+
+        let Survey { mut stamps, mut keys, disordered, mut cut_short, complete, hash } =
+            Survey::of(path)?;
+        stamps.sort_unstable();
+        // A recording that starts between key frames opens with packets that yield no picture.
+        stamps.retain(|&stamp| stamp >= first.pts());
+        let distinct = stamps.is_sorted_by(|a, b| a < b);
+        let confirmed = stamps.starts_with(&opening) && opening[0].is_some();
+        if disordered || hides_frames || !distinct || !confirmed || keys.is_empty() {
+            keys.clear();
+            let decoded = decode_to_end(path, Decoder::open(path)?.on_one_thread())?;
+            cut_short |= decoded.ends_damaged;
+            stamps = decoded.stamps;
+        } else if !complete {
+            cut_short |= drop_damaged_end(path, &mut stamps, &keys)?;
+        }
+        if cut_short {
+            drop_after_hole(&mut stamps);
+            monitor.warn(format!(
+                "the recording is cut short or damaged at its end; its {} good frames are used",
+                stamps.len()
+            ));
+        }
+        if stamps.is_empty() {
+            return Err(no_frames(path));
+        }
+        for key in &mut keys {
+            key.frame = stamps.partition_point(|&stamp| stamp < Some(key.stamp));
+        }
+        Ok(Self { stamps, keys, digest: hash.finalize().into() })
+    }
+}
+
+impl Survey {
+    fn of(path: &Path) -> Result<Self> {
+        let mut file = Decoder::open(path)?;
+        let mut survey = Self::default();
+        let (mut packets, mut clock, mut latest, mut last_is_partial) = (0, None, None, false);
+        while let Some(packet) = file.next_packet()? {
+            packets += 1;
+            check_count(path, packets)?;
+            let mut checksum = flate2::Crc::new();
+            checksum.update(packet.data().unwrap_or_default());
+            survey.hash.update(checksum.sum().to_le_bytes());
+            survey.hash.update(packet.pts().unwrap_or_default().to_le_bytes());
+            survey.disordered |=
+                packet.pts().is_none() || packet.dts().is_some_and(|at| Some(at) < clock);
+            (clock, latest) = (packet.dts().or(clock), packet.pts().max(latest));
+            if let Some(stamp) = packet.pts().filter(|_| packet.is_key()) {
+                let hint = packet.dts().map_or(stamp, |decoded| decoded.min(stamp));
+                survey.keys.push(Key { frame: 0, stamp, hint });
+            }
+            // An editor that trims without re-encoding keeps frames that are decoded but not shown.
+            // SAFETY: the packet is live.
+            let shown = unsafe { (*packet.as_ptr()).flags } & ffi::AV_PKT_FLAG_DISCARD == 0;
+            last_is_partial = shown && packet.is_corrupt();
+            if shown {
+                survey.stamps.push(packet.pts());
+            }
+        }
+        if last_is_partial {
+            survey.stamps.pop();
+        }
+        let listed = file.stream().frames();
+        survey.complete = listed == packets as i64 && !last_is_partial && !file.met_damage;
+        let short = !survey.complete && ends_early(&mut file, latest, median_step(&survey.stamps));
+        survey.cut_short = last_is_partial || short;
+        Ok(survey)
+    }
+}
+
+/// Whether the packets end well before the container says they should.
+fn ends_early(file: &mut Decoder, latest: Option<i64>, step: Option<i64>) -> bool {
+    let whole_s = file.container().duration() as f64 / f64::from(ffi::AV_TIME_BASE);
+    let alone = file.container().nb_streams() == 1;
+    let stream = file.stream();
+    let tick_s = f64::from(stream.time_base());
+    let start_s = stream.start_time().max(0) as f64 * tick_s;
+    // Matroska states a stream's end only in a tag, as hours, minutes and seconds.
+    let add = |total: f64, part: &str| Some(total * 60.0 + part.parse::<f64>().ok()?);
+    let tagged =
+        stream.metadata().get("DURATION").and_then(|tag| tag.split(':').try_fold(0.0, add));
+    let stated = (stream.duration() > 0).then(|| start_s + stream.duration() as f64 * tick_s);
+    let end_s = stated.or(tagged).or(alone.then_some(whole_s));
+    let reached_s = latest.map(|stamp| (stamp as f64 + step.unwrap_or(0) as f64) * tick_s);
+    end_s.zip(reached_s).is_some_and(|(end_s, reached_s)| reached_s + LENGTH_SLACK_S < end_s)
+}
+
+fn check_count(path: &Path, frames: usize) -> Result<()> {
+    if frames > limits::FRAMES {
+        let cause = format!("it is over the limit of {} frames", limits::FRAMES);
+        return Err(Error::bad_file(path, cause, "Split the recording"));
+    }
+    Ok(())
+}
+
+struct Decoded {
+    stamps: Vec<Option<i64>>,
+    /// Whether damaged frames were left off the end.
+    ends_damaged: bool,
+}
+
+fn decode_to_end(path: &Path, mut decoder: Decoder) -> Result<Decoded> {
+    let (mut stamps, mut last_damaged) = (Vec::new(), None);
+    while let Some(frame) = decoder.next_frame()? {
+        if frame.is_corrupt() || frame.has_decode_errors() {
+            last_damaged = Some(stamps.len());
+        }
+        stamps.push(frame.timestamp());
+        check_count(path, stamps.len())?;
+    }
+    let damaged = last_damaged.filter(|at| at + REORDERED_FRAMES >= stamps.len());
+    stamps.truncate(damaged.unwrap_or(stamps.len()));
+    Ok(Decoded { stamps, ends_damaged: damaged.is_some() })
+}
+
+/// Decodes the last frames, and drops those that fail. Returns whether any did.
+fn drop_damaged_end(path: &Path, stamps: &mut Vec<Option<i64>>, keys: &[Key]) -> Result<bool> {
+    let mut decoder = Decoder::open(path)?.on_one_thread();
+    // The very last key frame may be the damaged one.
+    let start = keys.iter().rfind(|key| Some(&Some(key.stamp)) < stamps.last());
+    if let Some(key) = start {
+        decoder.go_to_key(key.stamp, key.hint)?;
+    }
+    let decoded = decode_to_end(path, decoder)?;
+    let good = decoded.stamps.last().copied().unwrap_or(start.map(|key| key.stamp));
+    let before = stamps.len();
+    stamps.retain(|&stamp| stamp <= good);
+    Ok(stamps.len() < before)
+}
+
+/// Frames are stored out of order, so the last ones before a cut may have lost their neighbours.
+fn drop_after_hole(stamps: &mut Vec<Option<i64>>) {
+    let Some(step) = median_step(stamps) else { return };
+    let follows_hole = |&at: &usize| {
+        let gap = stamps[at].zip(stamps[at - 1]).map(|(next, last)| next.saturating_sub(last));
+        gap.is_some_and(|gap| gap as f64 > 1.5 * step as f64)
+    };
+    let first = stamps.len().saturating_sub(REORDERED_FRAMES / 4).max(1);
+    if let Some(at) = (first..stamps.len()).find(follows_hole) {
+        stamps.truncate(at);
+    }
+}
