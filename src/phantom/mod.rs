@@ -13,6 +13,7 @@
 //! # Ok::<(), lap4d::Error>(())
 //! ```
 
+mod files;
 mod instruments;
 mod noise;
 mod perceived;
