@@ -1,1 +1,24 @@
-//! The geometry operations on the CPU, on wgpu and on CUDA, behind one trait.
+//! The geometry kernels, on the CPU, through wgpu and through CUDA.
+//!
+//! [`Device`] is all that other layers see. Behind it, `backend` names the operations, `deform`
+//! and `closest` chain them, and each backend has one file per operation.
+
+mod backend;
+mod closest;
+mod cpu;
+mod deform;
+mod device;
+mod profile;
+mod quadratic;
+mod tree;
+
+pub(crate) use backend::{
+    Batch, Bind, Carry, Control, Filter, Lift, Moved, Seed, Sighting, Steady,
+};
+pub(crate) use closest::Closest;
+pub(crate) use deform::Deformation;
+pub use device::BackendChoice;
+pub(crate) use device::{BackendStatus, Device, diagnose};
+pub(crate) use profile::Step;
+pub(crate) use quadratic::Quadratic;
+pub(crate) use tree::Tree;

@@ -1,0 +1,144 @@
+//! The CPU backend: rayon across cores, and vector instructions chosen at run time.
+
+mod bind;
+mod blend;
+mod carry;
+mod filter;
+mod gaps;
+mod lift;
+mod search;
+mod steady;
+
+use std::borrow::Cow;
+
+use super::Tree;
+use super::backend::{
+    Backend, Batch, Bind, Binding, Carry, Control, Eye, Filter, Gap, Lift, Moved, Record, Seed,
+    Side, Steadied, Steady,
+};
+use crate::Result;
+use crate::geometry::Grid;
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Cpu;
+
+impl Cpu {
+    pub(super) fn describe() -> String {
+        let lanes = search::lanes();
+        format!("{} threads, {lanes} floats per instruction", rayon::current_num_threads())
+    }
+}
+
+impl Backend for Cpu {
+    type Buffer<'a, T: Record> = Cow<'a, [T]>;
+
+    fn upload<'a, T: Record>(&self, values: &'a [T]) -> Result<Self::Buffer<'a, T>> {
+        Ok(Cow::Borrowed(values))
+    }
+
+    fn download<T: Record>(&self, buffer: Self::Buffer<'_, T>) -> Result<Vec<T>> {
+        Ok(buffer.into_owned())
+    }
+
+    fn finish(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn filter(
+        &self,
+        maps: &[&Grid<f32>],
+        pixels: &Self::Buffer<'_, [f32; 2]>,
+        settings: Filter,
+    ) -> Result<Self::Buffer<'static, f32>> {
+        Ok(filter::run(maps, pixels, settings).into())
+    }
+
+    fn lift(
+        &self,
+        pixels: &Self::Buffer<'_, [f32; 2]>,
+        sightings: &Self::Buffer<'_, u8>,
+        depths: &Self::Buffer<'_, f32>,
+        eyes: &Self::Buffer<'_, Eye>,
+        settings: Lift,
+    ) -> Result<Self::Buffer<'static, Control>> {
+        Ok(lift::run(pixels, sightings, depths, eyes, settings).into())
+    }
+
+    fn steady(
+        &self,
+        paths: &Self::Buffer<'_, Control>,
+        given: &Self::Buffer<'_, Control>,
+        keys: &Self::Buffer<'_, u32>,
+        eyes: &Self::Buffer<'_, Eye>,
+        settings: Steady,
+    ) -> Result<Steadied<Self>> {
+        let (controls, gains) = steady::run(paths, given, keys, eyes, settings);
+        let width = controls.len() / keys.len();
+        Ok(Steadied { width, controls: Cow::Owned(controls), gains: Cow::Owned(gains) })
+    }
+
+    fn carry(
+        &self,
+        controls: &Self::Buffer<'_, Control>,
+        groups: &Self::Buffer<'_, [u32; 2]>,
+        settings: Carry,
+        state: f32,
+    ) -> Result<Self::Buffer<'static, Control>> {
+        Ok(carry::run(controls, groups, settings, state).into())
+    }
+
+    fn bind(
+        &self,
+        seeds: &Self::Buffer<'_, Seed>,
+        batches: &[Batch],
+        steadied: &Steadied<Self>,
+        parts: &Self::Buffer<'_, u32>,
+        eyes: &Self::Buffer<'_, Eye>,
+        settings: Bind,
+    ) -> Result<Self::Buffer<'static, Binding>> {
+        Ok(bind::run(seeds, batches, steadied, parts, eyes, settings).into())
+    }
+
+    fn blend(
+        &self,
+        bindings: &Self::Buffer<'_, Binding>,
+        steadied: &Steadied<Self>,
+        keys: usize,
+    ) -> Result<Moved> {
+        Ok(blend::run(bindings, &steadied.controls, steadied.width, keys))
+    }
+
+    fn gaps(&self, trees: &[Tree], sides: &[Side]) -> Result<Vec<Vec<Gap>>> {
+        Ok(gaps::run(trees, sides))
+    }
+}
+
+/// A table of zeros that the system fills only as it is written, on the threads that write it.
+fn zeros<T: bytemuck::Zeroable>(length: usize) -> Vec<T> {
+    let table = bytemuck::zeroed_vec::<T>(length);
+    #[cfg(target_os = "linux")]
+    {
+        // Faulting in small pages takes longer than the kernels that fill them.
+        const HUGE_PAGE: usize = 2 << 20;
+        let start = table.as_ptr().addr();
+        let first = start.next_multiple_of(HUGE_PAGE);
+        let bytes = (start + size_of_val(&table[..])).saturating_sub(first) / HUGE_PAGE * HUGE_PAGE;
+        if bytes > 0 {
+            let first = table.as_ptr().with_addr(first).cast_mut().cast();
+            // SAFETY: the range lies within the table, and this advice changes no contents.
+            unsafe { libc::madvise(first, bytes, libc::MADV_HUGEPAGE) };
+        }
+    }
+    table
+}
+
+/// Cuts a table with rows of `width` into strips of `strip` columns, each a list of row pieces.
+fn strips<T>(table: &mut [T], width: usize, strip: usize) -> Vec<Vec<&mut [T]>> {
+    let mut strips: Vec<Vec<&mut [T]>> = (0..width.div_ceil(strip)).map(|_| Vec::new()).collect();
+    for row in table.chunks_mut(width.max(1)) {
+        for (strip, piece) in strips.iter_mut().zip(row.chunks_mut(strip)) {
+            strip.push(piece);
+        }
+    }
+    strips
+}

@@ -1,0 +1,102 @@
+//! From tracks and depth to moving dense points, with one read-back at the end.
+
+use super::backend::{
+    Backend, Batch, Bind, Binding, Carry, Control, Eye, Filter, Lift, Moved, Seed, Steady,
+};
+use super::profile::Profile;
+use crate::Result;
+use crate::geometry::{Camera, Grid};
+
+/// Nine depths, the position and the result.
+const FILTER_BYTES: usize = 9 * 4 + 8 + 4;
+
+/// Everything that moves a window's dense points. Controls are numbered tracks first, then `given`.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Deformation<'a> {
+    /// One per frame, as are the cameras.
+    pub depth: &'a [Grid<f32>],
+    pub cameras: &'a [Camera],
+    /// `[frame][track]`.
+    pub pixels: &'a [[f32; 2]],
+    /// `[frame][track]`, each a [`Sighting`](super::Sighting).
+    pub sightings: &'a [u8],
+    /// The frames at which controls are needed. `carry` needs them in order of time.
+    pub keys: &'a [u32],
+    /// How many of the keys, from the first, the dense points are wanted at.
+    pub wanted_keys: usize,
+    /// `[key][control]`: controls whose positions are known already.
+    pub given: &'a [Control],
+    /// For each control, the first and one past the last of the controls on the same object.
+    /// Only `carry` reads it.
+    pub groups: &'a [[u32; 2]],
+    /// `[Batch::parts_row][control]`. Not read for seeds whose part is 0.
+    pub parts: &'a [u32],
+    pub seeds: &'a [Seed],
+    pub batches: &'a [Batch],
+    pub filter: Filter,
+    pub lift: Lift,
+    pub steady: Steady,
+    pub carry: Option<Carry>,
+    pub bind: Bind,
+}
+
+pub(super) fn filtered_depth(
+    on: &impl Backend,
+    profile: &Profile,
+    maps: &[&Grid<f32>],
+    pixels: &[[f32; 2]],
+    settings: Filter,
+) -> Result<Vec<f32>> {
+    if pixels.is_empty() {
+        return Ok(Vec::new());
+    }
+    profile.step(on, "filter", pixels.len() * FILTER_BYTES, || {
+        on.download(on.filter(maps, &on.upload(pixels)?, settings)?)
+    })
+}
+
+pub(super) fn deform(on: &impl Backend, profile: &Profile, job: &Deformation) -> Result<Moved> {
+    if job.seeds.is_empty() {
+        return Ok(Moved::default());
+    }
+    let (samples, keys) = (job.pixels.len(), job.keys.len());
+    let width = samples / job.cameras.len() + job.given.len() / keys;
+    if width == 0 {
+        // Kernels may read control 0 with no weight, so there must be one.
+        let given = vec![Control::DROPPED; keys];
+        return deform(on, profile, &Deformation { given: &given, groups: &[[0, 1]], ..*job });
+    }
+    let control_bytes = keys * width * size_of::<Control>();
+    let eyes: Vec<Eye> = job.cameras.iter().map(Eye::new).collect();
+    let (eyes, pixels) = (on.upload(&eyes)?, on.upload(job.pixels)?);
+
+    let maps: Vec<&Grid<f32>> = job.depth.iter().collect();
+    let depths = profile
+        .step(on, "filter", samples * FILTER_BYTES, || on.filter(&maps, &pixels, job.filter))?;
+    let paths = profile.step(on, "lift", samples * (8 + 1 + 4 + size_of::<Control>()), || {
+        on.lift(&pixels, &on.upload(job.sightings)?, &depths, &eyes, job.lift)
+    })?;
+    drop(depths);
+    let mut steadied = profile.step(on, "steady", 2 * control_bytes, || {
+        on.steady(&paths, &on.upload(job.given)?, &on.upload(job.keys)?, &eyes, job.steady)
+    })?;
+    drop(paths);
+    if let Some(settings) = job.carry {
+        let groups = on.upload(job.groups)?;
+        // Doubts are settled first, so that the controls they clear can carry the hidden ones.
+        for state in [Control::DOUBTFUL, Control::HIDDEN] {
+            steadied.controls = profile.step(on, "carry", 2 * control_bytes, || {
+                on.carry(&steadied.controls, &groups, settings, state)
+            })?;
+        }
+    }
+
+    let points = job.seeds.len();
+    let parts = on.upload(job.parts)?;
+    let bindings = profile.step(on, "bind", points * size_of::<(Seed, Binding)>(), || {
+        on.bind(&on.upload(job.seeds)?, job.batches, &steadied, &parts, &eyes, job.bind)
+    })?;
+    profile.step(on, "blend", points * (size_of::<Binding>() + 13 * job.wanted_keys), || {
+        on.blend(&bindings, &steadied, job.wanted_keys)
+    })
+}

@@ -1,0 +1,55 @@
+//! Time and memory traffic per operation, for `lap4d bench`.
+
+use std::sync::{Mutex, PoisonError};
+use std::time::Instant;
+
+use super::backend::Backend;
+use crate::Result;
+
+/// All runs of one operation.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Step {
+    pub name: &'static str,
+    pub seconds: f64,
+    /// The least that it must read and write.
+    pub bytes: usize,
+}
+
+/// Records steps once started. Recording waits for the device after each, so it is off by default.
+#[derive(Debug, Default)]
+pub(super) struct Profile(Mutex<Option<Vec<Step>>>);
+
+impl Profile {
+    /// Starts or stops recording, and returns what was recorded before.
+    pub(super) fn record(&self, on: bool) -> Vec<Step> {
+        let mut steps = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        std::mem::replace(&mut *steps, on.then(Vec::new)).unwrap_or_default()
+    }
+
+    pub(super) fn step<T>(
+        &self,
+        on: &impl Backend,
+        name: &'static str,
+        bytes: usize,
+        work: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        let steps = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if steps().is_none() {
+            return work();
+        }
+        on.finish()?;
+        let start = Instant::now();
+        let result = work()?;
+        on.finish()?;
+        let seconds = start.elapsed().as_secs_f64();
+        if let Some(steps) = steps().as_mut() {
+            match steps.iter_mut().find(|step| step.name == name) {
+                Some(step) => {
+                    (step.seconds, step.bytes) = (step.seconds + seconds, step.bytes + bytes)
+                }
+                None => steps.push(Step { name, seconds, bytes }),
+            }
+        }
+        Ok(result)
+    }
+}

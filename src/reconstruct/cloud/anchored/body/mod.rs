@@ -1,0 +1,92 @@
+//! An instrument as a rigid shaft with a tip, followed by its masks and depth.
+//!
+//! Tracks fail on a shiny shaft, and imported ones may hold no point on a late instrument, so they
+//! only correct this motion (`riders`). The result is a patch of seeds and controls to move it.
+
+mod line;
+mod path;
+mod riders;
+mod silhouette;
+mod surface;
+
+use nalgebra::Vector3;
+
+use self::path::Path;
+use super::outlines::MARGIN;
+use super::{Job, Patch, evenly};
+use crate::Result;
+use crate::compute::Control;
+use crate::geometry::stats::median;
+
+/// Enough controls that the surface between them turns with the shaft.
+const CONTROLS: usize = 256;
+/// An untracked object this much nearer than all around it moves on its own...
+const STANDS_OUT: f32 = 0.03;
+/// ...unless it fills more of the picture than a tool or a swab does.
+const LARGEST_SHARE: f32 = 0.25;
+
+pub(super) struct Body {
+    patch: Patch,
+    /// Per timestep.
+    present: Vec<bool>,
+    /// `[timestep][control]`.
+    controls: Vec<Vec<Control>>,
+}
+
+impl Body {
+    /// `riders` are the tracks on it. `None` if it never has a depth.
+    pub(super) fn follow(job: &Job, label: u8, riders: Vec<usize>) -> Result<Option<Self>> {
+        let Some(mut path) = Path::fit(job, label) else { return Ok(None) };
+        let (key, frame) = (path.best_key, job.frames[path.best_key]);
+        let seeds = surface::seeds(job, label, &path)?;
+        let corrections = riders::correct(job, label, &riders, &mut path);
+
+        let camera = job.inputs.geometry.cameras[frame];
+        let in_world = |seed: crate::compute::Seed| camera.unproject(seed.pixel, seed.depth).into();
+        let spots: Vec<Vector3<f32>> = evenly(&seeds, CONTROLS).map(in_world).collect();
+        let row = |at: usize| {
+            let motion = path.motion(key, at);
+            let control = |spot: &Vector3<f32>| {
+                let position = motion(spot) + corrections.at(spot, at);
+                Control { position: position.into(), state: Control::OBSERVED }
+            };
+            spots.iter().map(control).collect()
+        };
+        let controls = (0..job.frames.len()).map(row).collect();
+        Ok(Some(Self { patch: Patch { label, key, seeds }, present: path.present, controls }))
+    }
+
+    pub(super) fn label(&self) -> u8 {
+        self.patch.label
+    }
+
+    pub(super) fn take_patch(&mut self) -> Patch {
+        Patch { seeds: std::mem::take(&mut self.patch.seeds), ..self.patch }
+    }
+
+    pub(super) fn is_present(&self, key: usize) -> bool {
+        self.present[key]
+    }
+
+    pub(super) fn controls_at(&self, key: usize) -> &[Control] {
+        &self.controls[key]
+    }
+}
+
+/// Whether an object floats in front of the tissue, as a tool under an unfamiliar name does.
+pub(super) fn stands_out(job: &Job, label: u8) -> bool {
+    let area = |frame: &&usize| job.outlines.area(**frame, label);
+    let Some(frame) = job.frames.iter().max_by_key(area) else { return false };
+    let depth = &job.inputs.geometry.depth[*frame];
+    let runs = job.outlines.of(*frame, label).flat_map(|component| &component.runs);
+    let ratios = runs.flat_map(|run| {
+        let inward = MARGIN.min((run.end - run.start - 1) / 2);
+        let (left, right) = (run.start as f32 - MARGIN as f32, (run.end + MARGIN - 1) as f32);
+        [(run.start + inward, left), (run.end - 1 - inward, right)].map(|(inside, outside)| {
+            let behind = depth.nearest([outside, run.y as f32])?;
+            (behind > 0.0).then(|| behind / depth[(inside, run.y)])
+        })
+    });
+    area(&frame) as f32 <= LARGEST_SHARE * depth.size().area() as f32
+        && median(ratios.flatten()).is_some_and(|ratio| ratio > 1.0 + STANDS_OUT)
+}

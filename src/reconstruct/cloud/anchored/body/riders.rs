@@ -1,0 +1,132 @@
+//! Corrects a shaft's motion by the tracks that ride on it.
+//!
+//! A mask cannot tell a tip that sinks into tissue from one that stops, and it does not show jaws
+//! opening or the shaft rolling. Tracks can, but on a shiny shaft many stay behind; those are left out.
+
+use nalgebra::{Vector2, Vector3};
+
+use super::super::{Job, evenly};
+use super::path::Path;
+use crate::geometry::stats::median;
+
+const MOST_RIDERS: usize = 256;
+/// A track must be seen at this many timesteps, and a correction needs this many tracks.
+const LEAST: usize = 3;
+/// A track rides if it strays from the shaft by less than this share of how far it travels...
+const STRAY_PER_TRAVEL: f32 = 0.5;
+/// ...or by less than this many widths of the shaft.
+const STRAY_IN_WIDTHS: f32 = 0.2;
+/// Tracks within this many widths of a point count about equally.
+const REACH_IN_WIDTHS: f32 = 0.4;
+/// The weight of no correction, which wins about two widths from the nearest track.
+const RIGID_WEIGHT: f32 = 0.01;
+
+/// How the surface departs from rigid motion.
+pub(super) struct Corrections {
+    /// `[timestep]`: where each track is at the best timestep, and how far it is off the shaft now.
+    offsets: Vec<Vec<(Vector3<f32>, Vector3<f32>)>>,
+    reach: f32,
+}
+
+impl Corrections {
+    /// The correction at timestep `key` for the point that is at `spot` at the best timestep.
+    pub(super) fn at(&self, spot: &Vector3<f32>, key: usize) -> Vector3<f32> {
+        let (mut sum, mut total) = (Vector3::zeros(), RIGID_WEIGHT);
+        for (place, offset) in &self.offsets[key] {
+            let weight = (1.0 + ((place - spot) / self.reach).norm_squared()).powi(-2);
+            (sum, total) = (sum + weight * offset, total + weight);
+        }
+        sum / total
+    }
+}
+
+struct Rider {
+    /// Per timestep, where it is on the instrument's mask.
+    pixels: Vec<Option<Vector2<f32>>>,
+    /// The timestep nearest the best one at which it is seen, and its place in the world then.
+    home: usize,
+    place: Vector3<f32>,
+}
+
+/// Slides `path` along its axes to where the tracks say, and returns what is left over.
+pub(super) fn correct(job: &Job, label: u8, tracks: &[usize], path: &mut Path) -> Corrections {
+    let keys = job.frames.len();
+    let camera = |key: usize| &job.inputs.geometry.cameras[job.frames[key]];
+    let pixel =
+        |key: usize, point: Vector3<f32>| camera(key).project(point.into()).map(Vector2::from);
+    let mut riders: Vec<Rider> = evenly(tracks, MOST_RIDERS)
+        .filter_map(|track| Rider::new(job, label, track, path))
+        .collect();
+    riders.retain(|rider| {
+        let (mut stray, mut travel, mut seen) = (0.0, 0.0, 0.0);
+        for (key, at, carried) in rider.sightings(path) {
+            let from = |point| {
+                pixel(key, point).map_or(f32::INFINITY, |pixel| (pixel - at).norm_squared())
+            };
+            (stray, travel, seen) = (stray + from(carried), travel + from(rider.place), seen + 1.0);
+        }
+        stray
+            < (STRAY_PER_TRAVEL.powi(2) * travel).max((STRAY_IN_WIDTHS * path.width).powi(2) * seen)
+    });
+
+    let best = path.lines[path.best_key];
+    let width = path.width * best.tip_depth / camera(path.best_key).intrinsics.fx.abs();
+    // The second round reconciles tracks whose homes differ.
+    for _ in 0..2 {
+        let mut slides = vec![Vec::new(); keys];
+        for (key, at, carried) in riders.iter().flat_map(|rider| rider.sightings(path)) {
+            let ends = pixel(key, carried).zip(pixel(key, carried + 0.1 * width * path.axes[key]));
+            slides[key].extend(ends.map(|(here, ahead)| {
+                0.1 * width * (at - here).dot(&(ahead - here)) / (ahead - here).norm_squared()
+            }));
+        }
+        let agreed = |slides: Vec<f32>| (slides.len() >= LEAST).then(|| median(slides))?;
+        let slides: Vec<Option<f32>> = slides.into_iter().map(agreed).collect();
+        for key in 0..keys {
+            let nearest = (0..keys)
+                .filter(|&other| slides[other].is_some())
+                .min_by_key(|other| other.abs_diff(key));
+            path.tips[key] +=
+                path.axes[key] * nearest.and_then(|other| slides[other]).unwrap_or(0.0);
+        }
+    }
+
+    let mut offsets = vec![Vec::new(); keys];
+    for rider in &riders {
+        let place = path.motion(rider.home, path.best_key)(&rider.place);
+        for (key, at, carried) in rider.sightings(path) {
+            let depth = camera(key).camera_from_world.apply(carried.into())[2];
+            let offset = Vector3::from(camera(key).unproject(at.into(), depth)) - carried;
+            if offset.norm() < width {
+                offsets[key].push((place, offset));
+            }
+        }
+    }
+    Corrections { offsets, reach: REACH_IN_WIDTHS * width }
+}
+
+impl Rider {
+    fn new(job: &Job, label: u8, track: usize, path: &Path) -> Option<Self> {
+        let (tracks, masks) = (job.inputs.tracks, job.inputs.masks);
+        let on_mask = |&frame: &usize| {
+            let at = tracks.positions_at(frame)[track];
+            (tracks.visible_at(frame)[track] && masks.frames[frame].nearest(at) == Some(label))
+                .then(|| at.into())
+        };
+        let pixels: Vec<Option<Vector2<f32>>> = job.frames.iter().map(on_mask).collect();
+        let seen = (0..pixels.len()).filter(|&key| pixels[key].is_some());
+        let home = seen.clone().min_by_key(|key| key.abs_diff(path.best_key))?;
+        let place = path.lines[home]
+            .point_at(&job.inputs.geometry.cameras[job.frames[home]], pixels[home]?);
+        (seen.count() >= LEAST).then_some(Self { pixels, home, place })
+    }
+
+    /// Each timestep at which it is seen, its pixel, and where the shaft alone would carry it.
+    fn sightings<'a>(
+        &'a self,
+        path: &'a Path,
+    ) -> impl Iterator<Item = (usize, Vector2<f32>, Vector3<f32>)> + 'a {
+        let seen = self.pixels.iter().enumerate().filter_map(|(key, pixel)| Some((key, (*pixel)?)));
+        seen.map(|(key, pixel)| (key, pixel, path.motion(self.home, key)(&self.place)))
+    }
+}

@@ -1,0 +1,73 @@
+//! An instrument's dense points, from the timestep that shows the most of it.
+//!
+//! Depth gives only the relief around the shaft's smoothed axis, within the shaft's own width. So
+//! smeared edges, a mask that is too wide and a jaw that fades in the depth map stay on the shaft.
+
+use nalgebra::Vector2;
+
+use super::super::Job;
+use super::super::mend::mend;
+use super::line::Line;
+use super::path::Path;
+use super::silhouette::Silhouette;
+use crate::Result;
+use crate::compute::Seed;
+use crate::geometry::{Grid, Size};
+
+/// Depth is believed this many pixels inside the mask.
+const INSET: f32 = 3.5;
+/// The most relief, in widths of the shaft.
+const RELIEF: f32 = 0.75;
+/// Cells further than this from any believed depth lie on the axis.
+const RINGS: usize = 4;
+
+pub(super) fn seeds(job: &Job, label: u8, path: &Path) -> Result<Vec<Seed>> {
+    let (frame, line) = (job.frames[path.best_key], path.lines[path.best_key]);
+    let Some(shape) = Silhouette::new(job, frame, label) else { return Ok(Vec::new()) };
+    // Denser than tissue, for thin tips, and because one timestep must serve for all.
+    let spacing = job.spacing * 2 / 3;
+    let mut cells: Vec<(usize, usize)> = Vec::new();
+    let runs = shape.pieces.iter().flat_map(|piece| &piece.runs);
+    for run in runs.filter(|run| run.y % spacing == 0) {
+        cells.extend(
+            (run.start.div_ceil(spacing)..run.end.div_ceil(spacing)).map(|x| (x, run.y / spacing)),
+        );
+    }
+    let pixel = |(x, y): (usize, usize)| Vector2::new((x * spacing) as f32, (y * spacing) as f32);
+    let pixels: Vec<[f32; 2]> = cells.iter().map(|&cell| pixel(cell).into()).collect();
+    let (mask, depth) = (&job.inputs.masks.frames[frame], &job.inputs.geometry.depth[frame]);
+    let filtered = job.inputs.device.filtered_depth(&[depth], &pixels, job.filter)?;
+
+    // Relief is measured against this frame's own axis, so that its flicker cancels.
+    let measured: Line =
+        shape.tilted(line.direction, &shape.sections(line.direction)).unwrap_or(line);
+    let inset = if job.inputs.options.gradient_filter { INSET } else { 0.0 };
+    let inward: [Vector2<f32>; 8] = std::array::from_fn(|eighth| {
+        let (sine, cosine) = (eighth as f32 * std::f32::consts::FRAC_PI_4).sin_cos();
+        inset * Vector2::new(cosine, sine)
+    });
+    let size = mask.size();
+    let lattice = Size::new(size.width.div_ceil(spacing), size.height.div_ceil(spacing));
+    let (mut relief, mut pending) = (Grid::filled(lattice, 0.0), Vec::new());
+    for (&cell, depth) in cells.iter().zip(filtered) {
+        let own = |step: &Vector2<f32>| {
+            mask.nearest((pixel(cell) + step).into()).is_none_or(|at| at == label)
+        };
+        if depth > 0.0 && inward.iter().all(own) {
+            relief[cell] = depth / measured.depth_at(pixel(cell));
+        } else {
+            pending.push(cell);
+        }
+    }
+    for cell in mend(&mut relief, pending, RINGS, |_, _| true) {
+        relief[cell] = 1.0;
+    }
+
+    let most =
+        (RELIEF * path.width / job.inputs.geometry.cameras[frame].intrinsics.fx.abs()).min(0.5);
+    let seed = |(&cell, at): (&(usize, usize), [f32; 2])| {
+        let depth = line.depth_at(pixel(cell)) * relief[cell].clamp(1.0 - most, 1.0 + most);
+        Seed { pixel: at, depth, part: 0 }
+    };
+    Ok(cells.iter().zip(pixels).map(seed).filter(|seed| seed.depth.is_finite()).collect())
+}

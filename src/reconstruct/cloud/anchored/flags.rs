@@ -1,0 +1,81 @@
+//! Removes the positions of absent objects, and flags the points that the camera does not see.
+
+use rayon::prelude::*;
+
+use super::body::Body;
+use super::outlines::LabelSet;
+use super::{Job, Patch};
+use crate::compute::Moved;
+
+/// Tissue is hidden when its pixel is nearer than it by this share, beyond flicker.
+const BEHIND: f32 = 0.05;
+
+/// Without `tissue_tracked`, tissue is observed only at the timestep that it was taken from.
+pub(super) fn apply(
+    job: &Job,
+    rigid: &LabelSet,
+    bodies: &[Body],
+    tissue_tracked: bool,
+    patches: &[Patch],
+    moved: &mut Moved,
+) {
+    let points = (moved.positions.len() / job.frames.len()).max(1);
+    let rows = moved.positions.par_chunks_mut(points).zip(moved.observed.par_chunks_mut(points));
+    rows.enumerate().for_each(|(key, (positions, observed))| {
+        let mut end = 0;
+        for patch in patches {
+            let own = end..end + patch.seeds.len();
+            end = own.end;
+            let (positions, observed) = (&mut positions[own.clone()], &mut observed[own]);
+            let body = bodies.iter().find(|body| body.label() == patch.label);
+            if key == patch.key {
+                observed.fill(true);
+            } else if !body
+                .map_or_else(|| has_tissue(job, patch.label, key), |body| body.is_present(key))
+            {
+                positions.fill([f32::NAN; 3]);
+                observed.fill(false);
+            } else if body.is_none() && !tissue_tracked {
+                observed.fill(false);
+            } else {
+                look(job, rigid, patch.label, job.frames[key], positions, observed);
+            }
+        }
+    });
+}
+
+/// Tissue does not come and go: between its first and last sighting it is only hidden.
+fn has_tissue(job: &Job, label: u8, key: usize) -> bool {
+    let shown = |frames: &[usize]| frames.iter().any(|&frame| job.outlines.shows(frame, label));
+    label == 0 || (shown(&job.frames[..=key]) && shown(&job.frames[key..]))
+}
+
+fn look(
+    job: &Job,
+    rigid: &LabelSet,
+    own: u8,
+    frame: usize,
+    positions: &[[f32; 3]],
+    observed: &mut [bool],
+) {
+    let (mask, depth) = (&job.inputs.masks.frames[frame], &job.inputs.geometry.depth[frame]);
+    let (camera, field) = (job.inputs.geometry.cameras[frame], &job.inputs.clip.field);
+    let (is_rigid, nearest) = (rigid.has(own), 1.0 - job.flicker.allowing(BEHIND));
+    let shows_it = LabelSet::of(|label| {
+        label == own || (!is_rigid && !rigid.has(label) && (label == 0 || own == 0))
+    });
+    for (&position, observed) in positions.iter().zip(observed) {
+        let in_camera = camera.camera_from_world.apply(position);
+        let pixel = camera.intrinsics.project(in_camera).and_then(|at| mask.size().pixel_at(at));
+        *observed = pixel.is_some_and(|pixel| {
+            // A point on its object's outline may land one pixel outside it.
+            let (x, y) = (pixel.0 as f32, pixel.1 as f32);
+            let beside = || [[x - 1.0, y], [x + 1.0, y], [x, y - 1.0], [x, y + 1.0]].into_iter();
+            let on_object =
+                shows_it.has(mask[pixel]) || beside().any(|at| mask.nearest(at) == Some(own));
+            let in_front =
+                is_rigid || depth[pixel] == 0.0 || depth[pixel] >= nearest * in_camera[2];
+            field[pixel] && on_object && in_front
+        });
+    }
+}
