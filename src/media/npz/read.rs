@@ -80,10 +80,16 @@ impl NpzReader {
         Ok(NpzArray::new(&self.path, name, header, place))
     }
 
-    /// [`Self::array`] for one that may be absent. A misspelling of its name is still an error.
-    pub(crate) fn optional(&self, name: &str, others: &[&str]) -> Result<Option<NpzArray>> {
-        let strays = self.names.iter().filter(|stored| !others.contains(&stored.as_str()));
-        let wanted = self.has(name) || suggest(name, strays).is_some();
+    /// The stored names that are none of `known`.
+    pub(crate) fn names_other_than(&self, known: &[&str]) -> impl Iterator<Item = &str> {
+        let is_known = |name: &str| known.iter().any(|key| key.eq_ignore_ascii_case(name));
+        self.names.iter().map(String::as_str).filter(move |name| !is_known(name))
+    }
+
+    /// [`Self::array`] for one of the `known` names that may be absent, but not misspelt.
+    pub(crate) fn optional(&self, name: &str, known: &[&str]) -> Result<Option<NpzArray>> {
+        let misspells = |stored| suggest(stored, known.iter().copied()) == Some(name);
+        let wanted = self.has(name) || self.names_other_than(known).any(misspells);
         wanted.then(|| self.array(name)).transpose()
     }
 

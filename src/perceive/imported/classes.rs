@@ -1,0 +1,157 @@
+//! What the values in mask files stand for.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::media::images::COLOUR;
+use crate::media::json;
+use crate::scene::{Kind, Label};
+use crate::{Error, Result};
+
+pub(super) const CLASSES_FILE: &str = "classes.json";
+pub(super) const OBJECTS_FILE: &str = "objects.json";
+pub(super) const OBJECTS_FORMAT: u32 = 1;
+
+/// CholecSeg8k's classes, with their values in its watershed masks and its colour masks.
+const CHOLECSEG8K: [(&str, u16, u32); 12] = [
+    ("Liver Ligament", 5, 0x6f4a00),
+    ("Abdominal Wall", 11, 0xd28c8c),
+    ("Fat", 12, 0xbab74b),
+    ("Gastrointestinal Tract", 13, 0xe7469c),
+    ("Liver", 21, 0xff7272),
+    ("Gallbladder", 22, 0xffa0a5),
+    ("Connective Tissue", 23, 0xff5500),
+    ("Blood", 24, 0xff0000),
+    ("Cystic Duct", 25, 0xffff00),
+    ("Grasper", 31, 0xaaff00),
+    ("L-hook Electrocautery", 32, 0xa9ffb8),
+    ("Hepatic Vein", 33, 0x003280),
+];
+/// Values that are no object unless a class is given for them.
+pub(super) const BACKGROUND: [u32; 3] = [0, 50, 255];
+/// The background of CholecSeg8k's colour masks.
+pub(super) const COLOUR_BACKGROUND: u32 = 127;
+const BACKGROUND_NAMES: [&str; 9] = [
+    "background",
+    "black background",
+    "bg",
+    "unlabeled",
+    "unlabelled",
+    "void",
+    "ignore",
+    "none",
+    "",
+];
+
+/// `objects.json`, which says that a value is one object and not a whole class.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Objects {
+    pub format: u32,
+    pub objects: Vec<Label>,
+}
+
+/// The label of each pixel code that has a meaning; `None` is background.
+pub(super) struct Classes {
+    pub labels: BTreeMap<u32, Option<Label>>,
+    /// Whether they come from a file, and not from CholecSeg8k by default.
+    pub given: bool,
+}
+
+impl Classes {
+    pub(super) fn find(folder: &Path, file: Option<&Path>) -> Result<Self> {
+        let beside = folder.join(CLASSES_FILE);
+        let Some(file) = file.or(beside.is_file().then_some(&beside)) else {
+            let both = CHOLECSEG8K.iter().flat_map(|&(class, value, colour)| {
+                [u32::from(value), COLOUR | colour].map(|code| (code, Some(label(class, value))))
+            });
+            return Ok(Self { labels: both.collect(), given: false });
+        };
+        let mut labels = read_classes(file)?;
+        for object in read_objects(&folder.join(OBJECTS_FILE))? {
+            // A class that the user has since changed is no longer that object.
+            if let Some(Some(label)) = labels.get_mut(&u32::from(object.value))
+                && label.class == object.class
+            {
+                *label = object;
+            }
+        }
+        Ok(Self { labels, given: true })
+    }
+
+    /// Whether all the values are CholecSeg8k's, whose 50 and 255 are known to be no object.
+    pub(super) fn are_cholecseg8k(&self) -> bool {
+        let known = |label: &Label| CHOLECSEG8K.iter().any(|&(_, value, _)| value == label.value);
+        self.labels.values().flatten().all(known)
+    }
+}
+
+fn label(class: &str, value: u16) -> Label {
+    Label { name: None, class: class.to_owned(), kind: Kind::from_name(class), value }
+}
+
+/// A pixel code as `classes.json` spells it.
+pub(super) fn spell(code: u32) -> String {
+    if code & COLOUR == 0 { code.to_string() } else { format!("#{:06x}", code ^ COLOUR) }
+}
+
+/// Reads `31`, `#aaff00` or `170, 255, 0`.
+fn parse_code(text: &str) -> Option<u32> {
+    let text = text.trim_matches([' ', '(', ')', '[', ']', '"']);
+    let [_, r, g, b] = match (text.strip_prefix('#'), &text.split(',').collect::<Vec<_>>()[..]) {
+        (Some(hex), _) if hex.len() == 6 => u32::from_str_radix(hex, 16).ok()?.to_be_bytes(),
+        (_, [r, g, b]) => {
+            [0, r.trim().parse().ok()?, g.trim().parse().ok()?, b.trim().parse().ok()?]
+        }
+        _ => return text.trim_end_matches(".0").parse::<u16>().ok().map(u32::from),
+    };
+    Some(if r == g && g == b { r.into() } else { COLOUR | u32::from_be_bytes([0, r, g, b]) })
+}
+
+fn read_classes(path: &Path) -> Result<BTreeMap<u32, Option<Label>>> {
+    let refuse = |cause: String| {
+        Error::bad_file(path, cause, r#"Map each mask value to a class, as in {"31": "Grasper"}"#)
+    };
+    let Value::Object(entries) = json::read_value(path)? else {
+        return Err(refuse("it is not a JSON object".to_owned()));
+    };
+    let mut names = BTreeMap::new();
+    for (key, value) in &entries {
+        let (code, name) = match (parse_code(key), value) {
+            (Some(code), Value::String(name)) => (code, name.trim()),
+            (Some(code), Value::Null) => (code, ""),
+            // The other way round can mean only one thing.
+            (None, _) if let Some(code) = parse_code(&value.to_string()) => (code, key.trim()),
+            _ => return Err(refuse(format!("the entry {key:?} is no mask value with a class"))),
+        };
+        if let Some(other) = names.insert(code, name).filter(|other| *other != name) {
+            return Err(refuse(format!("{} is both {other:?} and {name:?}", spell(code))));
+        }
+    }
+    // Colours have no value of their own, so they are numbered on from the last grey.
+    let mut last_value = 0u16;
+    let to_label = |(code, name): (u32, &str)| {
+        last_value = u16::try_from(code).unwrap_or(last_value.saturating_add(1));
+        let plain = name.to_lowercase().replace('_', " ");
+        (code, (!BACKGROUND_NAMES.contains(&plain.trim())).then(|| label(name, last_value)))
+    };
+    Ok(names.into_iter().map(to_label).collect())
+}
+
+fn read_objects(path: &Path) -> Result<Vec<Label>> {
+    if !path.is_file() {
+        return Ok(Vec::new());
+    }
+    let value = json::read_value(path)?;
+    match value["format"].as_u64() {
+        // Some other program's file of that name.
+        None => Ok(Vec::new()),
+        Some(format) if format > u64::from(OBJECTS_FORMAT) => {
+            Err(Error::bad_file(path, format!("its format {format} is too new"), "Update lap4d"))
+        }
+        Some(_) => Ok(json::from_value::<Objects>(path, value)?.objects),
+    }
+}

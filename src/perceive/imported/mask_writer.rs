@@ -1,0 +1,100 @@
+//! Writes masks as `--masks` reads them.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+use serde_json::{Map, Value};
+use tempfile::TempDir;
+
+use super::classes::{CLASSES_FILE, OBJECTS_FILE, OBJECTS_FORMAT, Objects};
+use super::new_frames;
+use crate::geometry::{Scaling, Size};
+use crate::media::atomic::{self, folder_of};
+use crate::media::series::{is_image_name, name};
+use crate::media::{Clip, images};
+use crate::scene::{Label, Masks};
+use crate::{Error, Result};
+
+/// Writes one PNG per frame at the input's size, named by its frame in the whole input, with
+/// `classes.json` and `objects.json`. None of them appears before [`Self::finish`].
+pub(crate) struct MaskWriter {
+    folder: PathBuf,
+    draft: TempDir,
+    size: Size,
+    /// The legend so far, each label with a value of its own.
+    legend: Vec<Label>,
+}
+
+impl MaskWriter {
+    /// Earlier masks in `folder` are replaced only if this writer made them.
+    pub(crate) fn create(folder: &Path, scaling: Scaling) -> Result<Self> {
+        let failed = |error| Error::writing(folder, error);
+        let is_input = |path: &PathBuf| is_image_name(path) || name(path) == CLASSES_FILE;
+        if files_in(folder)?.iter().any(is_input) && !folder.join(OBJECTS_FILE).is_file() {
+            let cause = "the folder holds images or classes that lap4d did not write";
+            return Err(Error::bad_file(folder, cause, "Choose a new or empty folder"));
+        }
+        // On the disk where the files will end, so that they can be renamed into place.
+        let beside = if folder.is_dir() { folder } else { folder_of(folder) };
+        fs::create_dir_all(beside).map_err(failed)?;
+        let draft =
+            tempfile::Builder::new().prefix(".lap4d-").tempdir_in(beside).map_err(failed)?;
+        Ok(Self { folder: folder.to_owned(), draft, size: scaling.input, legend: Vec::new() })
+    }
+
+    pub(crate) fn append(&mut self, clip: &Clip, masks: &Masks) -> Result<()> {
+        for label in masks.legend.iter().skip(self.legend.len()) {
+            let is_free = |&value: &u16| value > 0 && self.legend.iter().all(|l| l.value != value);
+            let value = [label.value].into_iter().chain(1..).find(is_free).unwrap_or_default();
+            self.legend.push(Label { value, ..label.clone() });
+        }
+        let mut values = [0; 256];
+        values[1..].iter_mut().zip(&self.legend).for_each(|(value, label)| *value = label.value);
+        new_frames(clip).into_par_iter().try_for_each(|frame| {
+            let labels = masks.frames[frame].resized_nearest(self.size);
+            let png = images::encode_values(&labels.map(|&label| values[usize::from(label)]))?;
+            let file = self.draft.path().join(format!("{:06}.png", clip.first_frame.0 + frame));
+            fs::write(file, png).map_err(|error| Error::writing(&self.folder, error))
+        })
+    }
+
+    pub(crate) fn finish(self) -> Result<()> {
+        let (draft, folder) = (self.draft.path(), &self.folder);
+        let failed = |error| Error::writing(folder, error);
+        let class = |label: &Label| (label.value.to_string(), Value::from(label.class.as_str()));
+        let classes: Map<String, Value> = self.legend.iter().map(class).collect();
+        atomic::write_json(&draft.join(CLASSES_FILE), &classes)?;
+        let objects = Objects { format: OBJECTS_FORMAT, objects: self.legend };
+        atomic::write_json(&draft.join(OBJECTS_FILE), &objects)?;
+        if !folder.exists() {
+            return fs::rename(draft, folder).map_err(failed);
+        }
+        // Old masks go first and new ones come last. Stopped halfway, the folder then has too
+        // few to be read, and never a mixture.
+        own_files(folder)?.into_iter().try_for_each(fs::remove_file).map_err(failed)?;
+        let mut files = own_files(draft)?;
+        files.push(draft.join(OBJECTS_FILE));
+        files.sort_by(|a, b| b.cmp(a));
+        let place = |file: &PathBuf| fs::rename(file, folder.join(&*name(file)));
+        files.iter().try_for_each(place).map_err(failed)
+    }
+}
+
+fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    match fs::read_dir(folder) {
+        Ok(entries) => Ok(entries.flatten().map(|entry| entry.path()).collect()),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
+        Err(error) => Err(Error::writing(folder, error)),
+    }
+}
+
+/// The files in `folder` that are named like this writer's masks and classes.
+fn own_files(folder: &Path) -> Result<Vec<PathBuf>> {
+    let is_ours = |path: &PathBuf| {
+        let name = name(path);
+        name == CLASSES_FILE || name.strip_suffix(".png").is_some_and(|n| n.parse::<u64>().is_ok())
+    };
+    Ok(files_in(folder)?.into_iter().filter(is_ours).collect())
+}

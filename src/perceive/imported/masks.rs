@@ -1,0 +1,186 @@
+//! Masks as one image per frame.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+use super::classes::{BACKGROUND, COLOUR_BACKGROUND, Classes, spell};
+use super::{frames_of, pairing};
+use crate::geometry::{Grid, Size};
+use crate::media::images::{self, COLOUR};
+use crate::media::{Clip, Input, list};
+use crate::monitor::{Monitor, check_interrupt, progress};
+use crate::perceive::{Context, Handover, Segmenter};
+use crate::scene::{Label, Masks};
+use crate::{Error, Result};
+
+/// Values without a class that never cover more than this share of a frame, all together, are
+/// specks such as CholecSeg8k has along its outlines.
+const SPECKS: f64 = 0.001;
+/// More values than this in one file make it a photograph or a smoothed mask.
+const MOST_VALUES: usize = 1024;
+/// Masks are held as runs of equal codes, up to this many, so that few are decoded twice.
+const KEPT_RUNS: usize = 4 << 20;
+/// Files checked side by side.
+const BATCH: usize = 64;
+
+/// A mask as each code with the number of pixels in a row, or several rows, that have it.
+type Runs = Vec<(u32, u32)>;
+
+struct ImportedMasks {
+    /// One for each selected frame.
+    files: Vec<PathBuf>,
+    /// Those of the first files.
+    kept: Vec<Runs>,
+    first_selected: usize,
+    /// Each object's code, and its value in [`Masks::frames`].
+    values: BTreeMap<u32, u8>,
+    legend: Vec<Label>,
+}
+
+/// Opens a folder of masks and checks every one that the selection needs.
+pub(crate) fn masks(
+    folder: &Path,
+    classes: Option<&Path>,
+    input: &Input,
+    context: &Context,
+) -> Result<Box<dyn Segmenter>> {
+    let files = pairing::pair(folder, input)?;
+    let classes = Classes::find(folder, classes)?;
+    let mut survey = Survey::default();
+    let (mut kept, mut total_runs) = (Vec::new(), 0);
+    let bar = progress("checking masks", files.len());
+    for batch in files.chunks(BATCH) {
+        check_interrupt()?;
+        let read: Vec<_> = batch.par_iter().map(|file| read_runs(file, input.size())).collect();
+        for (file, runs) in batch.iter().zip(read) {
+            let runs = runs?;
+            survey.add(file, &runs, &classes, input.size())?;
+            total_runs += runs.len();
+            if total_runs <= KEPT_RUNS {
+                kept.push(runs);
+            }
+        }
+        bar.inc(batch.len() as u64);
+    }
+    survey.warn(&classes, &context.monitor);
+
+    let label_of = |code: &u32| classes.labels.get(code)?.as_ref();
+    let mut legend: Vec<Label> = survey.codes.iter().filter_map(label_of).cloned().collect();
+    legend.sort_by_key(|label| label.value);
+    legend.dedup();
+    if legend.len() > usize::from(u8::MAX) {
+        let cause = format!("the masks hold {} classes, over the limit of 255", legend.len());
+        return Err(Error::bad_file(folder, cause, "Map those you do not need to null"));
+    }
+    if legend.is_empty() {
+        context.monitor.warn(format!(
+            "the masks show no object: their values ({}) are all background; see --classes",
+            list(survey.codes.iter().map(|&code| spell(code)))
+        ));
+    }
+    let value_of = |code: &u32| {
+        let label = label_of(code)?;
+        Some((*code, legend.iter().position(|entry| entry == label)? as u8 + 1))
+    };
+    let values = survey.codes.iter().filter_map(value_of).collect();
+    let first_selected = input.selection().start;
+    Ok(Box::new(ImportedMasks { files, kept, first_selected, values, legend }))
+}
+
+fn read_runs(file: &Path, size: Size) -> Result<Runs> {
+    let codes = images::read_codes(file)?;
+    if codes.size() != size {
+        let cause = format!("the mask is {}, but the input is {size}", codes.size());
+        let remedy = "Use masks of this input, resized without smoothing if need be";
+        return Err(Error::bad_file(file, cause, remedy));
+    }
+    Ok(codes.values().chunk_by(|a, b| a == b).map(|run| (run[0], run.len() as u32)).collect())
+}
+
+/// The codes seen so far.
+#[derive(Default)]
+struct Survey {
+    codes: BTreeSet<u32>,
+}
+
+impl Survey {
+    fn is_unknown(&self, code: u32, classes: &Classes) -> bool {
+        let in_colour = self.codes.last().is_some_and(|code| code & COLOUR != 0);
+        let background = BACKGROUND.contains(&code) || in_colour && code == COLOUR_BACKGROUND;
+        !background && !classes.labels.contains_key(&code)
+    }
+
+    fn add(&mut self, file: &Path, runs: &Runs, classes: &Classes, size: Size) -> Result<()> {
+        let mut counts = BTreeMap::new();
+        for &(code, length) in runs {
+            *counts.entry(code).or_insert(0) += length;
+            if counts.len() > MOST_VALUES {
+                let cause =
+                    format!("with over {MOST_VALUES} values, this is a picture, not a mask");
+                return Err(Error::bad_file(file, cause, "Name the folder of label images"));
+            }
+        }
+        self.codes.extend(counts.keys());
+        counts.retain(|&code, _| self.is_unknown(code, classes));
+        if f64::from(counts.values().sum::<u32>()) > SPECKS * size.area() as f64 {
+            let values = list(counts.keys().map(|&code| spell(code)));
+            let known = if classes.given { "the classes file" } else { "CholecSeg8k's classes" };
+            let example = counts.keys().next().map_or_else(String::new, |&code| spell(code));
+            return Err(Error::bad_file(
+                file,
+                format!("it holds values that are not in {known}: {values}"),
+                format!(
+                    "Name each in a --classes file, as in {{\"{example}\": \"Grasper\"}}, or map it \
+                     to null for background"
+                ),
+            ));
+        }
+        Ok(())
+    }
+
+    fn warn(&self, classes: &Classes, monitor: &Monitor) {
+        let codes = self.codes.iter().copied();
+        let unlisted = |code: u32| code != 0 && !classes.labels.contains_key(&code);
+        let strange = |&code: &u32| {
+            self.is_unknown(code, classes) || unlisted(code) && !classes.are_cholecseg8k()
+        };
+        if codes.clone().any(|code| strange(&code)) {
+            let values = list(codes.filter(strange).map(spell));
+            monitor.warn(format!("mask values without a class count as background: {values}"));
+        }
+    }
+}
+
+impl ImportedMasks {
+    fn frame(&self, index: usize, clip: &Clip) -> Result<Grid<u8>> {
+        let size = clip.scaling.input;
+        let read = self.kept.get(index).is_none().then(|| read_runs(&self.files[index], size));
+        let read = read.transpose()?;
+        let mut values = Vec::with_capacity(size.area());
+        for &(code, length) in read.iter().chain(self.kept.get(index)).flatten() {
+            values.resize(values.len() + length as usize, self.values.get(&code).map_or(0, |&v| v));
+        }
+        let mut labels = Grid::new(size, values);
+        if size != clip.size() {
+            labels = labels.resized_nearest(clip.size());
+        }
+        for (label, &inside) in labels.values_mut().iter_mut().zip(clip.field.values()) {
+            *label *= u8::from(inside);
+        }
+        Ok(labels)
+    }
+}
+
+impl Segmenter for ImportedMasks {
+    fn describe(&self) -> String {
+        "imported".to_owned()
+    }
+
+    fn segment(&mut self, clip: &Clip, _: Option<&Handover>) -> Result<Masks> {
+        let frames = frames_of(clip).into_par_iter();
+        let frames = frames.map(|frame| self.frame(frame - self.first_selected, clip));
+        Ok(Masks { frames: frames.collect::<Result<_>>()?, legend: self.legend.clone() })
+    }
+}
