@@ -1,0 +1,227 @@
+//! Instruments as straight cylinders in front of the tissue.
+//!
+//! A shaft's width gives its depth up to its diameter. A grip fixes the diameter, since the tip is
+//! then at the tissue's depth; and while it lasts, the tip and the tissue correct each other.
+
+use super::grips::{Grip, ring};
+use super::job::Diameters;
+use super::layers::Layers;
+use super::motion::Pixel;
+use super::shafts::{Shaft, Tool};
+use super::smooth::{bell, ramp, smooth_series, weighted_quantile};
+use crate::geometry::Grid;
+use crate::geometry::stats::{median, quantile};
+
+/// In log depth: a tip that moves freely is at least the first gap in front of the tissue when it
+/// is nearest to it, and no diameter that is only assumed makes that more than the second.
+const HOVER_GAP: [f32; 2] = [0.06, 0.3];
+/// How well the tissue's own change in log depth is known, and a shaft's width in pixels.
+const TISSUE_ERROR: f32 = 0.06;
+const WIDTH_ERROR_PX: f32 = 1.0;
+/// A grip moves the tissue around it by at most this much log depth, over this share of the
+/// picture's side, and only tissue within about this much log depth of what it holds.
+const MOST_PULL: f32 = 0.25;
+const PULL_REACH: f32 = 0.2;
+const PULL_DEPTH: f32 = 0.2;
+/// Released tissue settles in about this time.
+const SETTLING_S: f32 = 0.2;
+/// A shaft leaves the tissue at least this steeply.
+const LEAST_SLOPE: f32 = 0.2;
+
+/// One instrument in one frame.
+#[derive(Clone, Copy)]
+pub(super) struct Cylinder {
+    pub label: u8,
+    shaft: Shaft,
+    tip_depth: f32,
+    /// Inverse depth grows by this share of the tip's per pixel along the shaft.
+    rise: f32,
+}
+
+/// The tissue that the instruments work on.
+pub(super) struct Site<'a> {
+    pub layers: &'a Layers,
+    pub log_depth: &'a mut [Grid<f32>],
+    pub fps: f32,
+}
+
+impl Site<'_> {
+    /// The log depth of the tissue at a tip. At an organ's edge that is the nearer side's.
+    fn at_tip(&self, frame: usize, shaft: &Shaft) -> f32 {
+        let sample = |at: Pixel| self.layers.sample(&self.log_depth[frame], at.into());
+        let around = ring(shaft, 0.6 * shaft.tip_width + 4.0).map(sample);
+        quantile(around, 0.25).unwrap_or(0.0).min(sample(shaft.tip))
+    }
+
+    fn at_tips(&self, tool: &Tool) -> Vec<f32> {
+        let frames = tool.shafts.iter().enumerate();
+        let raw = frames.map(|(n, shaft)| shaft.map_or((0.0, 0.0), |s| (self.at_tip(n, &s), 1.0)));
+        smooth_series(&raw.collect::<Vec<_>>(), 0.06 * self.fps)
+    }
+
+    /// Per frame, the log diameter that would put the tip on the tissue, and the frame's quality.
+    fn touching(&self, tool: &Tool) -> Vec<(f32, f32)> {
+        let frames = tool.shafts.iter().zip(self.at_tips(tool));
+        frames
+            .map(|(s, tissue)| s.map_or((0.0, 0.0), |s| (tissue + s.log_size(), s.quality)))
+            .collect()
+    }
+
+    /// The diameters of the instruments that grip.
+    pub(super) fn measure(&self, tools: &[Tool], grips: &[Grip]) -> Diameters {
+        let measure = |(tool, grip): (&Tool, &Grip)| {
+            let held =
+                self.touching(tool).into_iter().zip(&grip.holding).filter(|(_, held)| **held);
+            Some((tool.label, weighted_quantile(held.map(|(sample, _)| sample), 0.5)?))
+        };
+        tools.iter().zip(grips).filter_map(measure).collect()
+    }
+
+    /// The log diameter of an instrument that holds nothing here, and the least gap that it keeps.
+    fn assume(&self, tool: &Tool, grip: &Grip, known: &Diameters) -> (f32, f32) {
+        let touching = self.touching(tool);
+        let largest = weighted_quantile(touching.iter().copied(), 0.1).unwrap_or(0.0);
+        if let Some(own) = known.get(&tool.label) {
+            return (own.min(largest), 0.0);
+        }
+        let nearest =
+            touching.iter().zip(&grip.evidence).filter(|(t, _)| t.0 < largest + HOVER_GAP[0]);
+        let (sum, total) = nearest.fold((0.0, 0.0), |(s, n), (t, e)| (s + t.1 * e, n + t.1));
+        // Most shafts are 5 mm, so another instrument's diameter is a fair guess.
+        let usual = median(known.values().copied());
+        let stirs_tissue = grip.evidence.iter().any(|&evidence| evidence > 0.5);
+        let free = sum < -0.5 * total || !stirs_tissue && (sum < -0.1 * total || usual.is_some());
+        if !free {
+            return (largest, 0.0);
+        }
+        let diameter =
+            usual.unwrap_or(largest).clamp(largest - HOVER_GAP[1], largest - HOVER_GAP[0]);
+        (diameter, 0.75 * HOVER_GAP[0])
+    }
+
+    /// The cylinders of every frame. Gripped tissue is moved to meet its instrument.
+    pub(super) fn place(
+        &mut self,
+        tools: &[Tool],
+        grips: &[Grip],
+        known: &Diameters,
+    ) -> Vec<Vec<Cylinder>> {
+        let mut sizes = Vec::new();
+        for (tool, grip) in tools.iter().zip(grips) {
+            sizes.push(match known.get(&tool.label).filter(|_| grip.holding.contains(&true)) {
+                Some(&diameter) => (diameter, 0.0),
+                None => self.assume(tool, grip, known),
+            });
+        }
+        for ((tool, grip), (diameter, _)) in tools.iter().zip(grips).zip(&sizes) {
+            self.pull(tool, grip, *diameter);
+        }
+        let mut frames = vec![Vec::new(); self.log_depth.len()];
+        for ((tool, grip), (diameter, gap)) in tools.iter().zip(grips).zip(sizes) {
+            let tips = self.tip_depths(tool, grip, diameter, gap);
+            for (frame, rise) in self.rises(tool, &tips).into_iter().enumerate() {
+                let (label, tip_depth) = (tool.label, tips[frame].exp());
+                frames[frame].extend(tool.shafts[frame].map(|shaft| Cylinder {
+                    label,
+                    shaft,
+                    tip_depth,
+                    rise,
+                }));
+            }
+        }
+        frames
+    }
+
+    /// Moves held tissue toward the tip, as far as the shaft is the better witness.
+    fn pull(&mut self, tool: &Tool, grip: &Grip, diameter: f32) {
+        let tissue = self.at_tips(tool);
+        let held = |frame: usize| {
+            let shaft = tool.shafts[frame].filter(|_| grip.holding[frame])?;
+            let doubt = (WIDTH_ERROR_PX / shaft.tip_width / TISSUE_ERROR).powi(2) / shaft.quality;
+            let gap = diameter - shaft.log_size() - tissue[frame];
+            Some((shaft.tip, (gap / (1.0 + doubt)).clamp(-MOST_PULL, MOST_PULL)))
+        };
+        let held: Vec<_> = (0..tissue.len()).map(held).collect();
+        let pulls: Vec<_> =
+            held.iter().map(|held| held.map_or((0.0, 0.0), |h| (h.1, 1.0))).collect();
+        let pulls = smooth_series(&pulls, 0.1 * self.fps);
+        let side = (self.layers.size().area() as f32).sqrt();
+        for (frame, map) in self.log_depth.iter_mut().enumerate() {
+            let grips = held.iter().enumerate().filter_map(|(n, held)| Some((n, held.as_ref()?.0)));
+            let Some((nearest, tip)) = grips.min_by_key(|(n, _)| n.abs_diff(frame)) else { return };
+            let pull = pulls[nearest] * bell(nearest.abs_diff(frame) as f32, SETTLING_S * self.fps);
+            if pull.abs() < 1e-4 {
+                continue;
+            }
+            let ([u, v], width) = (self.layers.cells.to_working(tip.into()), map.size().width);
+            for (index, value) in map.values_mut().iter_mut().enumerate() {
+                let (x, y) = ((index % width) as f32 - u, (index / width) as f32 - v);
+                let apart = (x * x + y * y) / (PULL_REACH * side).powi(2)
+                    + ((*value - tissue[nearest]) / PULL_DEPTH).powi(2);
+                *value += pull * (-0.5 * apart).exp();
+            }
+        }
+    }
+
+    /// The tip's log depth: the tissue's during a grip, and by the shaft's width from there on.
+    fn tip_depths(&self, tool: &Tool, grip: &Grip, diameter: f32, gap: f32) -> Vec<f32> {
+        let tissue = self.at_tips(tool);
+        let by_width: Vec<f32> = tool
+            .shafts
+            .iter()
+            .map(|shaft| shaft.map_or(0.0, |s| diameter - s.log_size()))
+            .collect();
+        let frames = 0..tissue.len();
+        let error = |frame: usize| (frame, tissue[frame] - by_width[frame]);
+        let correction = |frame: usize| {
+            let before = (0..=frame).rev().find(|&n| grip.holding[n]).map(error);
+            let after = (frame..tissue.len()).find(|&n| grip.holding[n]).map(error);
+            match (before, after) {
+                (Some((a, from)), Some((b, to))) if b > a => {
+                    from + (to - from) * (frame - a) as f32 / (b - a) as f32
+                }
+                _ => before.or(after).map_or(0.0, |(_, error)| error),
+            }
+        };
+        frames.map(|frame| (by_width[frame] + correction(frame)).min(tissue[frame] - gap)).collect()
+    }
+
+    /// How steeply the shaft comes toward the camera: by its taper, or as it must to clear tissue.
+    fn rises(&self, tool: &Tool, tips: &[f32]) -> Vec<f32> {
+        let rise = |(frame, shaft): (usize, &Option<Shaft>)| {
+            let Some(shaft) = shaft else { return (0.0, 0.0) };
+            let foot = shaft.middle - shaft.axis * shaft.along(shaft.middle);
+            let needed = (3..=12).map(|n| {
+                let along = shaft.length.max(1.0) * n as f32 / 12.0;
+                let tissue =
+                    self.layers.sample(&self.log_depth[frame], (foot + shaft.axis * along).into());
+                ((tips[frame] - tissue + LEAST_SLOPE * along / shaft.focal).exp() - 1.0) / along
+            });
+            let needed = quantile(needed, 0.8).unwrap_or(0.0);
+            ((shaft.taper / shaft.tip_width).max(needed), shaft.quality)
+        };
+        let raw: Vec<_> = tool.shafts.iter().enumerate().map(rise).collect();
+        smooth_series(&raw, 0.1 * self.fps)
+    }
+}
+
+impl Cylinder {
+    /// Draws it where `labels` shows it. `depth` holds the hidden tissue's depth there.
+    pub(super) fn draw(&self, labels: &Grid<u8>, depth: &mut Grid<f32>) {
+        let Shaft { tip, middle, axis, tip_width, taper, focal, .. } = self.shaft;
+        for y in 0..labels.size().height {
+            for (x, _) in
+                labels.row(y).iter().enumerate().filter(|(_, label)| **label == self.label)
+            {
+                let along = ((x as f32 - tip.x) * axis.x + (y as f32 - tip.y) * axis.y).max(0.0);
+                let across = (x as f32 - middle.x) * axis.y - (y as f32 - middle.y) * axis.x;
+                let radius = (tip_width + taper * along).max(1.0) / 2.0;
+                // The jaws are flat, so that a tip that touches is not a radius away.
+                let round = ramp(along, 0.0, 3.0 * tip_width);
+                let bulge = round * (radius * radius - across * across).max(0.0).sqrt() / focal;
+                let surface = self.tip_depth / (1.0 + self.rise * along).max(0.5) / (1.0 + bulge);
+                depth[(x, y)] = depth[(x, y)].min(surface);
+            }
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! What every source of depth is given for one window, and what it returns.
+
+use std::collections::BTreeMap;
+
+use super::motion::Motion;
+use super::poses::Scenery;
+use super::shafts::{self, Tool};
+use crate::geometry::stats::median;
+use crate::geometry::{Grid, Intrinsics, Pose, Rect, Scaling, Size};
+use crate::media::Clip;
+use crate::perceive::Handover;
+use crate::scene::{Masks, Tracks};
+
+/// The log of each instrument's diameter, by label.
+pub(super) type Diameters = BTreeMap<u8, f32>;
+
+pub(super) struct Job<'a> {
+    pub clip: &'a Clip,
+    pub masks: &'a Masks,
+    pub tracks: &'a Tracks,
+    pub previous: Option<&'a Handover>,
+    /// What earlier windows measured.
+    pub diameters: &'a Diameters,
+    /// In degrees, across the scope's picture.
+    pub field_of_view: f32,
+    pub fps: f32,
+}
+
+/// Depth and cameras before they are joined to the earlier windows.
+pub(super) struct Estimate {
+    pub depth: Vec<Grid<f32>>,
+    pub lenses: Vec<Intrinsics>,
+    /// Each frame's camera from the first frame's, unless they were imported.
+    pub poses: Vec<Pose>,
+    /// What this window measured, if the source has a better way than reading `depth`.
+    pub diameters: Option<Diameters>,
+}
+
+impl Job<'_> {
+    /// The scope's picture without its black border.
+    pub(super) fn content(&self) -> Rect {
+        self.clip.field.bounds(|inside| inside).unwrap_or(Rect::whole(self.clip.size()))
+    }
+
+    /// The lens that the field of view describes.
+    pub(super) fn lens(&self) -> Intrinsics {
+        let Rect { x, y, width, height } = self.content();
+        let focal = width as f32 / 2.0 / (self.field_of_view.to_radians() / 2.0).tan();
+        let centre = |first: usize, length: usize| first as f32 + (length as f32 - 1.0) / 2.0;
+        Intrinsics { fx: focal, fy: focal, cx: centre(x, width), cy: centre(y, height) }
+    }
+
+    /// The previous window, if its last frame is this one's first.
+    pub(super) fn start(&self) -> Option<&Handover> {
+        self.previous.filter(|_| self.clip.continues)
+    }
+
+    pub(super) fn tools(&self, lens: Intrinsics) -> Vec<Tool> {
+        shafts::tools(self.masks, &self.clip.field, lens, self.fps)
+    }
+
+    /// A map of the content, as a network returns it, on a grid of this size over the whole frame.
+    pub(super) fn over_frame(&self, map: &Grid<f32>, size: Size) -> Grid<f32> {
+        let content = self.content();
+        let cells = Scaling { input: self.clip.size(), working: size };
+        let inside = Scaling { input: content.size(), working: map.size() };
+        Grid::from_fn(size, |x, y| {
+            let [x, y] = cells.to_input([x as f32, y as f32]);
+            map.bilinear(inside.to_working([x - content.x as f32, y - content.y as f32]))
+        })
+    }
+
+    /// The factor that brings relative depth for the first frame (0 where unknown) to the scale of
+    /// the earlier windows, or its median to 1 if there are none.
+    pub(super) fn gauge(&self, first: &Grid<f32>) -> f32 {
+        let known = |depth: &f32| (*depth > 0.0).then_some(*depth);
+        let level = |map: &Grid<f32>| median(map.values().iter().filter_map(known));
+        let shared = self.start().and_then(|start| {
+            let before = start.depth.resized_nearest(first.size());
+            let pairs = before.values().iter().zip(first.values());
+            median(pairs.filter_map(|(before, now)| Some(known(before)? / known(now)?)))
+        });
+        let wanted = self.previous.and_then(|previous| level(&previous.depth)).unwrap_or(1.0);
+        shared.unwrap_or_else(|| wanted / level(first).unwrap_or(wanted))
+    }
+
+    /// The camera's motion, for depth that came without it.
+    pub(super) fn poses(&self, depth: &[Grid<f32>], lenses: &[Intrinsics]) -> Vec<Pose> {
+        let motion = &Motion::new(self.clip, self.masks, self.tracks, true);
+        let depth = &|frame: usize, pixel| depth[frame].nearest(pixel).unwrap_or(0.0);
+        let tools = &self.tools(lenses[0]);
+        Scenery { size: self.clip.size(), motion, tools, lenses, depth, fps: self.fps }.poses()
+    }
+}

@@ -1,0 +1,69 @@
+//! A depth model of either kind, ready to run.
+
+use super::job::{Estimate, Job};
+use super::layers::Layers;
+use super::settings::{Loaded, Output, Settings};
+use super::steady::{self, DETAILED_CELLS, SMOOTH_CELLS};
+use super::{frames, views};
+use crate::Result;
+use crate::perceive::Context;
+use crate::perceive::networks::{Model, Task};
+
+pub(super) struct DepthNetwork {
+    loaded: Loaded,
+    description: String,
+    context: Context,
+}
+
+impl DepthNetwork {
+    /// Loads the model and checks its inputs and outputs.
+    pub(super) fn open(model: &Model, context: &Context) -> Result<Self> {
+        model.expect_task(Task::Depth)?;
+        let settings = Settings::of(model)?;
+        let loaded = Loaded::new(model, model.load("main", context)?, settings)?;
+        let mut network = Self { loaded, description: model.describe(), context: context.clone() };
+        let gives_cameras = network.gives_cameras();
+        let Loaded { settings, depth, .. } = &mut network.loaded;
+        if !gives_cameras && settings.output.is_none() {
+            // Depth Anything 2 and MiDaS, the usual such models, call their disparity "predicted_depth".
+            let (output, meaning) = match depth.as_str() {
+                "depth" => (Output::Depth, "depth"),
+                _ => (Output::AffineDisparity, "disparity up to scale and shift"),
+            };
+            settings.output = Some(output);
+            context.monitor.warn(format!(
+                "{} does not say what its output means, so it is read as {meaning}. To change \
+                 that, give it a manifest with \"output\" in its settings (see docs/depth.md).",
+                model.name()
+            ));
+        }
+        if gives_cameras {
+            views::outputs(&network.loaded)?;
+        }
+        Ok(network)
+    }
+
+    pub(super) fn describe(&self) -> String {
+        self.description.clone()
+    }
+
+    pub(super) fn gives_cameras(&self) -> bool {
+        self.loaded.input.shape.len() == 5
+    }
+
+    /// Set for a metric model.
+    pub(super) fn mm_per_unit(&self) -> Option<f32> {
+        self.loaded.settings.mm_per_unit
+    }
+
+    pub(super) fn estimate(&mut self, job: &Job) -> Result<Estimate> {
+        if self.gives_cameras() {
+            return views::estimate(&mut self.loaded, job, &self.context);
+        }
+        let cylinders = self.loaded.settings.cylinders;
+        let cells = if cylinders { SMOOTH_CELLS } else { DETAILED_CELLS };
+        let layers = Layers::new(job.masks, &job.clip.field, cells, cylinders);
+        let keys = frames::keys(&mut self.loaded, job, &layers, &self.context)?;
+        Ok(steady::estimate(job, &layers, keys, &self.loaded.settings))
+    }
+}
