@@ -1,1 +1,96 @@
 //! The spatiotemporal tools, and the registry that the CLI, the agent and MCP share.
+//!
+//! Each tool is a typed method of [`Toolbox`], and can be called by name with JSON through
+//! [`Toolbox::call`]. A series has one entry per timestep of its [`Scope`], and `None` where the
+//! value is unknown. Positions are in world axes and pixels are the input's.
+
+mod contact_point;
+mod contacts;
+mod deformation;
+mod displacement;
+mod distance;
+mod events;
+mod follow;
+mod frame;
+mod graph;
+mod measure;
+mod moving;
+mod names;
+mod objects;
+mod overlap;
+mod registry;
+mod relative_motion;
+mod scope;
+mod summary;
+mod tip;
+mod trajectory;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock};
+
+pub use contact_point::ContactPoint;
+pub use contacts::Contacts;
+pub use deformation::Deformation;
+pub use displacement::Displacement;
+pub use distance::Distances;
+pub use events::{Event, Events};
+pub use follow::Followed;
+pub use graph::{Edge, Graph};
+pub use moving::Moving;
+pub use names::{Near, ObjectRef};
+pub use objects::{ObjectSummary, Objects};
+pub use overlap::Overlap;
+pub use registry::{Output, Spec, specs};
+pub(crate) use registry::{signature, to_json};
+pub use relative_motion::RelativeMotion;
+pub use scope::Scope;
+pub use tip::Tips;
+pub use trajectory::Trajectory;
+
+use crate::Result;
+use crate::compute::{BackendChoice, Device};
+use crate::monitor::Monitor;
+use crate::scene::Scene;
+
+/// The tools, bound to one scene. They hold one window in memory at a time.
+pub struct Toolbox {
+    scene: Arc<Scene>,
+    backend: BackendChoice,
+    /// Opened on first use: most tools need none.
+    device: OnceLock<Result<Device>>,
+    /// The instruments' tips by window, which cost a pass over its maps and take little room.
+    sightings: Mutex<HashMap<usize, Arc<measure::Sightings>>>,
+}
+
+impl Toolbox {
+    /// Tools on `scene` that compute on the CPU.
+    pub fn new(scene: Arc<Scene>) -> Self {
+        let backend = BackendChoice::Auto;
+        Self { scene, backend, device: OnceLock::new(), sightings: Mutex::default() }
+    }
+
+    /// Runs pair distances on another backend.
+    pub fn with_backend(self, backend: BackendChoice) -> Self {
+        Self { backend, device: OnceLock::new(), ..self }
+    }
+
+    /// The scene that the tools read.
+    pub fn scene(&self) -> &Scene {
+        &self.scene
+    }
+
+    fn device(&self) -> Result<&Device> {
+        let opened = self.device.get_or_init(|| match self.backend {
+            // Starting a GPU takes longer than all pairs do on the CPU.
+            BackendChoice::Auto => Ok(Device::cpu()),
+            named => Device::open(named, &Monitor::default()),
+        });
+        opened.as_ref().map_err(Clone::clone)
+    }
+}
+
+impl std::fmt::Debug for Toolbox {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Toolbox").field("backend", &self.backend).finish_non_exhaustive()
+    }
+}

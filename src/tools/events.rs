@@ -1,0 +1,130 @@
+//! `events`: each grip, and how far it moved the tissue.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::displacement::Travel;
+use super::measure::GRIP_RADIUS;
+use super::registry::{Arguments, Range};
+use super::{Contacts, Near, ObjectRef, Output, Scope, Toolbox};
+use crate::Result;
+use crate::geometry::{Span, Timestep};
+use crate::scene::{Kind, Object};
+
+/// A touch that is out of view for up to this many timesteps, half a second, is still one grip.
+const LONGEST_LAPSE: usize = 3;
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Request {
+    a: ObjectRef,
+    b: ObjectRef,
+    #[serde(default)]
+    range: Range,
+}
+
+impl Arguments for Request {
+    const NAME: &'static str = "events";
+    const DESCRIPTION: &'static str = "Each grip of tissue b by instrument a: start and end in \
+        seconds, and how far (excursion) and which way it moved the gripped patch. Use it for how \
+        often, how long and how far.";
+
+    fn run(self, toolbox: &Toolbox) -> Result<Output> {
+        Output::of(toolbox.events(self.a, self.b, self.range.0)?)
+    }
+}
+
+/// The result of [`Toolbox::events`].
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Events {
+    /// The range looked at, and the units.
+    #[serde(flatten)]
+    pub scope: Scope,
+    /// How many grips there are.
+    pub count: usize,
+    /// The grips in order.
+    pub events: Vec<Event>,
+    /// When either object is out of view, so that a grip may be missed.
+    pub unknown: Vec<Span>,
+}
+
+/// One grip or touch.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Event {
+    /// The time of its first timestep, in seconds.
+    pub start: f64,
+    /// The time of its last timestep, in seconds.
+    pub end: f64,
+    /// Its timesteps.
+    pub timesteps: Span,
+    /// The farthest that the gripped patch gets from where it was gripped.
+    pub excursion: Option<f32>,
+    /// When that is.
+    pub peak_timestep: Option<Timestep>,
+    /// Which way, as signs in the camera's axes at the start.
+    pub direction: Option<[i8; 3]>,
+    /// The excursion that noise alone would give.
+    pub noise_floor: Option<f32>,
+    /// The mean share of the patch that was seen up to the peak.
+    pub observed: f32,
+}
+
+fn grips(contacts: &Contacts, segments: &[Span]) -> Vec<Span> {
+    let mut grips: Vec<Span> = Vec::new();
+    for &touch in &contacts.ranges {
+        let continues = |grip: &&mut Span| {
+            let lapse = Span::new(grip.last.0 + 1, touch.first.0.saturating_sub(1));
+            lapse.count() <= LONGEST_LAPSE
+                && contacts.unknown.contains(&lapse)
+                && segments.iter().any(|s| s.contains(grip.last) && s.contains(touch.first))
+        };
+        match grips.last_mut().filter(continues) {
+            Some(grip) => grip.last = touch.last,
+            None => grips.push(touch),
+        }
+    }
+    grips
+}
+
+impl Toolbox {
+    /// Each time that an instrument grips or touches an object, in either order.
+    pub fn events(
+        &self,
+        a: impl Into<ObjectRef>,
+        b: impl Into<ObjectRef>,
+        range: Option<Span>,
+    ) -> Result<Events> {
+        let [a, b] = self.find_pair(a.into(), b.into())?;
+        let (holder, held) = if a.kind == Kind::Instrument { (a, b) } else { (b, a) };
+        let contacts = self.contacts(holder.id, held.id, range)?;
+        let events = grips(&contacts, &self.segments()).into_iter();
+        let events =
+            events.map(|grip| self.event(holder, held, grip)).collect::<Result<Vec<_>>>()?;
+        Ok(Events { scope: contacts.scope, count: events.len(), events, unknown: contacts.unknown })
+    }
+
+    fn event(&self, holder: &Object, held: &Object, grip: Span) -> Result<Event> {
+        let patch = self.patch_near(held, &Near::Object(holder.id.into()), grip, GRIP_RADIUS)?;
+        let motion = patch.map(|patch| self.motion(patch, self.widened(grip))).transpose()?;
+        let peak = motion.and_then(|motion| {
+            let (steps, noise) = (motion.within(grip), motion.noise());
+            let travels =
+                (1..=steps.len()).map_while(|k| Some((k, Travel::of(&steps[..k], noise)?)));
+            let seen = travels.filter(|(_, travel)| travel.observed > 0.0);
+            seen.max_by(|a, b| a.1.vector.norm().total_cmp(&b.1.vector.norm()))
+        });
+        Ok(Event {
+            start: self.scene.time_s(grip.first),
+            end: self.scene.time_s(grip.last),
+            timesteps: grip,
+            excursion: peak.map(|(_, travel)| travel.vector.norm()),
+            peak_timestep: peak.map(|(k, _)| Timestep(grip.first.0 + k)),
+            direction: peak.map(|(_, travel)| travel.direction),
+            // The largest of some twenty draws lies about two deviations out.
+            noise_floor: peak.map(|(_, travel)| 2.0 * travel.noise.norm()),
+            observed: peak.map_or(0.0, |(_, travel)| travel.observed),
+        })
+    }
+}

@@ -1,0 +1,149 @@
+//! `moving`: when an object really moves.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::measure::{Body, Motion, Noise, Patch, Step, Vec3, in_camera_axes};
+use super::registry::{Arguments, Range};
+use super::scope::column;
+use super::{ObjectRef, Output, Scope, Toolbox};
+use crate::Result;
+use crate::geometry::stats::quantile;
+use crate::geometry::{Span, Timestep};
+use crate::scene::Kind;
+
+/// A step must stand this many deviations clear of the noise.
+const SIGNIFICANT: f32 = 3.0;
+/// Breathing and tremor, as a share of depth per second: 1.5 mm/s at a working distance of 8 cm.
+const RESTING_SPEED: f32 = 0.02;
+/// A movement lasts while it keeps this share of its peak speed.
+const OF_PEAK: f32 = 0.15;
+/// A movement must reach this many times the threshold somewhere.
+const DECISIVE: f32 = 2.0;
+/// An organ moves when this share of it does: one end may be pulled while the rest is fixed.
+const MOBILE_SHARE: f32 = 1.0 / 3.0;
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Request {
+    object: ObjectRef,
+    #[serde(default)]
+    range: Range,
+}
+
+impl Arguments for Request {
+    const NAME: &'static str = "moving";
+    const DESCRIPTION: &'static str = "When an object moves significantly, camera motion and noise \
+        removed: ranges of timesteps, and its speed and velocity [right, down, away] per second.";
+
+    fn run(self, toolbox: &Toolbox) -> Result<Output> {
+        Output::of(toolbox.moving(self.object, self.range.0)?)
+    }
+}
+
+/// The result of [`Toolbox::moving`].
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Moving {
+    /// What the series cover.
+    #[serde(flatten)]
+    pub scope: Scope,
+    /// Each movement, from the timestep that it leaves to the one that it reaches.
+    pub ranges: Vec<Span>,
+    /// When the object is hidden or absent.
+    pub unknown: Vec<Span>,
+    /// Lengths per second, of an instrument's working end or of the third of an organ that moves most.
+    pub speeds: Vec<Option<f32>>,
+    /// The same as vectors in the camera's axes.
+    pub velocities: Vec<Option<[f32; 3]>>,
+}
+
+/// The points of `body` that get farthest across the picture during its window.
+fn most_mobile<'a>(body: &Body<'a>) -> Body<'a> {
+    let window = body.window;
+    let reach = |&point: &usize| {
+        let seen = window.span().timesteps().filter(|&t| window.observed(t)[point]);
+        let camera = window.cameras.first();
+        let mut pixels = seen.filter_map(|t| camera?.project(window.positions(t)[point]));
+        let Some([x0, y0]) = pixels.next() else { return 0.0 };
+        pixels.map(|[x, y]| (x - x0).hypot(y - y0)).fold(0.0, f32::max)
+    };
+    let reaches: Vec<f32> = body.points.iter().map(reach).collect();
+    let least = quantile(reaches.iter().copied(), 1.0 - MOBILE_SHARE).unwrap_or(0.0);
+    let mobile = body.points.iter().zip(reaches).filter(|(_, reach)| *reach >= least);
+    Body { window, points: mobile.map(|(&point, _)| point).collect() }
+}
+
+/// How many times over each step passes the threshold for motion.
+fn strengths(steps: &[Option<Step>], seconds: f32) -> Vec<f32> {
+    let noise = Noise::of(steps);
+    let rest = RESTING_SPEED * seconds;
+    let across = (SIGNIFICANT * noise.across).max(rest);
+    // Depth estimates also wander smoothly, so motion in depth alone must be twice as clear.
+    let along = 2.0 * (SIGNIFICANT * noise.along).max(rest);
+    let strength = |step: &Step| (step.slide.norm() / across).hypot(step.recede / along);
+    steps.iter().map(|step| step.as_ref().map_or(0.0, strength)).collect()
+}
+
+/// The movements, as runs of steps counted from 0, each with the timestep that it ends on.
+fn movements(strengths: &[f32]) -> Vec<Timestep> {
+    let above = (0..strengths.len()).filter(|&k| strengths[k] >= 1.0).map(Timestep);
+    let mut timesteps = Vec::new();
+    for run in Span::runs(above) {
+        let peak = run.timesteps().map(|k| strengths[k.0]).fold(0.0, f32::max);
+        let kept = run.timesteps().filter(|k| peak >= DECISIVE && strengths[k.0] >= OF_PEAK * peak);
+        timesteps.extend(kept.flat_map(|k| [k, Timestep(k.0 + 1)]));
+    }
+    timesteps
+}
+
+impl Toolbox {
+    /// When an object moves more than breathing and the scene's noise account for.
+    pub fn moving(&self, object: impl Into<ObjectRef>, range: Option<Span>) -> Result<Moving> {
+        let (object, scope) = (self.find(object)?, self.scope(range)?);
+        let wide = self.widened(scope.range);
+        let Motion { mut steps, .. } = if object.kind == Kind::Instrument {
+            self.stroke(object.id, wide)?
+        } else {
+            let mut steps = vec![None; wide.count() - 1];
+            self.visit_patch(Patch::whole(object.id), wide, &mut |body, span| {
+                let mobile = most_mobile(body);
+                for timestep in span.timesteps().take(span.count() - 1) {
+                    let seen = mobile.step(timestep).filter(|step| step.observed > 0.0);
+                    steps[timestep.0 - wide.first.0] = seen.or_else(|| body.step(timestep));
+                }
+            })?;
+            Motion { range: wide, steps }
+        };
+        steps.iter_mut().for_each(|step| *step = step.filter(|step| step.observed > 0.0));
+
+        let seconds = (self.scene.stride() as f64 / self.scene.fps()) as f32;
+        let moving = movements(&strengths(&steps, seconds)).into_iter();
+        let moving =
+            moving.map(|k| Timestep(wide.first.0 + k.0)).filter(|&t| scope.range.contains(t));
+        let velocity = |k: usize| {
+            let around = steps[k.saturating_sub(1)..steps.len().min(k + 1)].iter().flatten();
+            let each: Vec<Vec3> = around.map(|s| in_camera_axes(&s.camera, s.vector)).collect();
+            (!each.is_empty()).then(|| each.iter().sum::<Vec3>() / (each.len() as f32 * seconds))
+        };
+        let velocities = scope.cut(wide, &(0..wide.count()).map(velocity).collect::<Vec<_>>());
+        Ok(Moving {
+            ranges: Span::runs(moving),
+            unknown: scope.runs(&velocities, Option::is_none),
+            speeds: column(&velocities, |velocity| Some(velocity.norm())),
+            velocities: column(&velocities, |&velocity| Some(velocity.into())),
+            scope,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_movement_loses_its_slow_tail_and_a_twitch_is_none() {
+        let found = Span::runs(movements(&[0.2, 8.0, 20.0, 4.0, 2.0, 0.5, 0.1, 1.5, 0.3, 3.0]));
+        assert_eq!(found, [Span::new(1, 4), Span::new(9, 10)]);
+    }
+}

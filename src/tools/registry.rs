@@ -1,0 +1,244 @@
+//! The tools by name, with their JSON schemas.
+
+use image::RgbImage;
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::*;
+use crate::Error;
+use crate::geometry::Span;
+
+/// What a model or a person needs to know to call one tool.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Spec {
+    /// The name to call it by.
+    pub name: &'static str,
+    /// What it measures and how to read its result.
+    pub description: &'static str,
+    /// The JSON schema of its arguments, with no references.
+    pub schema: Value,
+}
+
+/// What a call by name gives back.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Output {
+    /// The result, a JSON object.
+    pub value: Value,
+    /// The picture, from `frame` only.
+    pub image: Option<RgbImage>,
+}
+
+impl Output {
+    pub(super) fn of(result: impl Serialize) -> Result<Self> {
+        Ok(Self { value: to_json(&result)?, image: None })
+    }
+}
+
+/// Goes through text, so that the `f32` 0.1 stays 0.1 and not 0.10000000149.
+pub(crate) fn to_json(value: &impl Serialize) -> Result<Value> {
+    serde_json::to_string(value)
+        .and_then(|text| serde_json::from_str(&text))
+        .map_err(|error| Error::failed("a tool's result", error, "Please report this"))
+}
+
+/// The arguments of a tool, which know how to run it.
+pub(super) trait Arguments: DeserializeOwned + JsonSchema {
+    const NAME: &'static str;
+    const DESCRIPTION: &'static str;
+
+    fn run(self, toolbox: &Toolbox) -> Result<Output>;
+}
+
+/// The optional `range` argument that every series takes.
+#[derive(Debug, Clone, Copy, Default, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub(super) struct Range(
+    /// [first, last] timestep; default: all
+    #[schemars(with = "[usize; 2]")]
+    pub Option<Span>,
+);
+
+struct Tool {
+    name: &'static str,
+    description: &'static str,
+    schema: fn() -> Value,
+    call: fn(&Toolbox, Value) -> Result<Output>,
+}
+
+const fn tool<A: Arguments>() -> Tool {
+    Tool {
+        name: A::NAME,
+        description: A::DESCRIPTION,
+        schema: schema::<A>,
+        call: |toolbox, arguments| parse::<A>(arguments)?.run(toolbox),
+    }
+}
+
+const TOOLS: [Tool; 15] = [
+    tool::<objects::Request>(),
+    tool::<distance::Request>(),
+    tool::<overlap::Request>(),
+    tool::<contact_point::Request>(),
+    tool::<trajectory::Request>(),
+    tool::<displacement::Request>(),
+    tool::<relative_motion::Request>(),
+    tool::<frame::Request>(),
+    tool::<contacts::Request>(),
+    tool::<tip::Request>(),
+    tool::<moving::Request>(),
+    tool::<deformation::Request>(),
+    tool::<events::Request>(),
+    tool::<follow::Request>(),
+    tool::<graph::Request>(),
+];
+
+/// Every tool, the paper's eight first.
+pub fn specs() -> Vec<Spec> {
+    let spec = |tool: &Tool| Spec {
+        name: tool.name,
+        description: tool.description,
+        schema: (tool.schema)(),
+    };
+    TOOLS.iter().map(spec).collect()
+}
+
+fn schema<A: JsonSchema>() -> Value {
+    let settings = SchemaSettings::draft07().with(|settings| {
+        settings.inline_subschemas = true;
+        settings.meta_schema = None;
+    });
+    let mut schema = settings.into_generator().into_root_schema_for::<A>().to_value();
+    strip(&mut schema);
+    schema
+}
+
+/// Drops what only costs a model tokens, and what strict servers refuse.
+fn strip(schema: &mut Value) {
+    match schema {
+        Value::Object(keys) => {
+            keys.retain(|key, _| !["title", "format", "default"].contains(&key.as_str()));
+            keys.values_mut().for_each(strip);
+        }
+        Value::Array(items) => items.iter_mut().for_each(strip),
+        _ => {}
+    }
+}
+
+/// Reads what a model plainly meant: `"4"` and `4.0` for 4, `"[1, 2]"` for a list.
+fn untangled(value: Value) -> Value {
+    match value {
+        Value::String(text) => match serde_json::from_str(&text) {
+            Ok(Value::String(_) | Value::Object(_)) | Err(_) => Value::String(text),
+            Ok(inner) => untangled(inner),
+        },
+        Value::Number(number) => match number.as_f64() {
+            Some(real) if real.fract() == 0.0 && real.abs() < 1e15 => (real as i64).into(),
+            _ => Value::Number(number),
+        },
+        Value::Array(items) => items.into_iter().map(untangled).collect(),
+        other => other,
+    }
+}
+
+fn parse<A: Arguments>(arguments: Value) -> Result<A> {
+    let refuse = |cause: String| {
+        let remedy = format!("Call it as {}", signature(A::NAME, &schema::<A>()));
+        Error::bad_input(A::NAME, cause, remedy)
+    };
+    let given = match arguments {
+        Value::Null => Map::new(),
+        Value::Object(given) => given,
+        _ => return Err(refuse("the arguments are not a JSON object".into())),
+    };
+    // An object may be named "1" or "true", so names stay as they are.
+    let is_name = |key: &str, value: &Value| {
+        ["a", "b", "object", "near"].contains(&key)
+            && value.as_str().is_some_and(|text| !text.starts_with('['))
+    };
+    let read = |(key, value): (String, Value)| {
+        let value = if is_name(&key, &value) { value } else { untangled(value) };
+        (key, value)
+    };
+    let given: Map<_, _> = given.into_iter().map(read).filter(|(_, v)| !v.is_null()).collect();
+    serde_path_to_error::deserialize(Value::Object(given)).map_err(|error| {
+        let (path, cause) = (error.path().to_string(), error.into_inner().to_string());
+        let names_itself = path == "." || cause.starts_with("unknown field");
+        refuse(if names_itself { cause } else { format!("`{path}`: {cause}") })
+    })
+}
+
+/// `name(required, [optional])`.
+pub(crate) fn signature(name: &str, schema: &Value) -> String {
+    let is_required = |key: &str| {
+        schema["required"].as_array().is_some_and(|keys| keys.iter().any(|other| other == key))
+    };
+    let keys = schema["properties"].as_object().into_iter().flat_map(Map::keys);
+    let shown = keys.map(|key| if is_required(key) { key.clone() } else { format!("[{key}]") });
+    format!("{name}({})", shown.collect::<Vec<_>>().join(", "))
+}
+
+impl Toolbox {
+    /// Calls a tool by name. A wrong name or argument is [`Error::BadInput`], and says what is right.
+    pub fn call(&self, name: &str, arguments: Value) -> Result<Output> {
+        let Some(tool) = TOOLS.iter().find(|tool| tool.name.eq_ignore_ascii_case(name)) else {
+            let remedy = format!("Use one of: {}", TOOLS.map(|tool| tool.name).join(", "));
+            return Err(Error::bad_input(format!("{name:?}"), "no such tool", remedy));
+        };
+        (tool.call)(self, arguments)
+    }
+
+    /// [`Toolbox::call`], with numbers rounded and long series summarised for a language model.
+    pub fn call_for_model(&self, name: &str, arguments: Value) -> Result<Output> {
+        let output = self.call(name, arguments)?;
+        Ok(Output { value: summary::for_model(output.value), ..output })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn schemas_stand_alone_and_name_the_contracts_arguments() {
+        let signatures: Vec<String> =
+            specs().iter().map(|spec| signature(spec.name, &spec.schema)).collect();
+        let expected = "objects([range]) distance(a, b, [range]) overlap(a, b, [range]) \
+            contact_point(a, b, timestep) trajectory(object, [range]) \
+            displacement(object, start, end, [near]) relative_motion(a, b, [range]) \
+            frame(timestep, [marks]) contacts(a, b, [range]) tip(object, [range]) \
+            moving(object, [range]) deformation(object, [near], [range]) events(a, b, [range]) \
+            follow(pixel, timestep, [range]) graph([range])";
+        assert_eq!(signatures.join(" "), expected);
+        assert!(!serde_json::to_string(&specs()).unwrap().contains("$ref"));
+    }
+
+    #[test]
+    fn numbers_and_lists_may_arrive_as_text() {
+        let loose = json!({"object": "7", "start": "2", "end": 8.0, "near": "[10.5, 20]"});
+        let request: displacement::Request = parse(loose).unwrap();
+        assert_eq!((request.start.0, request.end.0), (2, 8));
+        assert_eq!((request.object, request.near), ("7".into(), Some(Near::Pixel([10.5, 20.0]))));
+    }
+
+    #[test]
+    fn broken_arguments_are_named_beside_the_signature() {
+        for (arguments, word) in [
+            (json!({"a": 0, "b": 1}), "missing field `timestep`"),
+            (json!({"a": 0, "b": 1, "timestep": -1}), "`timestep`"),
+            (json!({"a": 0, "b": 1, "timestep": 2.5}), "`timestep`"),
+            (json!({"a": [], "b": 1, "timestep": 1}), "name or id"),
+            (json!({"a": 0, "b": 1, "time": 1}), "unknown field `time`"),
+            (json!([0, 1, 2]), "not a JSON object"),
+        ] {
+            let message = parse::<contact_point::Request>(arguments).unwrap_err().to_string();
+            assert!(message.contains(word) && message.contains("(a, b, timestep)"), "{message}");
+        }
+    }
+}

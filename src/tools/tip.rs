@@ -1,0 +1,70 @@
+//! `tip`: where an instrument's working end is.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::measure::Vec3;
+use super::registry::{Arguments, Range};
+use super::scope::column;
+use super::{ObjectRef, Output, Scope, Toolbox};
+use crate::geometry::Span;
+use crate::scene::Kind;
+use crate::{Error, Result};
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Request {
+    object: ObjectRef,
+    #[serde(default)]
+    range: Range,
+}
+
+impl Arguments for Request {
+    const NAME: &'static str = "tip";
+    const DESCRIPTION: &'static str = "An instrument's tip at each timestep: 3D position, pixel, \
+        depth from the camera (smaller is nearer), and the shaft's direction (null: out of view).";
+
+    fn run(self, toolbox: &Toolbox) -> Result<Output> {
+        Output::of(toolbox.tip(self.object, self.range.0)?)
+    }
+}
+
+/// The result of [`Toolbox::tip`].
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Tips {
+    /// What the series cover.
+    #[serde(flatten)]
+    pub scope: Scope,
+    /// The far end of what is seen of the instrument.
+    pub positions: Vec<Option<[f32; 3]>>,
+    /// Where the picture shows it.
+    pub pixels: Vec<Option<[f32; 2]>>,
+    /// Its depth along the camera's axis.
+    pub depths: Vec<Option<f32>>,
+    /// Unit vectors along the shaft, towards the tip.
+    pub axes: Vec<Option<[f32; 3]>>,
+    /// When it ends at a nearer instrument, so that the real tip may lie behind that one.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub hidden: Vec<Span>,
+}
+
+impl Toolbox {
+    /// An instrument's tip over time. Tissue has none, and is bad input.
+    pub fn tip(&self, object: impl Into<ObjectRef>, range: Option<Span>) -> Result<Tips> {
+        let (object, scope) = (self.find(object)?, self.scope(range)?);
+        if object.kind != Kind::Instrument {
+            let remedy = "Name an instrument, or call `trajectory`";
+            return Err(Error::bad_input(&object.name, "it is tissue, which has no tip", remedy));
+        }
+        let tips = self.sightings_over(object.id, scope.range)?;
+        Ok(Tips {
+            positions: column(&tips, |tip| tip.position().map(Vec3::into)),
+            pixels: column(&tips, |tip| Some(tip.pixel.into())),
+            depths: column(&tips, |tip| tip.depth),
+            axes: column(&tips, |tip| tip.axis.map(Vec3::into)),
+            hidden: scope.runs(&tips, |tip| tip.as_ref().is_some_and(|tip| tip.covered)),
+            scope,
+        })
+    }
+}
