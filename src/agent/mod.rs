@@ -1,5 +1,9 @@
 //! Answers to questions: by rules, by a model that calls tools, or through MCP.
 
+mod answer;
 pub(crate) mod mcp;
-mod model;
+pub(crate) mod model;
 pub(crate) mod rules;
+
+pub use answer::{Answer, AnswerKind, AnswerValue, Call, Question};
+pub use rules::ask_rules;
