@@ -27,6 +27,7 @@ use serde::Serialize;
 pub(crate) use self::check::check;
 use self::network::DepthNetwork;
 use self::source::{Origin, Source};
+use super::imported::ImportedGeometry;
 use super::networks::{Model, cache};
 use super::{Context, DepthSource};
 use crate::media::Input;
@@ -104,7 +105,7 @@ pub(crate) fn open(
     options.validate()?;
     let named = |name: &str| DepthNetwork::open(&Model::find(name)?, context).map(Box::new);
     let origin = match &options.source {
-        DepthChoice::File(path) => return Err(Error::bad_file(path, "cannot be imported yet", "Use --depth")),
+        DepthChoice::File(path) => Origin::File(Box::new(ImportedGeometry::open(path, input)?)),
         DepthChoice::Builtin => Origin::Network(named(BUILT_IN)?),
         DepthChoice::Model(name) => Origin::Network(named(name)?),
         DepthChoice::Auto => {

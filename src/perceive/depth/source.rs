@@ -10,6 +10,7 @@ use crate::geometry::stats::median;
 use crate::geometry::{Camera, Units};
 use crate::media::Clip;
 use crate::monitor::Monitor;
+use crate::perceive::imported::ImportedGeometry;
 use crate::perceive::{DepthSource, Handover};
 use crate::scene::{Geometry, Masks, Tracks};
 
@@ -22,6 +23,7 @@ const MOST_DRIFT: f32 = 0.02;
 const WANDER_SHARE: f32 = 0.02;
 
 pub(super) enum Origin {
+    File(Box<ImportedGeometry>),
     Network(Box<DepthNetwork>),
 }
 
@@ -54,6 +56,13 @@ impl Source {
     fn estimate(&mut self, job: &Job) -> Result<(Estimate, bool)> {
         let (estimate, own_lens, own_world) = match &mut self.origin {
             Origin::Network(network) => (network.estimate(job)?, network.gives_cameras(), false),
+            Origin::File(file) => {
+                let (depth, lenses, poses) = file.read(job.clip)?;
+                let (own_lens, own_world) = (lenses.is_some(), poses.is_some());
+                let lenses = lenses.unwrap_or_else(|| vec![job.lens(); depth.len()]);
+                let poses = poses.unwrap_or_else(|| job.poses(&depth, &lenses));
+                (Estimate { depth, lenses, poses, diameters: None }, own_lens, own_world)
+            }
         };
         if own_lens && self.options.field_of_view.is_some() {
             self.monitor.warn("--fov is not used, since the depth comes with its own intrinsics.");
@@ -64,6 +73,7 @@ impl Source {
     /// Whether the source keeps its own scale from window to window.
     fn keeps_scale(&self) -> bool {
         match &self.origin {
+            Origin::File(_) => true,
             Origin::Network(network) => network.mm_per_unit().is_some(),
         }
     }
@@ -89,6 +99,7 @@ impl Source {
             );
         }
         match &self.origin {
+            Origin::File(file) => (file.units(), 1.0),
             Origin::Network(network) => {
                 network.mm_per_unit().map_or((Units::Relative, 1.0), |mm| (Units::Millimetres, mm))
             }
@@ -99,6 +110,7 @@ impl Source {
 impl DepthSource for Source {
     fn describe(&self) -> String {
         match &self.origin {
+            Origin::File(_) => "imported".into(),
             Origin::Network(network) => network.describe(),
         }
     }
