@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use super::cache::Key;
 use super::hub::{self, HubFile};
 use super::manifest::{FORMAT, Graph, Manifest, Task};
-use super::network::{Blueprint, Network};
+use super::network::{Blueprint, Network, Providers};
 use super::{cache_folder, runtime};
 use crate::perceive::Context;
 use crate::{Error, Result};
@@ -25,15 +25,20 @@ pub(crate) struct Model {
     manifest: Manifest,
     /// The user's manifest or ONNX file; `None` for a built-in model.
     file: Option<PathBuf>,
+    providers: Providers,
 }
 
 impl Model {
+    fn new(manifest: Manifest, file: Option<&Path>) -> Self {
+        Self { manifest, file: file.map(Path::to_owned), providers: Providers::default() }
+    }
+
     /// The built-in models, and those whose manifests are in the cache's `models` folder.
     pub(crate) fn all() -> Result<Vec<Self>> {
         let is_manifest = |path: &Path| path.extension().is_some_and(|ending| ending == "json");
         let mut models = Vec::new();
         for file in BUILT_IN.files().filter(|file| is_manifest(file.path())) {
-            models.push(Self { manifest: parse(file.path(), file.contents())?, file: None });
+            models.push(Self::new(parse(file.path(), file.contents())?, None));
         }
         let own = fs::read_dir(exports_folder()).into_iter().flatten().flatten();
         for path in own.map(|entry| entry.path()).filter(|path| is_manifest(path)) {
@@ -65,7 +70,7 @@ impl Model {
 
     fn from_manifest(path: &Path) -> Result<Self> {
         let text = fs::read(path).map_err(|error| Error::reading(path, error))?;
-        Ok(Self { manifest: parse(path, &text)?, file: Some(path.to_owned()) })
+        Ok(Self::new(parse(path, &text)?, Some(path)))
     }
 
     fn from_graph(path: &Path) -> Result<Self> {
@@ -81,7 +86,7 @@ impl Model {
             graphs: [("main".to_owned(), Graph { file, ..Graph::default() })].into(),
             ..Manifest::default()
         };
-        Ok(Self { manifest, file: Some(path.to_owned()) })
+        Ok(Self::new(manifest, Some(path)))
     }
 
     pub(crate) fn name(&self) -> &str {
@@ -90,6 +95,11 @@ impl Model {
 
     pub(crate) fn manifest(&self) -> &Manifest {
         &self.manifest
+    }
+
+    /// The execution providers that its graphs have really run on.
+    pub(crate) fn providers(&self) -> Vec<&'static str> {
+        self.providers.names()
     }
 
     /// How errors name it.
@@ -228,7 +238,8 @@ impl Model {
             }
             None => Blueprint::Weightless { graph: Arc::from(self.data(&entry.file)?), files },
         };
-        let network = Network::open(runtime, blueprint, self.subject(), &context.monitor)?;
+        let network =
+            Network::open(runtime, blueprint, self.subject(), &self.providers, &context.monitor)?;
         network.expect_ports(&entry.inputs, &entry.outputs)?;
         Ok(network)
     }

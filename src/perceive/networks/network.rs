@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use ort::session::Session;
 use ort::value::{Outlet, TensorElementType};
@@ -20,6 +21,17 @@ pub(super) enum Blueprint {
     File(PathBuf),
     /// A graph that points into files, which it knows by name.
     Weightless { graph: Arc<[u8]>, files: Vec<(String, PathBuf)> },
+}
+
+/// Whether a model's graphs have run on the CPU, and on CUDA. Clones share one record.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Providers(Arc<[AtomicBool; 2]>);
+
+impl Providers {
+    pub(super) fn names(&self) -> Vec<&'static str> {
+        let names = ["cpu", "cuda"].into_iter().zip(self.0.iter());
+        names.filter(|(_, used)| used.load(Ordering::Relaxed)).map(|(name, _)| name).collect()
+    }
 }
 
 /// One of a graph's inputs or outputs.
@@ -62,6 +74,7 @@ pub(crate) struct Network {
     runtime: &'static Runtime,
     blueprint: Blueprint,
     on_cuda: bool,
+    providers: Providers,
     subject: String,
     inputs: Vec<Port>,
     outputs: Vec<Port>,
@@ -73,6 +86,7 @@ impl Network {
         runtime: &'static Runtime,
         blueprint: Blueprint,
         subject: String,
+        providers: &Providers,
         monitor: &Monitor,
     ) -> Result<Self> {
         let mut on_cuda = runtime.tries_cuda()?;
@@ -88,8 +102,18 @@ impl Network {
         })?;
         let inputs = session.inputs().iter().map(Port::of).collect();
         let outputs = session.outputs().iter().map(Port::of).collect();
-        let monitor = monitor.clone();
-        Ok(Self { session, runtime, blueprint, on_cuda, subject, inputs, outputs, monitor })
+        let (providers, monitor) = (providers.clone(), monitor.clone());
+        Ok(Self {
+            session,
+            runtime,
+            blueprint,
+            on_cuda,
+            providers,
+            subject,
+            inputs,
+            outputs,
+            monitor,
+        })
     }
 
     pub(crate) fn inputs(&self) -> &[Port] {
@@ -174,6 +198,7 @@ impl Network {
             let values = pairs.map(|(port, tensor)| tensor.to_runtime(port.kind));
             let values = values.collect::<ort::Result<Vec<_>>>()?;
             let mut results = self.session.run(values.as_slice())?;
+            self.providers.0[usize::from(self.on_cuda)].store(true, Ordering::Relaxed);
             let take = |name: &&str| match results.remove(name) {
                 Some(value) => Tensor::from_runtime(value),
                 None => Err(ort::Error::new(format!("it gave no {name:?}"))),

@@ -1,1 +1,85 @@
-//! Object masks from frames.
+//! Object masks: from prompts, from a class segmenter, from nothing, or from the user's files.
+//!
+//! SAM 2 runs on key frames only ([`reel`]). Prompts become [`anchor`]s, each object is followed
+//! from them on its own ([`follow`]), overlaps are settled ([`rivals`]), and optical flow fills in
+//! the frames between ([`paint`]).
+
+mod anchor;
+mod check;
+mod classes;
+mod discover;
+mod follow;
+mod naming;
+mod paint;
+mod prompted;
+mod prompts;
+mod reel;
+mod rivals;
+mod sam;
+mod view;
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+pub(crate) use check::check;
+pub(crate) use naming::propose_names;
+
+use super::networks::{Model, Task};
+use super::{Context, Segmenter, imported};
+use crate::media::Input;
+use crate::{Error, Result};
+
+/// Where masks come from. Set at most one of `prompts`, `masks` and `segmenter`.
+///
+/// With none, a CholecSeg8k clip uses its own masks, and in any other input the objects are found.
+#[derive(Debug, Clone, Default, Serialize)]
+#[non_exhaustive]
+pub struct SegmentOptions {
+    /// A JSON file of named clicks or boxes, which SAM 2 follows through the video.
+    pub prompts: Option<PathBuf>,
+    /// A folder with one PNG mask per frame.
+    pub masks: Option<PathBuf>,
+    /// A JSON file that maps the values in `masks` to class names.
+    pub classes: Option<PathBuf>,
+    /// `auto` to find objects with no prompts, or a class segmenter's name, manifest or ONNX file.
+    pub segmenter: Option<String>,
+}
+
+/// The source of masks that the options ask for. The user's files are checked here, and SAM 2 is
+/// not fetched until the first window.
+pub(crate) fn open(
+    options: &SegmentOptions,
+    input: &Input,
+    context: &Context,
+) -> Result<Box<dyn Segmenter>> {
+    let sam = |model| sam::Sam::new(model, input.field(), context);
+    let default = || sam(Model::find(sam::DEFAULT_MODEL)?);
+    let discovery = |sam| Box::new(discover::Discovery::new(sam, input.clone()));
+    let classes = options.classes.as_deref();
+    let unset = options.prompts.is_none() && options.segmenter.is_none();
+    let masks = options.masks.as_deref().or(input.own_masks().filter(|_| unset));
+    Ok(match (&options.prompts, masks, options.segmenter.as_deref()) {
+        (None, Some(folder), None) => imported::masks(folder, classes, input, context)?,
+        (_, None, _) if classes.is_some() => {
+            return Err(Error::bad_input("--classes", "there are no masks to name", "Add --masks"));
+        }
+        (Some(path), None, None) => {
+            let targets = prompts::read(path, input)?;
+            Box::new(prompted::Prompted { sam: default()?, input: Some(input.clone()), targets })
+        }
+        (None, None, None | Some("auto")) => discovery(default()?),
+        (None, None, Some(name)) => {
+            let model = Model::find(name)?;
+            if model.manifest().task == Some(Task::VideoSegmentation) {
+                return Ok(discovery(sam(model)?));
+            }
+            let classes = classes::ClassModel::open(model, context)?;
+            Box::new(classes::ByClass { sam: default()?, classes })
+        }
+        _ => {
+            let subject = "--prompts, --masks and --segmenter";
+            return Err(Error::bad_input(subject, "each is a source of masks", "Give only one"));
+        }
+    })
+}

@@ -1,0 +1,171 @@
+//! Turns a prompt or a known mask into the memory that an object is followed from.
+
+use serde::{Deserialize, Serialize};
+
+use super::reel::Reel;
+use super::sam::{Decoded, Meaning, Memory, Point, Proposal};
+use super::view::{CERTAIN, Scores, View};
+use crate::Result;
+use crate::geometry::Grid;
+use crate::perceive::networks::cache;
+
+/// Islands and holes smaller than this many cells are the decoder's noise.
+const SMALLEST_PATCH: usize = 6;
+
+/// What the user says about one object in one frame, in working pixels.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Clicks {
+    pub inside: Vec<[f32; 2]>,
+    pub outside: Vec<[f32; 2]>,
+    /// The top left and bottom right corners.
+    pub bounds: Option<[[f32; 2]; 2]>,
+}
+
+impl Clicks {
+    fn points(&self) -> Vec<Point> {
+        let corners = self.bounds.into_iter().flatten();
+        let corners = corners.zip([Meaning::TopLeft, Meaning::BottomRight]);
+        let inside = self.inside.iter().map(|&pixel| (pixel, Meaning::Inside));
+        let outside = self.outside.iter().map(|&pixel| (pixel, Meaning::Outside));
+        corners.chain(inside).chain(outside).collect()
+    }
+
+    /// How many of the clicks a mask contradicts.
+    fn faults(&self, logits: &Grid<f32>, view: View) -> usize {
+        let missed = self.inside.iter().filter(|&&pixel| !view.covers(logits, pixel));
+        missed.count() + self.outside.iter().filter(|&&pixel| view.covers(logits, pixel)).count()
+    }
+}
+
+/// An object in a frame where its mask is taken as given.
+#[derive(Clone)]
+pub(super) struct Anchor {
+    pub frame: usize,
+    pub scores: Scores,
+    pub memory: Memory,
+}
+
+/// A decoder's logits as scores, without specks and pinholes.
+pub(super) fn tidied(logits: &Grid<f32>) -> Scores {
+    let mut scores = logits
+        .map(|&logit| if logit.is_nan() { -CERTAIN } else { CERTAIN * (logit / CERTAIN).tanh() });
+    let patches = scores.map(|&score| score > 0.0).components(|_| true);
+    // An object that is one speck, such as a tip coming into view, stays.
+    let largest = patches.iter().filter(|patch| patch.label).map(|patch| patch.area()).max();
+    for patch in &patches {
+        if patch.area() < SMALLEST_PATCH && !(patch.label && Some(patch.area()) == largest) {
+            patch.pixels().for_each(|cell| scores[cell] = -scores[cell]);
+        }
+    }
+    scores
+}
+
+/// SAM 2's own choice: one point is ambiguous; more give one mask, unless that is unsteady.
+fn preferred(decoded: &Decoded, points: usize) -> &Proposal {
+    const MARGIN: f32 = 0.05;
+    const STEADY: f32 = 0.98;
+    let single = &decoded.proposals[0];
+    let above = |level: f32| single.logits.values().iter().filter(|&&logit| logit > level).count();
+    let steady = above(MARGIN) as f32 >= STEADY * above(-MARGIN) as f32;
+    if points > 1 && steady { single } else { decoded.likeliest() }
+}
+
+impl Anchor {
+    /// The mask that `clicks` describe. It is kept off `rivals`, the clicks of other objects.
+    pub(super) fn from_clicks(
+        reel: &mut Reel,
+        frame: usize,
+        clicks: &Clicks,
+        rivals: &[[f32; 2]],
+    ) -> Result<Self> {
+        let key = reel.key_of(frame).text("anchor").json(&(clicks, rivals));
+        let cells = reel.sam.view.cells();
+        let cached = cache::get_floats(&reel.sam.context, &key).and_then(|values| {
+            let (scores, memory) = values.split_at_checked(cells.area())?;
+            let scores = Grid::new(cells, scores.to_vec());
+            Some(Self { frame, scores, memory: reel.sam.memory_from(memory)? })
+        });
+        if let Some(anchor) = cached {
+            return Ok(anchor);
+        }
+        let Proposal { logits, pointer, .. } = choose(reel, frame, clicks, rivals)?;
+        let anchor = Self::remembered(reel, frame, tidied(&logits), pointer)?;
+        let joined =
+            [anchor.scores.values(), &anchor.memory.cells, &anchor.memory.pointer].concat();
+        cache::put_floats(&reel.sam.context, &key, &joined);
+        Ok(anchor)
+    }
+
+    /// A mask that is known already; `None` if it is empty.
+    pub(super) fn from_mask(reel: &mut Reel, frame: usize, scores: Scores) -> Result<Option<Self>> {
+        let Some(cells) = scores.bounds(|score| score > 0.0) else { return Ok(None) };
+        // The decoder is only asked for a pointer, and the mask's box says which object is meant.
+        let corner = |x, y| reel.sam.view.to_pixel([x as f32 - 0.5, y as f32 - 0.5]);
+        let bounds =
+            [corner(cells.x, cells.y), corner(cells.x + cells.width, cells.y + cells.height)];
+        let points = Clicks { bounds: Some(bounds), ..Clicks::default() }.points();
+        let features = reel.features(frame)?;
+        let proposals = reel.sam.prompt(&features, &points)?.proposals;
+        let likeness = |proposal: &Proposal| super::view::likeness(&proposal.logits, &scores);
+        let nearest = proposals.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+        let pointer = nearest.unwrap_or(&proposals[0]).pointer.clone();
+        Self::remembered(reel, frame, scores, pointer).map(Some)
+    }
+
+    fn remembered(
+        reel: &mut Reel,
+        frame: usize,
+        scores: Scores,
+        pointer: Vec<f32>,
+    ) -> Result<Self> {
+        let features = reel.features(frame)?;
+        let cells = reel.sam.memorise(&features, Some(&scores), true)?;
+        Ok(Self { frame, scores, memory: Memory { cells, pointer } })
+    }
+}
+
+/// SAM 2's own choice if that fits every click, and otherwise the reading that fits most.
+pub(super) fn choose(
+    reel: &mut Reel,
+    frame: usize,
+    clicks: &Clicks,
+    rivals: &[[f32; 2]],
+) -> Result<Proposal> {
+    let (features, view) = (reel.features(frame)?, reel.sam.view);
+    let mut wanted = clicks.clone();
+    wanted.outside.extend(rivals);
+    let mut readings = |clicks: &Clicks| -> Result<Vec<Proposal>> {
+        let points = clicks.points();
+        let decoded = reel.sam.prompt(&features, &points)?;
+        let mut proposals = decoded.proposals.clone();
+        proposals.sort_by(|a, b| b.quality.total_cmp(&a.quality));
+        proposals.insert(0, preferred(&decoded, points.len()).clone());
+        Ok(proposals)
+    };
+    let mut proposals = readings(clicks)?;
+    let mut corrected = clicks.clone();
+    corrected.outside.extend(rivals.iter().filter(|&&at| view.covers(&proposals[0].logits, at)));
+    if corrected != *clicks {
+        proposals.splice(0..0, readings(&corrected)?);
+    }
+    let best = (0..proposals.len()).min_by_key(|&at| wanted.faults(&proposals[at].logits, view));
+    Ok(proposals.swap_remove(best.unwrap_or(0)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::view::area;
+    use super::*;
+    use crate::geometry::Size;
+
+    #[test]
+    fn specks_and_pinholes_go_but_a_lone_speck_stays() {
+        let mask = |inside: fn(usize, usize) -> bool| {
+            tidied(&Grid::from_fn(Size::new(20, 20), |x, y| if inside(x, y) { 30.0 } else { -3.0 }))
+        };
+        let noisy = mask(|x, y| (x < 10 && (x, y) != (4, 4)) || (x, y) == (17, 3));
+        assert_eq!(area(&noisy), 200);
+        assert!(noisy.values().iter().all(|score| score.abs() <= CERTAIN));
+        assert_eq!(area(&mask(|x, y| (x, y) == (17, 3))), 1);
+    }
+}

@@ -1,0 +1,98 @@
+//! Masks with no prompts: objects are found, prompted, and followed as a user's would be.
+
+mod instruments;
+mod patch;
+mod probe;
+mod search;
+mod tissue;
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use image::RgbImage;
+
+use super::prompted::{labels_before, masks_of};
+use super::prompts::{PromptsFile, Target};
+use super::reel::Reel;
+use super::sam::Sam;
+use crate::media::{Clip, Input, atomic, images};
+use crate::perceive::{Handover, Segmenter};
+use crate::scene::Masks;
+use crate::{Error, Result, draw};
+
+pub(super) const PROMPTS_FILE: &str = "prompts.json";
+/// Not a PNG, which would pass for a mask.
+pub(super) const PICTURE_FILE: &str = "prompts.jpg";
+/// The picture shows this many frames at most.
+const MOST_PANELS: usize = 12;
+
+pub(super) struct Discovery {
+    sam: Sam,
+    input: Input,
+    targets: Vec<Target>,
+    /// The frames where objects were first prompted, with their numbers drawn on.
+    panels: Vec<RgbImage>,
+}
+
+impl Discovery {
+    pub(super) fn new(sam: Sam, input: Input) -> Self {
+        Self { sam, input, targets: Vec::new(), panels: Vec::new() }
+    }
+
+    fn add_panels(&mut self, clip: &Clip, masks: &Masks, known: usize) {
+        let firsts = self.targets[known..].iter().filter_map(|target| target.prompts.keys().next());
+        let mut frames: BTreeSet<usize> = firsts.copied().collect();
+        if frames.is_empty() && self.panels.is_empty() {
+            frames.insert(clip.first_frame.0);
+        }
+        let names: Vec<String> = self.targets.iter().map(|target| target.name.clone()).collect();
+        for frame in frames.into_iter().take(MOST_PANELS - self.panels.len()) {
+            let index = frame - clip.first_frame.0;
+            let mut image = clip.images[index].clone();
+            draw::numbered(&mut image, &masks.frames[index].map(|&label| label.into()), &names);
+            let heading = draw::caption(&format!("frame {frame}"), image.width());
+            self.panels.push(draw::stacked(&[heading, image]));
+        }
+    }
+}
+
+impl Segmenter for Discovery {
+    fn describe(&self) -> String {
+        format!("{} with no prompts", self.sam.describe())
+    }
+
+    fn segment(&mut self, clip: &Clip, previous: Option<&Handover>) -> Result<Masks> {
+        let noted = previous.and_then(|previous| previous.notes.get("segment"));
+        if let (true, Some(notes)) = (self.targets.is_empty(), noted.filter(|n| !n.is_null())) {
+            self.targets = serde_json::from_value(notes.clone()).map_err(|error| {
+                let cause = format!("its objects cannot be read ({error})");
+                Error::failed("the interrupted job", cause, "Delete its .partial folder")
+            })?;
+        }
+        let known = self.targets.len();
+        let mut reel = Reel::new(&mut self.sam, clip, Some(&self.input));
+        let objects =
+            search::Search::run(&mut reel, &mut self.targets, labels_before(clip, previous))?;
+        let masks = masks_of(&reel, &self.targets, objects);
+        self.add_panels(clip, &masks, known);
+        Ok(masks)
+    }
+
+    fn save_findings(&self, folder: &Path) -> Result<()> {
+        if self.targets.is_empty() {
+            self.sam.context.monitor.warn("no object was found; give --prompts");
+            return Ok(());
+        }
+        let prompts = PromptsFile::of(&self.targets, self.input.scaling());
+        atomic::write_json(&folder.join(PROMPTS_FILE), &prompts)?;
+        if self.panels.is_empty() {
+            return Ok(());
+        }
+        let picture = images::encode_jpeg(&draw::stacked(&self.panels), 90)?;
+        atomic::write(&folder.join(PICTURE_FILE), &picture)
+    }
+
+    fn notes(&self) -> serde_json::Value {
+        serde_json::json!(self.targets)
+    }
+}

@@ -1,0 +1,218 @@
+//! One window's search: follows the known objects, and adds prompts for whatever they leave out.
+
+use std::collections::BTreeMap;
+
+use super::super::anchor::{Clicks, choose};
+use super::super::prompted::follow_target;
+use super::super::prompts::{MOST_OBJECTS, Target};
+use super::super::reel::Reel;
+use super::super::rivals::Followed;
+use super::instruments::{Field, Sighting, sightings};
+use super::patch::{self, Patch};
+use super::probe::{Region, regions};
+use super::tissue::divide;
+use crate::Result;
+use crate::geometry::Grid;
+use crate::monitor::progress;
+use crate::scene::Kind;
+
+/// Every this many timesteps, or 0.64 s, a frame is searched.
+const SEARCH_EVERY: usize = 4;
+/// Each object in view costs a pass of the networks, so their number is bounded.
+const MOST_TISSUES: usize = 8;
+const MOST_INSTRUMENTS: usize = 6;
+/// How many instruments that have left are tried when an unknown one appears.
+const RECALLED_INSTRUMENTS: usize = 3;
+/// How often in one window an instrument is prompted, each time being a pass.
+const MOST_PROMPTS: usize = 3;
+/// The smallest tissue, as a share of the picture: at first, and once others are being followed.
+const LEAST_TISSUE: [f32; 2] = [0.025, 0.06];
+/// Ports do not move: an instrument comes back within this share of the picture's side.
+const SAME_PORT: f32 = 0.2;
+
+pub(super) struct Search<'a, 'r> {
+    reel: &'a mut Reel<'r>,
+    targets: &'a mut Vec<Target>,
+    before: Option<&'a Grid<u8>>,
+    field: Field,
+    /// The objects followed in this window, by their place in `targets`.
+    followed: BTreeMap<usize, Followed>,
+}
+
+impl<'a, 'r> Search<'a, 'r> {
+    /// Extends `targets`, and returns those in the window. `before` labels its first frame.
+    pub(super) fn run(
+        reel: &'a mut Reel<'r>,
+        targets: &'a mut Vec<Target>,
+        before: Option<&'a Grid<u8>>,
+    ) -> Result<Vec<Followed>> {
+        let field = Field::new(&reel.clip.field, reel.sam.view);
+        let mut search = Self { reel, targets, before, field, followed: BTreeMap::new() };
+        let keys = &search.reel.keys;
+        let skipped = (SEARCH_EVERY / 2).min(keys.len() / 2);
+        let frames: Vec<usize> = keys.iter().copied().skip(skipped).step_by(SEARCH_EVERY).collect();
+
+        let bar = progress("finding objects", frames.len());
+        let mut probed = Vec::new();
+        for frame in bar.wrap_iter(frames.into_iter()) {
+            probed.push((frame, regions(search.reel, frame, &search.field.inside)?));
+        }
+        for index in 0..search.targets.len() {
+            if before.is_some_and(|labels| labels.values().contains(&(index as u8 + 1))) {
+                search.follow(index)?;
+            }
+        }
+        search.add_instruments(&probed)?;
+        search.add_tissue(&probed)?;
+        Ok(search.followed.into_values().collect())
+    }
+
+    fn follow(&mut self, index: usize) -> Result<()> {
+        self.followed.insert(index, follow_target(self.reel, self.targets, index, self.before)?);
+        Ok(())
+    }
+
+    fn of_kind(&self, kind: Kind) -> impl Iterator<Item = (usize, &Followed)> {
+        self.followed.iter().filter(move |(_, o)| o.kind == kind).map(|(&index, o)| (index, o))
+    }
+
+    fn add_instruments(&mut self, probed: &[(usize, Vec<Region>)]) -> Result<()> {
+        let in_frame = |(frame, regions): &(usize, Vec<Region>)| {
+            let image = self.reel.image(*frame)?;
+            Some(sightings(*frame, image, regions, self.reel.sam.view, &self.field))
+        };
+        let mut seen: Vec<Sighting> = probed.iter().filter_map(in_frame).flatten().collect();
+        seen.sort_by(|a, b| b.evidence.total_cmp(&a.evidence));
+
+        let has_left = |index: &usize| {
+            self.targets[*index].kind == Kind::Instrument && !self.followed.contains_key(index)
+        };
+        let mut left: Vec<usize> = (0..self.targets.len()).filter(has_left).collect();
+        left.drain(..left.len().saturating_sub(RECALLED_INSTRUMENTS));
+        for sighting in &seen {
+            log::debug!(
+                "instrument in frame {}: evidence {:.2}",
+                sighting.frame,
+                sighting.evidence
+            );
+            while !self.is_explained(sighting)
+                && let Some(index) = left.pop()
+            {
+                self.follow(index)?;
+                // Looking for an instrument that is not there finds the nearest lookalike.
+                if !self.is_explained(sighting) {
+                    self.followed.remove(&index);
+                }
+            }
+            if self.is_explained(sighting) {
+                continue;
+            }
+            let room = self.of_kind(Kind::Instrument).count() < MOST_INSTRUMENTS;
+            let known = self.owner(sighting);
+            let Some(index) = known.or_else(|| room.then(|| self.create(Kind::Instrument))?) else {
+                continue;
+            };
+            let prompts = &self.targets[index].prompts;
+            let here = prompts.range(self.reel.first()..).count();
+            if here < MOST_PROMPTS && !prompts.contains_key(&sighting.frame) {
+                self.prompt(index, sighting.frame, &sighting.patch)?;
+                self.follow(index)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn is_explained(&self, sighting: &Sighting) -> bool {
+        self.of_kind(Kind::Instrument).any(|(_, object)| {
+            patch::share_in(&sighting.patch, &patch::of(&object.trail[&sighting.frame])) >= 0.6
+        })
+    }
+
+    /// The instrument that SAM 2 has lost here, in part or altogether.
+    fn owner(&self, sighting: &Sighting) -> Option<usize> {
+        let reach = SAME_PORT * self.reel.sam.view.cells().width as f32;
+        let entry = self.field.entry(&sighting.patch)?;
+        let gap = |(index, object): (usize, &Followed)| {
+            let mask = patch::of(&object.trail[&sighting.frame]);
+            if patch::count(&mask) > 0 {
+                let (a, b) = (&mask, &sighting.patch);
+                return (patch::share_in(a, b).max(patch::share_in(b, a)) > 0.3)
+                    .then_some((0.0, index));
+            }
+            let places = object.trail.iter().filter_map(|(frame, scores)| {
+                Some((frame.abs_diff(sighting.frame), self.field.entry(&patch::of(scores))?))
+            });
+            let (_, [x, y]) = places.min_by_key(|(frames, _)| *frames)?;
+            Some(((x - entry[0]).hypot(y - entry[1]), index)).filter(|(gap, _)| *gap < reach)
+        };
+        let nearest = self.of_kind(Kind::Instrument).filter_map(gap);
+        nearest.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, index)| index)
+    }
+
+    fn add_tissue(&mut self, probed: &[(usize, Vec<Region>)]) -> Result<()> {
+        let present = self.of_kind(Kind::Tissue).count();
+        let divided = probed.iter().map(|(frame, regions)| {
+            let masks = self.followed.values().map(|object| patch::of(&object.trail[frame]));
+            let nothing = Grid::filled(self.field.inside.size(), false);
+            let taken = masks.fold(nothing, |taken, mask| patch::either(&taken, &mask));
+            let least = LEAST_TISSUE[usize::from(present > 0)];
+            (*frame, divide(regions, &taken, &self.field, least))
+        });
+        let Some((frame, best)) = divided.max_by(|a, b| a.1.worth.total_cmp(&b.1.worth)) else {
+            return Ok(());
+        };
+        let start = self.targets.len();
+        for patch in best.patches.iter().take(MOST_TISSUES.saturating_sub(present)) {
+            if let Some(index) = self.create(Kind::Tissue) {
+                self.prompt(index, frame, patch)?;
+            }
+        }
+        // All are prompted before any is followed, so that each keeps off the others' clicks.
+        let bar = progress("following tissue", self.targets.len() - start);
+        bar.wrap_iter(start..self.targets.len()).try_for_each(|index| self.follow(index))
+    }
+
+    /// A new object with a neutral name, unless the label maps are full.
+    fn create(&mut self, kind: Kind) -> Option<usize> {
+        // The last quarter of the labels is kept for instruments.
+        let (class, limit) = match kind {
+            Kind::Instrument => ("instrument", MOST_OBJECTS),
+            _ => ("tissue", MOST_OBJECTS * 3 / 4),
+        };
+        if self.targets.len() >= limit {
+            self.reel.sam.context.monitor.warn(format!(
+                "no further {class} is added after {limit} objects; give prompts, or split the \
+                 video with --start and --end"
+            ));
+            return None;
+        }
+        let number = 1 + self.targets.iter().filter(|target| target.kind == kind).count();
+        let name = format!("{class} {number}");
+        self.targets.push(Target { name, class: class.into(), kind, prompts: BTreeMap::new() });
+        Some(self.targets.len() - 1)
+    }
+
+    /// Gives an object the clicks from which SAM 2 draws the mask most like `wanted`.
+    fn prompt(&mut self, index: usize, frame: usize, wanted: &Patch) -> Result<()> {
+        let view = self.reel.sam.view;
+        let pixel = |cell: [f32; 2]| view.to_pixel(cell).map(|at| at.round().max(0.0));
+        let points: Vec<[f32; 2]> = patch::spread(wanted, 5).into_iter().map(pixel).collect();
+        let bounds = wanted.bounds(|set| set).map(|cells| {
+            let corner = |x: usize, y: usize| pixel([x as f32 - 0.25, y as f32 - 0.25]);
+            [corner(cells.x, cells.y), corner(cells.x + cells.width, cells.y + cells.height)]
+        });
+        let mut best = (f32::NEG_INFINITY, Clicks::default());
+        for (count, bounds) in [(1, None), (3, None), (5, None), (3, bounds)] {
+            let inside = points[..count.min(points.len())].to_vec();
+            let clicks = Clicks { inside, outside: Vec::new(), bounds };
+            let drawn = patch::of(&choose(self.reel, frame, &clicks, &[])?.logits);
+            let union = patch::count(&patch::either(&drawn, wanted)).max(1);
+            let likeness = patch::count(&patch::both(&drawn, wanted)) as f32 / union as f32;
+            if likeness > best.0 {
+                best = (likeness, clicks);
+            }
+        }
+        self.targets[index].prompts.insert(frame, best.1);
+        Ok(())
+    }
+}

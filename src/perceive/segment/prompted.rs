@@ -1,0 +1,127 @@
+//! Masks from the user's named clicks and boxes.
+
+use super::anchor::Anchor;
+use super::follow::{ANCHORS_RECALLED, follow};
+use super::paint::paint;
+use super::prompts::{Target, legend};
+use super::reel::Reel;
+use super::rivals::{Followed, settle};
+use super::sam::Sam;
+use crate::Result;
+use crate::geometry::Grid;
+use crate::media::{Clip, Input};
+use crate::monitor::progress;
+use crate::perceive::{Handover, Segmenter};
+use crate::scene::{Kind, Masks};
+
+/// A click that SAM 2 leaves out is given this radius, in working pixels.
+const CLICK_RADIUS: i32 = 4;
+
+pub(super) struct Prompted {
+    pub sam: Sam,
+    /// Needed only for prompts outside the window.
+    pub input: Option<Input>,
+    pub targets: Vec<Target>,
+}
+
+impl Segmenter for Prompted {
+    fn describe(&self) -> String {
+        format!("{} from prompts", self.sam.describe())
+    }
+
+    fn segment(&mut self, clip: &Clip, previous: Option<&Handover>) -> Result<Masks> {
+        let mut reel = Reel::new(&mut self.sam, clip, self.input.as_ref());
+        let before = labels_before(clip, previous);
+        let bar = progress("following objects", self.targets.len());
+        let objects = bar
+            .wrap_iter(0..self.targets.len())
+            .map(|index| follow_target(&mut reel, &self.targets, index, before))
+            .collect::<Result<Vec<_>>>()?;
+        let mut masks = masks_of(&reel, &self.targets, objects);
+        for (label, target) in (1..=u8::MAX).zip(&self.targets) {
+            for frame in claim_clicks(&mut masks.frames, clip, target, label) {
+                reel.sam.context.monitor.warn(format!(
+                    "SAM 2's mask of {:?} misses one of its clicks in frame {frame}; \
+                     add more points or a box there",
+                    target.name
+                ));
+            }
+        }
+        Ok(masks)
+    }
+}
+
+/// The labels of the clip's first frame, if the window before has them.
+pub(super) fn labels_before<'a>(
+    clip: &Clip,
+    previous: Option<&'a Handover>,
+) -> Option<&'a Grid<u8>> {
+    previous.filter(|_| clip.continues).map(|previous| &previous.labels)
+}
+
+/// Follows `targets[index]` through the window.
+pub(super) fn follow_target(
+    reel: &mut Reel,
+    targets: &[Target],
+    index: usize,
+    before: Option<&Grid<u8>>,
+) -> Result<Followed> {
+    let (target, label) = (&targets[index], index as u8 + 1);
+    // Prompts in other windows carry an identity across a cut or an absence.
+    let (first, last) = (reel.first(), reel.first() + reel.clip.frames() - 1);
+    let gap = |frame: usize| first.saturating_sub(frame) + frame.saturating_sub(last);
+    let mut frames: Vec<usize> = target.prompts.keys().copied().collect();
+    frames.sort_by_key(|&frame| gap(frame));
+    frames.truncate(frames.partition_point(|&frame| gap(frame) == 0).max(ANCHORS_RECALLED));
+
+    let anchor = |frame: usize| {
+        let rivals = rival_clicks(targets, index, frame);
+        Anchor::from_clicks(reel, frame, &target.prompts[&frame], &rivals)
+    };
+    let anchors = frames.into_iter().map(anchor).collect::<Result<Vec<_>>>()?;
+    let start = before.map(|labels| reel.sam.view.scores_of(labels, label));
+    let trail = follow(reel, &reel.keys.clone(), &anchors, start.as_ref())?;
+    Ok(Followed {
+        label,
+        kind: target.kind,
+        trail,
+        prompted: target.prompts.keys().copied().collect(),
+    })
+}
+
+/// Other objects' clicks in this frame. Instruments are painted over tissue, so tissue may cover them.
+fn rival_clicks(targets: &[Target], index: usize, frame: usize) -> Vec<[f32; 2]> {
+    let is_rival = |&(other, target): &(usize, &Target)| {
+        other != index && (targets[index].kind == Kind::Instrument || target.kind == Kind::Tissue)
+    };
+    let rivals = targets.iter().enumerate().filter(is_rival);
+    let clicks = rivals.filter_map(|(_, target)| target.prompts.get(&frame));
+    clicks.flat_map(|clicks| clicks.inside.iter().copied()).collect()
+}
+
+pub(super) fn masks_of(reel: &Reel, targets: &[Target], mut objects: Vec<Followed>) -> Masks {
+    settle(&mut objects, &reel.keys);
+    Masks { frames: paint(reel.clip, reel.sam.view, &reel.keys, &objects), legend: legend(targets) }
+}
+
+/// Gives an object the pixels that were clicked for it. Returns the frames where it lacked one.
+fn claim_clicks(maps: &mut [Grid<u8>], clip: &Clip, target: &Target, label: u8) -> Vec<usize> {
+    let first = clip.first_frame.0;
+    let mut lacking = Vec::new();
+    for (&frame, clicks) in target.prompts.range(first..first + maps.len()) {
+        let map = &mut maps[frame - first];
+        for &[x, y] in &clicks.inside {
+            if map.nearest([x, y]) == Some(label) || clip.field.nearest([x, y]) != Some(true) {
+                continue;
+            }
+            lacking.push(frame);
+            let reach = -CLICK_RADIUS..=CLICK_RADIUS;
+            let square = reach.clone().flat_map(|dx| reach.clone().map(move |dy| (dx, dy)));
+            let disc = square.filter(|(dx, dy)| dx * dx + dy * dy <= CLICK_RADIUS * CLICK_RADIUS);
+            let disc =
+                disc.filter_map(|(dx, dy)| clip.size().pixel_at([x + dx as f32, y + dy as f32]));
+            disc.filter(|&pixel| clip.field[pixel]).for_each(|pixel| map[pixel] = label);
+        }
+    }
+    lacking
+}

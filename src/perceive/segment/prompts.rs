@@ -1,0 +1,300 @@
+//! The prompts file: named objects, with clicks or boxes in the input's pixels.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::anchor::Clicks;
+use crate::geometry::{Grid, Scaling, Size};
+use crate::media::{Input, json};
+use crate::scene::{Kind, Label};
+use crate::{Error, Result};
+
+/// Label maps hold one byte per pixel, and 0 is no object.
+pub(super) const MOST_OBJECTS: usize = u8::MAX as usize;
+/// The border is found with a margin, so a click this far into it may still be on the picture.
+const BORDER_TOLERANCE: f32 = 12.0;
+
+/// Other top-level keys, such as a comment, are ignored.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct PromptsFile {
+    pub objects: Vec<Entry>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Entry {
+    pub name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub class: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kind: Option<Kind>,
+    prompts: Vec<Prompt>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Prompt {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    frame: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    seconds: Option<f64>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    points: Vec<[f32; 2]>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    exclude: Vec<[f32; 2]>,
+    #[serde(rename = "box", skip_serializing_if = "Option::is_none")]
+    bounds: Option<[f32; 4]>,
+}
+
+/// One object to follow.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Target {
+    pub name: String,
+    pub class: String,
+    pub kind: Kind,
+    /// By frame of the whole input.
+    pub prompts: BTreeMap<usize, Clicks>,
+}
+
+pub(super) fn legend(targets: &[Target]) -> Vec<Label> {
+    let label = |(value, target): (u16, &Target)| Label {
+        name: Some(target.name.clone()),
+        class: target.class.clone(),
+        kind: target.kind,
+        value,
+    };
+    (1..).zip(targets).map(label).collect()
+}
+
+/// What prompts are checked against.
+struct Video<'a> {
+    scaling: Scaling,
+    field: &'a Grid<bool>,
+    times_s: &'a [f64],
+    fps: f64,
+}
+
+/// A cause and its remedy.
+type Fault = (String, &'static str);
+
+/// Reads and checks the file.
+pub(super) fn read(path: &Path, input: &Input) -> Result<Vec<Target>> {
+    let video = Video {
+        scaling: input.scaling(),
+        field: input.field(),
+        times_s: input.times_s(),
+        fps: input.fps(),
+    };
+    let file: PromptsFile = json::read(path)?;
+    file.targets(&video).map_err(|(cause, remedy)| Error::bad_file(path, cause, remedy))
+}
+
+impl PromptsFile {
+    /// The file that gives these targets back.
+    pub(super) fn of(targets: &[Target], scaling: Scaling) -> Self {
+        let place = |pixel: &[f32; 2]| scaling.to_input(*pixel);
+        let prompt = |(&frame, clicks): (&usize, &Clicks)| Prompt {
+            frame: Some(frame),
+            seconds: None,
+            points: clicks.inside.iter().map(place).collect(),
+            exclude: clicks.outside.iter().map(place).collect(),
+            bounds: clicks.bounds.map(|corners| bytemuck::cast(corners.each_ref().map(place))),
+        };
+        let entry = |target: &Target| Entry {
+            name: target.name.clone(),
+            class: Some(target.class.clone()),
+            kind: Some(target.kind),
+            prompts: target.prompts.iter().map(prompt).collect(),
+        };
+        Self { objects: targets.iter().map(entry).collect() }
+    }
+
+    fn targets(&self, video: &Video) -> Result<Vec<Target>, Fault> {
+        if !(1..=MOST_OBJECTS).contains(&self.objects.len()) {
+            let cause = format!("it has {} objects", self.objects.len());
+            return Err((cause, "List from 1 to 255, or leave out --prompts to have them found"));
+        }
+        let mut targets: Vec<Target> = Vec::new();
+        for (index, entry) in self.objects.iter().enumerate() {
+            let name = entry.name.trim();
+            if name.is_empty() {
+                return Err((format!("objects[{index}] has an empty name"), "Name it"));
+            }
+            if targets.iter().any(|other| other.name.to_lowercase() == name.to_lowercase()) {
+                let remedy = "Name them apart, or list all of one object's prompts together";
+                return Err((format!("two objects are named {name:?}"), remedy));
+            }
+            let named = |(cause, remedy): Fault| (format!("object {name:?}: {cause}"), remedy);
+            let class = entry.class.as_deref().map(str::trim).filter(|class| !class.is_empty());
+            let class = class.unwrap_or(name);
+            targets.push(Target {
+                name: name.to_owned(),
+                class: class.to_owned(),
+                kind: entry.kind.unwrap_or_else(|| Kind::from_name(class)),
+                prompts: entry.clicks(video).map_err(named)?,
+            });
+        }
+        let prompts = || self.objects.iter().flat_map(|entry| &entry.prompts);
+        let points = prompts().flat_map(|prompt| prompt.points.iter().flatten());
+        let mut numbers = points.chain(prompts().flat_map(|prompt| prompt.bounds.iter().flatten()));
+        if numbers.clone().all(|&n| n <= 1.0) && numbers.any(|n| n.fract() != 0.0) {
+            let cause = "every coordinate is between 0 and 1".to_owned();
+            return Err((cause, "Give pixels, not fractions of the picture"));
+        }
+        Ok(targets)
+    }
+}
+
+impl Entry {
+    fn clicks(&self, video: &Video) -> Result<BTreeMap<usize, Clicks>, Fault> {
+        let mut by_frame: BTreeMap<usize, Clicks> = BTreeMap::new();
+        for prompt in &self.prompts {
+            let frame = prompt.frame(video)?;
+            let clicks = by_frame.entry(frame).or_default();
+            for &point in &prompt.points {
+                clicks.inside.push(video.on_picture(point)?);
+            }
+            for &point in &prompt.exclude {
+                clicks.outside.push(video.pixel(point)?);
+            }
+            if let Some(bounds) = prompt.bounds
+                && clicks.bounds.replace(video.corners(bounds)?).is_some()
+            {
+                return Err((format!("frame {frame} has two boxes"), "Make them two objects"));
+            }
+        }
+        let remedy = "Give at least one of \"points\" and \"box\"";
+        if by_frame.is_empty() {
+            return Err(("it has no prompts".into(), remedy));
+        }
+        for (frame, clicks) in &by_frame {
+            if clicks.inside.is_empty() && clicks.bounds.is_none() {
+                return Err((format!("nothing says where it is in frame {frame}"), remedy));
+            }
+            if clicks.inside.iter().any(|point| clicks.outside.contains(point)) {
+                let cause = format!("in frame {frame} one pixel is both clicked and excluded");
+                return Err((cause, "Remove one of the two"));
+            }
+        }
+        Ok(by_frame)
+    }
+}
+
+impl Prompt {
+    fn frame(&self, video: &Video) -> Result<usize, Fault> {
+        let last = video.times_s.len().saturating_sub(1);
+        let end_s = video.times_s.last().unwrap_or(&0.0) + 1.0 / video.fps;
+        match (self.frame, self.seconds) {
+            (Some(frame), None) if frame <= last => Ok(frame),
+            (Some(frame), None) => Err((
+                format!("frame {frame} is not in the input, whose frames are 0 to {last}"),
+                "Count frames from 0, from the start of the whole input",
+            )),
+            (None, Some(seconds)) if (0.0..=end_s).contains(&seconds) => {
+                let gap = |frame: &usize| (video.times_s[*frame] - seconds).abs();
+                Ok((0..=last).min_by(|a, b| gap(a).total_cmp(&gap(b))).unwrap_or(0))
+            }
+            (None, Some(seconds)) => Err((
+                format!("{seconds} s is not in the input, which lasts {end_s:.2} s"),
+                "Count seconds from the start of the whole input",
+            )),
+            _ => {
+                Err(("a prompt needs \"frame\" or \"seconds\"".into(), "Give exactly one of them"))
+            }
+        }
+    }
+}
+
+impl Video<'_> {
+    /// An input pixel as a working pixel. The far edge, at the width or height, is let through.
+    fn pixel(&self, [x, y]: [f32; 2]) -> Result<[f32; 2], Fault> {
+        let Size { width, height } = self.scaling.input;
+        if !(-0.5..=width as f32).contains(&x) || !(-0.5..=height as f32).contains(&y) {
+            let cause = format!("the point [{x}, {y}] is outside the {width}x{height} picture");
+            return Err((cause, "Give [x, y] in the input's pixels, from the top left"));
+        }
+        Ok(self.clamped([x, y]))
+    }
+
+    fn clamped(&self, at: [f32; 2]) -> [f32; 2] {
+        let ([x, y], size) = (self.scaling.to_working(at), self.scaling.working);
+        [x.clamp(0.0, size.width as f32 - 1.0), y.clamp(0.0, size.height as f32 - 1.0)]
+    }
+
+    fn on_picture(&self, point: [f32; 2]) -> Result<[f32; 2], Fault> {
+        let [x, y] = self.pixel(point)?;
+        let steps = [-BORDER_TOLERANCE, 0.0, BORDER_TOLERANCE];
+        let mut near = steps.iter().flat_map(|dx| steps.map(|dy| [x + dx, y + dy]));
+        if near.any(|at| self.field.nearest(at) == Some(true)) {
+            return Ok([x, y]);
+        }
+        let cause =
+            format!("the point [{}, {}] is on the scope's black border", point[0], point[1]);
+        Err((cause, "Click inside the picture, counting pixels from the whole frame's top left"))
+    }
+
+    /// A box may overhang the picture, as one drawn around a shaft does.
+    fn corners(&self, bounds: [f32; 4]) -> Result<[[f32; 2]; 2], Fault> {
+        let [start, end] =
+            [[bounds[0], bounds[1]], [bounds[2], bounds[3]]].map(|at| self.clamped(at));
+        if start[0] < end[0] && start[1] < end[1] {
+            return Ok([start, end]);
+        }
+        let cause =
+            format!("the box {bounds:?} holds nothing of the {} picture", self.scaling.input);
+        Err((cause, "Give [x0, y0, x1, y1]: its top left corner, then its bottom right"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    const SCALING: Scaling = Scaling { input: Size::new(400, 200), working: Size::new(200, 100) };
+
+    fn targets(file: Value) -> Result<Vec<Target>, Fault> {
+        let field = Grid::from_fn(SCALING.working, |x, _| x >= 40);
+        let video = Video { scaling: SCALING, field: &field, times_s: &[0.0, 0.1, 0.4], fps: 5.0 };
+        serde_json::from_value::<PromptsFile>(file).unwrap().targets(&video)
+    }
+
+    #[test]
+    fn prompts_on_one_frame_merge_and_survive_being_saved() {
+        let found = targets(json!({"objects": [{"name": "left grasper", "prompts": [
+            {"seconds": 0.3, "points": [[200.5, 100.5]]},
+            {"frame": 2, "exclude": [[0.5, 0.5]], "box": [100.5, -20, 500, 50.5]}]}]}))
+        .unwrap();
+        assert_eq!((found[0].class.as_str(), found[0].kind), ("left grasper", Kind::Instrument));
+        let bounds = Some([[50.0, 0.0], [199.0, 25.0]]);
+        let clicks = Clicks { inside: vec![[100.0, 50.0]], outside: vec![[0.0, 0.0]], bounds };
+        assert_eq!(found[0].prompts, [(2, clicks)].into());
+        assert_eq!(targets(json!(PromptsFile::of(&found, SCALING))).unwrap(), found);
+    }
+
+    #[test]
+    fn each_mistake_is_named() {
+        let cases = [
+            (json!({"frame": 3, "points": [[200, 9]]}), "frames are 0 to 2"),
+            (json!({"seconds": 0.7, "points": [[200, 9]]}), "lasts 0.60 s"),
+            (json!({"points": [[200, 9]]}), "\"frame\" or \"seconds\""),
+            (json!({"frame": 0, "points": [[9, 300]]}), "outside the 400x200"),
+            (json!({"frame": 0, "points": [[9, 9]]}), "black border"),
+            (json!({"frame": 0, "exclude": [[200, 9]]}), "nothing says where"),
+            (json!({"frame": 0, "box": [200, 90, 50, 30]}), "holds nothing"),
+            (json!({"frame": 0, "box": [0.1, 0.1, 0.9, 0.9]}), "between 0 and 1"),
+            (json!({"frame": 0, "points": [[200, 9]], "exclude": [[200, 9]]}), "both clicked"),
+        ];
+        for (prompt, words) in cases {
+            let (cause, _) =
+                targets(json!({"objects": [{"name": "a", "prompts": [prompt]}]})).unwrap_err();
+            assert!(cause.contains(words), "{cause}");
+        }
+        let named = |name| json!({"name": name, "prompts": [{"frame": 0, "points": [[200, 9]]}]});
+        let (cause, _) = targets(json!({"objects": [named("Fat"), named("fat ")]})).unwrap_err();
+        assert!(cause.contains("two objects"), "{cause}");
+    }
+}

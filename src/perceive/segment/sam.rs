@@ -1,0 +1,261 @@
+//! SAM 2's four graphs as typed calls. `models/export_sam2.py` defines them.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+
+use image::RgbImage;
+use serde::Deserialize;
+
+use super::view::View;
+use crate::geometry::{Grid, Size};
+use crate::perceive::Context;
+use crate::perceive::networks::cache::{self, Key};
+use crate::perceive::networks::{Model, Network, Normalisation, Task, Tensor, planes};
+use crate::{Error, Result};
+
+pub(super) const DEFAULT_MODEL: &str = "sam2.1-tiny";
+
+const POINTER_LENGTH: usize = 256;
+const MEMORY_CHANNELS: usize = 64;
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Settings {
+    side: usize,
+    normalisation: Normalisation,
+}
+
+/// What the encoder sees in one frame, at 1/4, 1/8 and 1/16 of the network's side.
+pub(super) struct Features {
+    fine: Tensor,
+    medium: Tensor,
+    pub coarse: Tensor,
+}
+
+/// What a point tells the decoder. The numbers are SAM's.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Meaning {
+    Nothing = -1,
+    Outside = 0,
+    Inside = 1,
+    TopLeft = 2,
+    BottomRight = 3,
+}
+
+/// A working pixel and what it says.
+pub(super) type Point = ([f32; 2], Meaning);
+
+/// One reading of a prompt.
+#[derive(Clone)]
+pub(super) struct Proposal {
+    pub logits: Grid<f32>,
+    /// The decoder's own guess at its IoU.
+    pub quality: f32,
+    /// A summary of the object, for later frames to attend to.
+    pub pointer: Vec<f32>,
+}
+
+/// The decoder's answer to one prompt.
+pub(super) struct Decoded {
+    /// The first is its one best mask; the others are part, whole and so on.
+    pub proposals: Vec<Proposal>,
+    pub present: bool,
+}
+
+impl Decoded {
+    /// The best of the readings that allow for ambiguity.
+    pub(super) fn likeliest(&self) -> &Proposal {
+        let best = self.proposals[1..].iter().max_by(|a, b| a.quality.total_cmp(&b.quality));
+        best.unwrap_or(&self.proposals[0])
+    }
+}
+
+/// What SAM 2 remembers of an object in one frame.
+#[derive(Clone)]
+pub(super) struct Memory {
+    pub cells: Vec<f32>,
+    pub pointer: Vec<f32>,
+}
+
+/// The model. Each graph is loaded when first needed, so a cached job loads none.
+pub(super) struct Sam {
+    model: Model,
+    settings: Settings,
+    /// Tells this model's cached outputs from any other's.
+    pub key: Key,
+    pub view: View,
+    pub context: Context,
+    networks: HashMap<&'static str, Network>,
+}
+
+fn scalar(set: bool) -> Tensor {
+    Tensor::new([1], vec![f32::from(set)])
+}
+
+impl Sam {
+    pub(super) fn new(model: Model, field: &Grid<bool>, context: &Context) -> Result<Self> {
+        model.expect_task(Task::VideoSegmentation)?;
+        let settings: Settings = model.settings()?;
+        if !(64..=2048).contains(&settings.side) || !settings.side.is_multiple_of(32) {
+            let cause = "its \"side\" must be a multiple of 32 from 64 to 2048";
+            return Err(Error::bad_input(model.name(), cause, "Correct its manifest"));
+        }
+        let view = View::new(field, settings.side);
+        let key = Key::new("sam").text(&model.fingerprint()).json(&view.crop);
+        Ok(Self { model, settings, key, view, context: context.clone(), networks: HashMap::new() })
+    }
+
+    pub(super) fn describe(&self) -> String {
+        self.model.describe()
+    }
+
+    /// Runs a graph, and checks that each output has the expected number of values.
+    fn run<const N: usize>(
+        &mut self,
+        graph: &'static str,
+        inputs: &[(&str, &Tensor)],
+        outputs: [(&str, usize); N],
+    ) -> Result<[Tensor; N]> {
+        let network = match self.networks.entry(graph) {
+            Entry::Occupied(loaded) => loaded.into_mut(),
+            Entry::Vacant(slot) => slot.insert(self.model.load(graph, &self.context)?),
+        };
+        let tensors = network.run_n(inputs, outputs.map(|(name, _)| name))?;
+        match outputs.iter().zip(&tensors).find(|((_, count), t)| t.values.len() != *count) {
+            Some(((name, count), _)) => {
+                Err(network.unsuitable(format!("its {name:?} must hold {count} values")))
+            }
+            None => Ok(tensors),
+        }
+    }
+
+    fn feature_shapes(&self) -> [[usize; 4]; 3] {
+        let side = self.view.side;
+        [(32, 4), (64, 8), (256, 16)]
+            .map(|(channels, step)| [1, channels, side / step, side / step])
+    }
+
+    fn memory_length(&self) -> usize {
+        (self.view.side / 16).pow(2) * MEMORY_CHANNELS
+    }
+
+    pub(super) fn encode(&mut self, image: &RgbImage) -> Result<Features> {
+        let shapes = self.feature_shapes();
+        let counts = shapes.map(|shape| shape.iter().product::<usize>());
+        let key = self.key.clone().text("features").image(image);
+        let cached = cache::get_floats(&self.context, &key);
+        let mut values = match cached.filter(|values| values.len() == counts.iter().sum::<usize>())
+        {
+            Some(values) => values,
+            None => {
+                let View { crop, side } = self.view;
+                let pixels =
+                    planes(image, crop, Size::new(side, side), &self.settings.normalisation);
+                let picture = Tensor::new([1, 3, side, side], pixels);
+                let outputs = [("fine", counts[0]), ("medium", counts[1]), ("coarse", counts[2])];
+                let values = self.run("encoder", &[("image", &picture)], outputs)?;
+                let values = values.map(|tensor| tensor.values).concat();
+                cache::put_floats(&self.context, &key, &values);
+                values
+            }
+        };
+        let coarse = Tensor::new(shapes[2], values.split_off(counts[0] + counts[1]));
+        let medium = Tensor::new(shapes[1], values.split_off(counts[0]));
+        values.shrink_to_fit();
+        Ok(Features { fine: Tensor::new(shapes[0], values), medium, coarse })
+    }
+
+    /// The masks that these points describe, in a frame seen without any memory.
+    pub(super) fn prompt(&mut self, features: &Features, points: &[Point]) -> Result<Decoded> {
+        self.decode(features, None, points)
+    }
+
+    fn decode(
+        &mut self,
+        features: &Features,
+        recalled: Option<&Tensor>,
+        points: &[Point],
+    ) -> Result<Decoded> {
+        let places = points.iter().flat_map(|(pixel, _)| self.view.to_network(*pixel)).collect();
+        let meanings = points.iter().map(|(_, meaning)| f32::from(*meaning as i8)).collect();
+        let inputs = [
+            ("fine", &features.fine),
+            ("medium", &features.medium),
+            ("coarse", recalled.unwrap_or(&features.coarse)),
+            ("fresh", &scalar(recalled.is_none())),
+            ("points", &Tensor::new([1, points.len(), 2], places)),
+            ("labels", &Tensor::new([1, points.len()], meanings)),
+        ];
+        let cells = self.view.cells();
+        let outputs = [
+            ("masks", 4 * cells.area()),
+            ("quality", 4),
+            ("pointers", 4 * POINTER_LENGTH),
+            ("presence", 1),
+        ];
+        let [masks, quality, pointers, presence] = self.run("decoder", &inputs, outputs)?;
+        let proposal = |index: usize| Proposal {
+            logits: Grid::new(cells, masks.values[index * cells.area()..][..cells.area()].to_vec()),
+            quality: quality.values[index],
+            pointer: pointers.values[index * POINTER_LENGTH..][..POINTER_LENGTH].to_vec(),
+        };
+        Ok(Decoded { proposals: (0..4).map(proposal).collect(), present: presence.values[0] > 0.0 })
+    }
+
+    /// Finds a remembered object in a new frame.
+    ///
+    /// Each memory has an age: 0 for a prompted frame, else steps back, from 1 to 6. Each pointer
+    /// has its steps back, up to 15. There must be at least one of each.
+    pub(super) fn find(
+        &mut self,
+        features: &Features,
+        memories: &[(usize, &[f32])],
+        pointers: &[(usize, &[f32])],
+    ) -> Result<Decoded> {
+        let steps = |list: &[(usize, &[f32])]| {
+            Tensor::new([list.len()], list.iter().map(|(steps, _)| *steps as f32).collect())
+        };
+        let joined = |list: &[(usize, &[f32])]| {
+            list.iter().map(|(_, values)| *values).collect::<Vec<_>>().concat()
+        };
+        let shape = [memories.len(), self.memory_length() / MEMORY_CHANNELS, MEMORY_CHANNELS];
+        let inputs = [
+            ("coarse", &features.coarse),
+            ("memories", &Tensor::new(shape, joined(memories))),
+            ("ages", &steps(memories)),
+            ("pointers", &Tensor::new([pointers.len(), POINTER_LENGTH], joined(pointers))),
+            ("offsets", &steps(pointers)),
+        ];
+        let [recalled] =
+            self.run("recall", &inputs, [("recalled", features.coarse.values.len())])?;
+        self.decode(features, Some(&recalled), &[([0.0; 2], Meaning::Nothing)])
+    }
+
+    /// Remembers a mask. A `prompted` one counts as certain; `None` says that the object is away.
+    pub(super) fn memorise(
+        &mut self,
+        features: &Features,
+        logits: Option<&Grid<f32>>,
+        prompted: bool,
+    ) -> Result<Vec<f32>> {
+        /// The logit that SAM 2 gives every cell of an absent object.
+        const ABSENT: f32 = -1024.0;
+        let cells = self.view.cells();
+        let mask = logits.map_or_else(|| vec![ABSENT; cells.area()], |mask| mask.values().to_vec());
+        let inputs = [
+            ("coarse", &features.coarse),
+            ("mask", &Tensor::new([1, 1, cells.height, cells.width], mask)),
+            ("sure", &scalar(prompted)),
+            ("present", &scalar(logits.is_some())),
+        ];
+        let [memory] = self.run("memorise", &inputs, [("memory", self.memory_length())])?;
+        Ok(memory.values)
+    }
+
+    /// Splits what [`Memory::cells`] and [`Memory::pointer`] were joined into, if it fits.
+    pub(super) fn memory_from(&self, joined: &[f32]) -> Option<Memory> {
+        let (cells, pointer) = joined.split_at_checked(self.memory_length())?;
+        (pointer.len() == POINTER_LENGTH)
+            .then(|| Memory { cells: cells.to_vec(), pointer: pointer.to_vec() })
+    }
+}
