@@ -68,7 +68,10 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Result<()> {
-    let options = args.segment.options();
+    let mut options = args.segment.options();
+    if args.propose_names {
+        options.segmenter.get_or_insert("auto".into());
+    }
     let refuse = |cause, remedy| Error::bad_input("--propose-names", cause, remedy);
     let client = match args.propose_names {
         true if options.segmenter.as_ref().is_some_and(|name| name != "auto") => {

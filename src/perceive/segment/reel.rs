@@ -6,6 +6,7 @@ use std::rc::Rc;
 use image::RgbImage;
 
 use super::sam::{Features, Sam};
+use super::view::View;
 use crate::geometry::SourceFrame;
 use crate::media::{Clip, Input};
 use crate::perceive::networks::cache::Key;
@@ -26,9 +27,11 @@ pub(super) struct Reel<'a> {
 
 impl<'a> Reel<'a> {
     pub(super) fn new(sam: &'a mut Sam, clip: &'a Clip, input: Option<&'a Input>) -> Self {
+        // A zoom changes the border from one window to the next.
+        sam.view = View::new(&clip.field, sam.view.side);
         let mut keys: Vec<usize> = clip.timestep_frames().chain([clip.frames() - 1]).collect();
         keys.dedup();
-        let key = keys.iter().fold(sam.key.clone(), |key, &index| key.image(&clip.images[index]));
+        let key = keys.iter().fold(sam.key(), |key, &index| key.image(&clip.images[index]));
         let keys: Vec<usize> = keys.into_iter().map(|index| clip.first_frame.0 + index).collect();
         let key = key.json(&keys).json(&clip.stride);
         Self { sam, clip, input, keys, key, features: BTreeMap::new() }
@@ -45,7 +48,7 @@ impl<'a> Reel<'a> {
 
     /// Stands for the model and one frame, in or outside the window, in cache keys.
     pub(super) fn key_of(&self, frame: usize) -> Key {
-        let key = self.sam.key.clone();
+        let key = self.sam.key();
         match self.image(frame) {
             Some(image) => key.image(image),
             None => key.json(&(self.input.map(Input::fingerprint), self.clip.size(), frame)),

@@ -81,8 +81,7 @@ pub(super) struct Memory {
 pub(super) struct Sam {
     model: Model,
     settings: Settings,
-    /// Tells this model's cached outputs from any other's.
-    pub key: Key,
+    fingerprint: String,
     pub view: View,
     pub context: Context,
     networks: HashMap<&'static str, Network>,
@@ -101,8 +100,13 @@ impl Sam {
             return Err(Error::bad_input(model.name(), cause, "Correct its manifest"));
         }
         let view = View::new(field, settings.side);
-        let key = Key::new("sam").text(&model.fingerprint()).json(&view.crop);
-        Ok(Self { model, settings, key, view, context: context.clone(), networks: HashMap::new() })
+        let (fingerprint, context) = (model.fingerprint(), context.clone());
+        Ok(Self { model, settings, fingerprint, view, context, networks: HashMap::new() })
+    }
+
+    /// Tells outputs of this model and view from any other's.
+    pub(super) fn key(&self) -> Key {
+        Key::new("sam").text(&self.fingerprint).json(&self.view.crop)
     }
 
     pub(super) fn describe(&self) -> String {
@@ -142,7 +146,7 @@ impl Sam {
     pub(super) fn encode(&mut self, image: &RgbImage) -> Result<Features> {
         let shapes = self.feature_shapes();
         let counts = shapes.map(|shape| shape.iter().product::<usize>());
-        let key = self.key.clone().text("features").image(image);
+        let key = self.key().text("features").image(image);
         let cached = cache::get_floats(&self.context, &key);
         let mut values = match cached.filter(|values| values.len() == counts.iter().sum::<usize>())
         {

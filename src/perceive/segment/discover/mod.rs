@@ -15,7 +15,7 @@ use super::prompted::{labels_before, masks_of};
 use super::prompts::{PromptsFile, Target};
 use super::reel::Reel;
 use super::sam::Sam;
-use crate::media::{Clip, Input, atomic, images};
+use crate::media::{Clip, Input, atomic, images, json};
 use crate::perceive::{Handover, Segmenter};
 use crate::scene::Masks;
 use crate::{Error, Result, draw};
@@ -84,7 +84,9 @@ impl Segmenter for Discovery {
             return Ok(());
         }
         let prompts = PromptsFile::of(&self.targets, self.input.scaling());
-        atomic::write_json(&folder.join(PROMPTS_FILE), &prompts)?;
+        let path = folder.join(PROMPTS_FILE);
+        set_aside_if_different(&path, &prompts)?;
+        atomic::write_json(&path, &prompts)?;
         if self.panels.is_empty() {
             return Ok(());
         }
@@ -95,4 +97,15 @@ impl Segmenter for Discovery {
     fn notes(&self) -> serde_json::Value {
         serde_json::json!(self.targets)
     }
+}
+
+/// An earlier prompts file may hold the user's corrections, so it is renamed rather than replaced.
+fn set_aside_if_different(path: &Path, prompts: &PromptsFile) -> Result<()> {
+    if !path.exists() || json::read::<PromptsFile>(path).is_ok_and(|old| old == *prompts) {
+        return Ok(());
+    }
+    let mut names = (1..).map(|number: u64| path.with_extension(format!("{number}.json")));
+    let Some(kept) = names.find(|name| !name.exists()) else { return Ok(()) };
+    log::info!("The earlier {PROMPTS_FILE} is kept as {}", kept.display());
+    std::fs::rename(path, &kept).map_err(|error| Error::writing(&kept, error))
 }
