@@ -36,6 +36,7 @@ lint: python-env
 	"$(PYTHON)" -m ruff check .
 	"$(PYTHON)" -m ruff format --check .
 	"$(PYTHON)" -m mypy $(PYTHON_SOURCE)
+	"$(PYTHON)" scripts/check_licences.py
 
 python-env:
 	scripts/system-packages.sh test

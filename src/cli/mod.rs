@@ -86,6 +86,7 @@ subcommands!(Command {
 
 /// Runs the command in the process's arguments.
 pub fn main() -> ExitCode {
+    crate::perceive::networks::forbid_telemetry();
     let cli = Cli::parse();
     console::start_logging();
     match cli.command.run() {

@@ -1,3 +1,40 @@
 //! The pipeline from video to scene, window by window.
+//!
+//! ```no_run
+//! use lap4d::reconstruct::{Options, reconstruct};
+//!
+//! let mut options = Options::default();
+//! options.segment.prompts = Some("clicks.json".into());
+//! let report = reconstruct("clip.mp4", "scene", &options)?;
+//! println!("{:.1} s on {}", report.seconds.total, report.backend);
+//! # Ok::<(), lap4d::Error>(())
+//! ```
 
+mod assembly;
+pub(crate) mod batch;
+mod checkpoint;
 pub(crate) mod cloud;
+mod forecast;
+mod identities;
+mod options;
+mod perception;
+mod phantom;
+mod pipeline;
+mod preview;
+mod quality;
+mod report;
+mod roster;
+
+pub use cloud::{CloudOptions, Preset};
+pub use options::Options;
+pub(crate) use perception::Perception;
+pub(crate) use phantom::{demo_scene, from_perceived};
+pub use pipeline::reconstruct;
+pub(crate) use preview::preview_masks;
+pub use report::{Report, Seconds};
+
+pub use crate::compute::BackendChoice;
+pub use crate::media::ReadOptions;
+pub use crate::perceive::depth::{DepthChoice, DepthOptions};
+pub use crate::perceive::segment::SegmentOptions;
+pub use crate::perceive::track::{TrackOptions, TrackSource};

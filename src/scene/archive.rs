@@ -139,6 +139,13 @@ impl ArchiveReader {
         damaged(&self.path, cause)
     }
 
+    pub(crate) fn verify(&mut self) -> Result<()> {
+        let entries = self.zip.len();
+        let mut read = |index| io::copy(&mut self.zip.by_index(index)?, &mut io::sink());
+        let checked = (0..entries).try_for_each(|index| read(index).map(drop));
+        checked.map_err(|error| self.damaged(error))
+    }
+
     pub(crate) fn bytes(&mut self, name: &str) -> Result<Vec<u8>> {
         let mut read = || -> io::Result<Vec<u8>> {
             let mut bytes = Vec::new();

@@ -63,9 +63,22 @@ impl Scene {
         Ok(Self { folder: folder.to_owned(), manifest, loaded: Mutex::default() })
     }
 
-    /// Whether `path` is meant as a scene, rather than as a clip.
+    /// Whether `path` is a folder with a scene's manifest.
     pub(crate) fn is_at(path: &Path) -> bool {
         path.join(manifest::FILE_NAME).is_file()
+    }
+
+    /// Whether `path` is a scene, what is left of a damaged one, or an unfinished one.
+    pub(crate) fn is_meant_by(path: &Path) -> bool {
+        let unfinished =
+            !path.exists() && draft::partial_path(path).is_ok_and(|work| work.is_dir());
+        let in_progress = path.is_dir() && draft::is_partial_name(path);
+        Self::is_at(path) || window_file::path(path, 0).is_file() || unfinished || in_progress
+    }
+
+    /// Reads every stored byte and compares the checksums.
+    pub(crate) fn verify(&self) -> Result<()> {
+        (0..self.manifest.windows.len()).try_for_each(|index| self.archive(index)?.verify())
     }
 
     pub(crate) fn folder(&self) -> &Path {

@@ -1,0 +1,1 @@
+//! Many clips, each to its own scene.

@@ -1,0 +1,121 @@
+//! What lets a stopped job go on after its last finished window.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+use walkdir::WalkDir;
+
+use super::Options;
+use super::assembly::Progress;
+use super::perception::{Memory, Running};
+use crate::geometry::{Camera, Size, SourceFrame};
+use crate::media::Input;
+use crate::perceive::Handover;
+use crate::scene::archive::{ArchiveReader, ArchiveWriter};
+use crate::scene::{Draft, Label};
+use crate::{Error, Result};
+
+pub(super) struct Checkpoint {
+    pub last_frame: SourceFrame,
+    pub memory: Memory,
+    pub progress: Progress,
+    pub warnings: Vec<String>,
+}
+
+/// All of a checkpoint but its maps.
+#[derive(Serialize, Deserialize)]
+struct State {
+    last_frame: SourceFrame,
+    legend: Vec<Label>,
+    camera: Camera,
+    notes: BTreeMap<String, Value>,
+    running: Running,
+    progress: Progress,
+    warnings: Vec<String>,
+}
+
+/// Differs if the version, the input, a setting or a file that a setting names differs.
+pub(super) fn job_fingerprint(input: &Input, options: &Options) -> Vec<u8> {
+    // A path that is not UTF-8 has no JSON form, and its debug form must do.
+    let settings = serde_json::to_value(options).unwrap_or_else(|_| format!("{options:?}").into());
+    let mut hash = Sha256::new();
+    hash.update(format!("{} {} {settings}", env!("CARGO_PKG_VERSION"), input.fingerprint()));
+    stamp_named_files(&settings, &mut hash);
+    hash.finalize().to_vec()
+}
+
+fn stamp_named_files(setting: &Value, hash: &mut Sha256) {
+    match setting {
+        Value::Object(fields) => fields.values().for_each(|field| stamp_named_files(field, hash)),
+        Value::String(path) => {
+            let listing = WalkDir::new(path).follow_links(true).max_depth(1).sort_by_file_name();
+            let stamps = listing.into_iter().filter_map(|entry| entry.ok()?.metadata().ok());
+            for file in stamps.filter(|stamp| stamp.is_file()) {
+                hash.update(format!("{} {:?}", file.len(), file.modified().ok()));
+            }
+        }
+        _ => {}
+    }
+}
+
+impl Checkpoint {
+    pub(super) fn save(self, draft: &Draft, job: &[u8]) -> Result<()> {
+        let Self { last_frame, memory, progress, warnings } = self;
+        let Memory { handover, objects, running } = memory;
+        let Handover { labels, legend, depth, camera, notes } = handover;
+        let state = State { last_frame, legend, camera, notes, running, progress, warnings };
+        ArchiveWriter::write(&draft.checkpoint_path(), |file| {
+            file.bytes("job", job)?;
+            file.json("state.json", &state)?;
+            file.grid("labels", &labels)?;
+            file.grid("objects", &objects)?;
+            file.grid("depth", &depth)
+        })
+    }
+
+    /// The checkpoint that this job left in `draft`, if any; otherwise the draft is emptied.
+    /// Finished windows of another job are given up only if `force` says so.
+    pub(super) fn resume(
+        draft: &Draft,
+        job: &[u8],
+        size: Size,
+        force: bool,
+    ) -> Result<Option<Self>> {
+        let path = draft.checkpoint_path();
+        if path.exists() {
+            match Self::read(&path, job, size) {
+                Ok(Some(kept)) if draft.has_windows(kept.progress.windows.len()) => {
+                    return Ok(Some(kept));
+                }
+                Ok(None) if !force => {
+                    return Err(Error::bad_file(
+                        draft.folder(),
+                        "this is unfinished work from other inputs or settings",
+                        "Run the original command to finish it, or pass --force to start again",
+                    ));
+                }
+                Ok(None) => {}
+                _ => log::warn!("{} is damaged; starting again", draft.folder().display()),
+            }
+        }
+        draft.clear()?;
+        Ok(None)
+    }
+
+    /// `None` if it is another job's.
+    fn read(path: &Path, job: &[u8], size: Size) -> Result<Option<Self>> {
+        let mut file = ArchiveReader::open(path)?;
+        if file.bytes("job")? != job {
+            return Ok(None);
+        }
+        let State { last_frame, legend, camera, notes, running, progress, warnings } =
+            file.json("state.json")?;
+        let (labels, depth) = (file.grid("labels", size)?, file.grid("depth", size)?);
+        let handover = Handover { labels, legend, depth, camera, notes };
+        let memory = Memory { handover, objects: file.grid("objects", size)?, running };
+        Ok(Some(Self { last_frame, memory, progress, warnings }))
+    }
+}

@@ -1,0 +1,146 @@
+//! Runs the three perception stages on one window after another.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::Options;
+use super::identities::Identities;
+use crate::Result;
+use crate::geometry::{Grid, Units};
+use crate::media::{Clip, Input};
+use crate::monitor::{Monitor, check_interrupt};
+use crate::perceive::track::TrackOptions;
+use crate::perceive::{Context, DepthSource, Handover, Segmenter, Tracker, depth, segment, track};
+use crate::scene::{Geometry, Masks, Sources, Tracks};
+
+/// The median depth that the paper's thresholds suit.
+const PAPER_SCENE_DEPTH: f32 = 0.5;
+
+pub(crate) struct Perception {
+    segmenter: Option<Box<dyn Segmenter>>,
+    tracker: Box<dyn Tracker>,
+    depth: Box<dyn DepthSource>,
+    seeding: TrackOptions,
+    paper: bool,
+    rescale_for_paper: bool,
+    monitor: Monitor,
+    pub(super) memory: Option<Memory>,
+}
+
+/// What the last window left for the next.
+#[derive(Debug, Clone)]
+pub(super) struct Memory {
+    /// As the stages made it: labels before classes were split, depth before any rescaling.
+    pub handover: Handover,
+    /// The last frame's labels after the split.
+    pub objects: Grid<u8>,
+    pub running: Running,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(super) struct Running {
+    identities: Identities,
+    paper_scale: Option<f32>,
+}
+
+impl Perception {
+    /// Without a segmenter, masks are empty.
+    pub(crate) fn new(
+        segmenter: Option<Box<dyn Segmenter>>,
+        tracker: Box<dyn Tracker>,
+        depth: Box<dyn DepthSource>,
+        options: &Options,
+        monitor: &Monitor,
+    ) -> Self {
+        Self {
+            segmenter,
+            tracker,
+            depth,
+            seeding: options.track.clone(),
+            paper: options.is_paper(),
+            rescale_for_paper: options.is_paper() && !options.depth.is_imported(),
+            monitor: monitor.clone(),
+            memory: None,
+        }
+    }
+
+    /// Opens every source, which checks the user's files before any work starts.
+    pub(super) fn open(input: &Input, options: &Options, monitor: &Monitor) -> Result<Self> {
+        let context = Context { monitor: monitor.clone(), cache: !options.no_cache };
+        let segmenter =
+            monitor.time("segment", || segment::open(&options.segment, input, &context))?;
+        let tracker = monitor.time("track", || track::open(&options.track, input, &context))?;
+        let depth = monitor.time("depth", || depth::open(&options.depth, input, &context))?;
+        Ok(Self::new(Some(segmenter), tracker, depth, options, monitor))
+    }
+
+    pub(crate) fn perceive(&mut self, clip: &Clip) -> Result<(Masks, Tracks, Geometry)> {
+        let monitor = self.monitor.clone();
+        let mut memory = self.memory.take();
+        let mut running = memory.as_ref().map(|last| last.running.clone()).unwrap_or_default();
+
+        let found = monitor.time("segment", || match &mut self.segmenter {
+            Some(segmenter) => segmenter.segment(clip, memory.as_ref().map(|last| &last.handover)),
+            None => {
+                let frames = vec![Grid::filled(clip.size(), 0); clip.frames()];
+                Ok(Masks { frames, legend: Vec::new() })
+            }
+        })?;
+        let last = clip.frames() - 1;
+        let (labels, legend) = (found.frames[last].clone(), found.legend.clone());
+        // The paper's method finds its instances later, in 3D, from the masks as they are.
+        let as_found = self.paper.then(|| found.clone());
+        let before = memory.as_ref().filter(|_| clip.continues).map(|last| &last.objects);
+        let masks = monitor.time("segment", || running.identities.split(clip, found, before))?;
+        check_interrupt()?;
+
+        let tracks = monitor.time("track", || {
+            let queries = track::seed(clip, Some(&masks), &self.seeding, self.paper);
+            self.tracker.track(clip, Some(&masks), &queries)
+        })?;
+        check_interrupt()?;
+
+        let previous = memory.take().map(|last| Handover {
+            labels: last.objects,
+            legend: last.running.identities.legend(&last.handover.legend),
+            ..last.handover
+        });
+        let mut geometry =
+            monitor.time("depth", || self.depth.depth(clip, &masks, &tracks, previous.as_ref()))?;
+        check_interrupt()?;
+
+        let (depth, camera) = (geometry.depth[last].clone(), geometry.cameras[last]);
+        let handover = Handover { labels, legend, depth, camera, notes: self.notes() };
+        if self.rescale_for_paper {
+            let kept = running.paper_scale.filter(|_| clip.continues);
+            running.paper_scale =
+                kept.or_else(|| Some(PAPER_SCENE_DEPTH / geometry.scene_depth()?));
+            geometry.scale(running.paper_scale.unwrap_or(1.0));
+            geometry.units = Units::Relative;
+        }
+        self.memory = Some(Memory { handover, objects: masks.frames[last].clone(), running });
+        Ok((as_found.unwrap_or(masks), tracks, geometry))
+    }
+
+    fn notes(&self) -> BTreeMap<String, serde_json::Value> {
+        let segment = self.segmenter.as_ref().map(|segmenter| segmenter.notes());
+        [("segment".into(), segment.unwrap_or_default()), ("depth".into(), self.depth.notes())]
+            .into()
+    }
+
+    /// `auto` may settle on a source only once it has run, so ask after the first window.
+    pub(super) fn sources(&self) -> Sources {
+        Sources {
+            segment: self.segmenter.as_ref().map_or("none".into(), |source| source.describe()),
+            track: self.tracker.describe(),
+            depth: self.depth.describe(),
+            ..Sources::default()
+        }
+    }
+
+    pub(super) fn save_findings(&self, folder: &Path) -> Result<()> {
+        self.segmenter.as_ref().map_or(Ok(()), |segmenter| segmenter.save_findings(folder))
+    }
+}
