@@ -46,34 +46,32 @@ pub(super) struct Running {
 }
 
 impl Perception {
-    /// Without a segmenter, masks are empty.
-    pub(crate) fn new(
-        segmenter: Option<Box<dyn Segmenter>>,
-        tracker: Box<dyn Tracker>,
-        depth: Box<dyn DepthSource>,
-        options: &Options,
-        monitor: &Monitor,
-    ) -> Self {
-        Self {
-            segmenter,
-            tracker,
-            depth,
+    /// Opens every source, which checks the user's files before any work starts.
+    pub(super) fn open(input: &Input, options: &Options) -> Result<Self> {
+        Self::with_masks_if(true, input, options)
+    }
+
+    /// For depth alone: masks sharpen it if the user has some, but no objects are searched for.
+    pub(crate) fn for_depth(input: &Input, options: &Options) -> Result<Self> {
+        let given = &options.segment;
+        let asked = given.prompts.is_some() || given.masks.is_some() || given.segmenter.is_some();
+        Self::with_masks_if(asked || input.own_masks().is_some(), input, options)
+    }
+
+    fn with_masks_if(wanted: bool, input: &Input, options: &Options) -> Result<Self> {
+        let monitor = input.monitor().clone();
+        let context = Context { monitor: monitor.clone(), cache: !options.no_cache };
+        let open_segmenter = || segment::open(&options.segment, input, &context);
+        Ok(Self {
+            segmenter: monitor.time("segment", || wanted.then(open_segmenter).transpose())?,
+            tracker: monitor.time("track", || track::open(&options.track, input, &context))?,
+            depth: monitor.time("depth", || depth::open(&options.depth, input, &context))?,
             seeding: options.track.clone(),
             paper: options.is_paper(),
             rescale_for_paper: options.is_paper() && !options.depth.is_imported(),
-            monitor: monitor.clone(),
+            monitor,
             memory: None,
-        }
-    }
-
-    /// Opens every source, which checks the user's files before any work starts.
-    pub(super) fn open(input: &Input, options: &Options, monitor: &Monitor) -> Result<Self> {
-        let context = Context { monitor: monitor.clone(), cache: !options.no_cache };
-        let segmenter =
-            monitor.time("segment", || segment::open(&options.segment, input, &context))?;
-        let tracker = monitor.time("track", || track::open(&options.track, input, &context))?;
-        let depth = monitor.time("depth", || depth::open(&options.depth, input, &context))?;
-        Ok(Self::new(Some(segmenter), tracker, depth, options, monitor))
+        })
     }
 
     pub(crate) fn perceive(&mut self, clip: &Clip) -> Result<(Masks, Tracks, Geometry)> {
@@ -131,7 +129,7 @@ impl Perception {
     }
 
     /// `auto` may settle on a source only once it has run, so ask after the first window.
-    pub(super) fn sources(&self) -> Sources {
+    pub(crate) fn sources(&self) -> Sources {
         Sources {
             segment: self.segmenter.as_ref().map_or("none".into(), |source| source.describe()),
             track: self.tracker.describe(),

@@ -36,7 +36,7 @@ fn run(input: &Path, scene: &Path, options: &Options, monitor: &Monitor) -> Resu
     let job = checkpoint::job_fingerprint(&input, options);
     let resumed = Checkpoint::resume(&draft, &job, input.scaling().working, options.force)?;
     let device = Device::open(options.backend, monitor)?;
-    let mut perception = Perception::open(&input, options, monitor)?;
+    let mut perception = Perception::open(&input, options)?;
     let mut assembly = Assembly::new(draft, Footage::of(&input), &device, options, monitor);
 
     let done_until = resumed.as_ref().map(|checkpoint| checkpoint.last_frame);
