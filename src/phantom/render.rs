@@ -29,7 +29,7 @@ impl Phantom {
             let (tilt_x, tilt_y) = (tilt_x + slope_x, tilt_y + slope_y);
             let tilt = tilt_x * tilt_x + tilt_y * tilt_y;
             // Wet tissue: a sharp glint inside a faint sheen.
-            let glint = (1.0 - tilt * 130.0).max(0.0);
+            let glint = (1.0 - tilt * 95.0).max(0.0);
             let shine = 1.1 * glint * glint + 0.11 / (1.0 + 22.0 * tilt);
             colours[pixel] = [red * light + shine, green * light + shine, blue * light + shine];
             depth[pixel] = self.tissue.depth_at_rest([x, y]) + lift;
@@ -141,7 +141,7 @@ impl Phantom {
             let across = minus(solved[(right, y)].1, solved[(x.saturating_sub(1), y)].1);
             let down = minus(solved[(x, below)].1, solved[(x, y.saturating_sub(1))].1);
             let (inward, sight) = (unit(cross(across, down)), unit(point));
-            let light = light_at(point) * (0.35 + 0.65 * dot(inward, sight).max(0.0));
+            let light = light_at(point) * (0.48 + 0.52 * dot(inward, sight).max(0.0));
             let lift = point[2] - self.tissue.depth_at_rest(place);
             [place[0], place[1], lift, sight[0] - inward[0], sight[1] - inward[1], light]
         })

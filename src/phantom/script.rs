@@ -102,20 +102,29 @@ impl Script {
             hook_port: [-side * 0.42, between(0.02, 0.22), 0.19],
             drift,
         };
-        script.settle_hook(tissue, between(0.035, 0.06));
+        script.settle_hook(tissue, between(0.055, 0.072));
         script
     }
 
-    /// Moves the hook's path along the line of sight until its least gap to the tissue is `gap`.
+    /// Moves the hook's path along the line of sight until it is about `gap` from the tissue.
     fn settle_hook(&mut self, tissue: &Tissue, gap: f32) {
+        let gap_at = |script: &Self, time| {
+            tissue.distance(script.hook_tip(time), &script.deformation(time)) - WIRE_RADIUS
+        };
+        let deeper = |tip: Point, by: f32| times(tip, 1.0 + by / tip[2]);
         for _ in 0..4 {
-            let gap_at = |step: u8| {
-                let [time] = mix([self.hook_entry[1]], [1.0], f32::from(step) / 6.0);
-                tissue.distance(self.hook_tip(time), &self.deformation(time)) - WIRE_RADIUS
-            };
-            let spare = (0..=6).map(gap_at).fold(f32::MAX, f32::min) - gap;
-            self.hover = self.hover.map(|tip| times(tip, 1.0 + spare / tip[2]));
+            for (end, time) in [self.hook_entry[1], 1.0].into_iter().enumerate() {
+                self.hover[end] = deeper(self.hover[end], gap_at(self, time) - gap);
+            }
         }
+        // Between the ends the tissue moves too, so centre the whole range on `gap`.
+        let gaps = [0.0, 0.2, 0.4, 0.6, 0.8, 1.0]
+            .map(|share| gap_at(self, mix([self.hook_entry[1]], [1.0], share)[0]));
+        let middle = gaps
+            .into_iter()
+            .fold(f32::MAX, f32::min)
+            .midpoint(gaps.into_iter().fold(0.0, f32::max));
+        self.hover = self.hover.map(|tip| deeper(tip, middle - gap));
     }
 
     pub(super) fn frame_at(&self, time: f32) -> usize {

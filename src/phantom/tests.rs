@@ -20,7 +20,8 @@ fn maps_agree_with_the_truth_and_spots_return_to_their_pixels() {
             worst = worst.max(length(minus(lifted, phantom.position(&spot, frame))));
             other_label += usize::from(spot.body as u8 != labels[(x, y)]);
             let (seen_at, visible) = phantom.observe(&spot, frame);
-            assert!(visible && (seen_at[0] - pixel[0]).hypot(seen_at[1] - pixel[1]) < 0.05);
+            let miss = (seen_at[0] - pixel[0]).hypot(seen_at[1] - pixel[1]);
+            assert!(visible && miss < 0.05, "seed {seed}: {spot:?} at {pixel:?} is off by {miss}");
         }
         assert!(worst < 0.004 && other_label < 12, "seed {seed}: {worst}, {other_label}");
     }
@@ -41,6 +42,11 @@ fn every_seed_tells_the_whole_story() {
         assert!((21..=truth.hover[0]).contains(&truth.hook_enters), "seed {seed}: {truth:?}");
         for gap in &truth.hook_gaps[truth.hover[0]..] {
             assert!((0.05..0.2).contains(&(gap / truth.scene_depth)), "seed {seed}: {gap}");
+        }
+        // A fold in the sheet would leave some pixel without a place that projects onto it.
+        for pixel in (0..137 * 119).step_by(11).map(|at| [(at % 137) as f32, (at / 137) as f32]) {
+            let ([x, y], _) = phantom.observe(&phantom.spot(truth.grip[1], pixel), truth.grip[1]);
+            assert!((x - pixel[0]).hypot(y - pixel[1]) < 0.1, "seed {seed}: {pixel:?}");
         }
         let (_, labels) = phantom.maps(39);
         assert!(Body::ALL.iter().all(|&body| labels.values().contains(&(body as u8))));

@@ -82,12 +82,14 @@ impl Anatomy {
     fn at(&self, place: Place) -> (Body, f32, f32) {
         let [x, y] = place;
         let noise = self.noise;
-        let liver = 0.555 - 0.09 * y + 0.04 * self.side * x + 0.03 * noise.smooth(place, 2.6);
+        let liver = 0.555 - 0.09 * y + 0.04 * self.side * x + 0.03 * noise.smooth(place, 2.6)
+            - 0.1 * x * x
+            + 0.007 * noise.other(4).smooth(place, 7.0);
 
         let (dx, dy) = (x - self.gallbladder[0], y - self.gallbladder[1]);
-        let lengthwise = (dx * self.fundus[0] + dy * self.fundus[1]) / 0.42;
+        let lengthwise = (dx * self.fundus[0] + dy * self.fundus[1]) / 0.47;
         // A pear: wider toward the fundus.
-        let half_width = 0.215 + 0.06 * lengthwise.clamp(-1.0, 1.0);
+        let half_width = 0.23 + 0.06 * lengthwise.clamp(-1.0, 1.0);
         let crosswise = (dy * self.fundus[0] - dx * self.fundus[1]) / half_width;
         let in_gallbladder = 1.0 - lengthwise * lengthwise - crosswise * crosswise
             + 0.12 * noise.other(1).smooth(place, 5.0);
@@ -98,7 +100,7 @@ impl Anatomy {
         let dome = |inside: f32| (inside.max(0.0) + 0.15).sqrt() - 0.15f32.sqrt();
         let fat_share = smoothstep(0.0, 0.12, in_fat);
         let lumps = 0.008 * fat_share * noise.other(3).smooth(place, 11.0);
-        let depth = liver
+        let depth = liver + 0.008
             - 0.125 * dome(in_gallbladder) * (1.0 - 0.6 * fat_share)
             - 0.04 * dome((in_fat * 5.0).min(1.5))
             + lumps;
@@ -107,9 +109,13 @@ impl Anatomy {
         if in_fat > 0.0 {
             (Body::Fat, depth, open(in_fat + 0.012, 0.035))
         } else if in_gallbladder > 0.0 {
-            (Body::Gallbladder, depth, open(-in_fat, 0.04) * open(in_gallbladder + 0.06, 0.25))
+            (
+                Body::Gallbladder,
+                depth,
+                open(0.012 - in_fat, 0.04) * open(in_gallbladder + 0.15, 0.25),
+            )
         } else {
-            (Body::Liver, depth, open(-in_fat, 0.05) * open(-in_gallbladder, 0.4))
+            (Body::Liver, depth, open(-in_fat, 0.05) * open(0.08 - in_gallbladder, 0.5))
         }
     }
 }

@@ -14,7 +14,7 @@ mod tests;
 
 use self::plane::Plane;
 pub(crate) use self::pyramid::Pyramid;
-pub(super) use self::pyramid::{Reduction, Rim};
+pub(super) use self::pyramid::{Reduction, Rim, saturated};
 use self::simd::{Simd, vectorised};
 use crate::geometry::Size;
 

@@ -34,6 +34,13 @@ impl Plane {
         &mut self.values[(y + MARGIN) * self.stride + MARGIN..][..self.size.width]
     }
 
+    /// `length` values of one row from `start` on. Both ends may lie a few pixels into the margin.
+    #[inline(always)]
+    pub(crate) fn run(&self, start: [isize; 2], length: usize) -> &[f32] {
+        let [x, y] = start.map(|at| MARGIN.wrapping_add_signed(at));
+        &self.values[y * self.stride + x..][..length]
+    }
+
     /// The square of `SIDE` pixels from `corner` on, moved if need be to stay within the margin.
     #[inline(always)]
     pub(crate) fn square<const SIDE: usize>(&self, corner: [i32; 2]) -> Square<'_, SIDE> {

@@ -86,7 +86,7 @@ impl Reduction {
                 }
             }
         });
-        (grey, red)
+        (vectorised!(_simd => grey.filtered::<3, 1>([SMOOTH, 1.0 - 2.0 * SMOOTH, SMOOTH])), red)
     }
 }
 
@@ -112,7 +112,7 @@ impl Pyramid {
 
     pub(crate) fn from_grey(reduction: Reduction, grey: &Plane) -> Self {
         let levels = vectorised!(_simd => {
-            let mut levels = vec![texture(&grey.filtered::<3, 1>([SMOOTH, 1.0 - 2.0 * SMOOTH, SMOOTH]))];
+            let mut levels = vec![texture(grey)];
             let mut coarser = grey.filtered::<4, 2>(HALVING);
             while coarser.size().width.min(coarser.size().height) >= LEAST_SIDE {
                 levels.push(texture(&coarser));
@@ -123,7 +123,7 @@ impl Pyramid {
         Self { reduction, levels }
     }
 
-    pub(crate) fn finest(&self) -> &Plane {
+    pub(super) fn finest(&self) -> &Plane {
         &self.levels[0]
     }
 
@@ -144,15 +144,20 @@ impl Pyramid {
 
 #[inline(always)]
 fn texture(grey: &Plane) -> Plane {
-    let mut texture = grey.filtered::<7, 1>(SURROUND);
+    saturated(grey, grey.filtered::<7, 1>(SURROUND))
+}
+
+/// Each pixel's contrast to its surround, between -1 and 1.
+#[inline(always)]
+pub(crate) fn saturated(grey: &Plane, mut surrounds: Plane) -> Plane {
     let (contrast, dark) = (CONTRAST, DARK);
     for y in 0..grey.size().height {
-        for (surround, value) in texture.row_mut(y).iter_mut().zip(grey.row(y)) {
+        for (surround, value) in surrounds.row_mut(y).iter_mut().zip(grey.row(y)) {
             let difference = value - *surround;
             *surround = difference / (difference.abs() + contrast * (*surround + dark));
         }
     }
-    texture
+    surrounds
 }
 
 /// Per level, 1 where the scope's black border has no part in the texture and 0 where it has.

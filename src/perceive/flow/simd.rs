@@ -24,14 +24,22 @@ pub(crate) fn widest() -> Option<pulp::Scalar> {
     None
 }
 
+/// Makes a closure `FnOnce` only. Any other is called through a shim that need not be inlined.
+#[inline(always)]
+pub(crate) fn once<T, F: FnOnce() -> T>(closure: F) -> F {
+    closure
+}
+
 /// Evaluates `$body` with `$simd` bound to the widest instructions that the processor has.
 macro_rules! vectorised {
     ($simd:ident => $body:expr) => {
         match $crate::perceive::flow::simd::widest() {
             Some($simd) => pulp::Simd::vectorize(
                 $simd,
-                #[inline(always)]
-                || $body,
+                $crate::perceive::flow::simd::once(
+                    #[inline(always)]
+                    || $body,
+                ),
             ),
             None => {
                 let $simd = pulp::Scalar::new();

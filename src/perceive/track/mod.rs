@@ -14,7 +14,7 @@ use self::network::NetworkTracker;
 pub(crate) use self::relay::relay;
 pub(crate) use self::seeding::{most_points, seed};
 use super::networks::{Check, Model};
-use super::{Context, Tracker};
+use super::{Context, Tracker, imported};
 use crate::geometry::stats::median;
 use crate::media::Input;
 use crate::phantom::{Phantom, PhantomOptions};
@@ -81,13 +81,7 @@ pub(crate) fn open(
     Ok(match &options.source {
         TrackSource::Auto | TrackSource::Builtin => Box::new(Builtin),
         TrackSource::Model(name) => Box::new(NetworkTracker::open(&Model::find(name)?, context)?),
-        TrackSource::File(path) => {
-            return Err(Error::bad_file(
-                path,
-                format!("{input:?} cannot take it yet"),
-                "Use --tracker",
-            ));
-        }
+        TrackSource::File(path) => imported::tracks(path, input)?,
     })
 }
 

@@ -9,6 +9,7 @@ mod point;
 mod template;
 #[cfg(test)]
 mod tests;
+mod texture;
 mod view;
 
 use std::collections::BTreeMap;

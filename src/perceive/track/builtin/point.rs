@@ -2,7 +2,7 @@
 
 use super::neighbours::{Origin, Warp};
 use super::template::{Match, Template};
-use super::view::{Look, View};
+use super::view::{Look, TISSUE, View};
 use crate::perceive::flow::simd::Simd;
 use crate::perceive::flow::{Flow, gap_squared};
 
@@ -30,6 +30,12 @@ const HOMING: f32 = 0.2;
 const STEP_TOLERANCE: f32 = 0.3;
 const PATH_TOLERANCE: f32 = 1.0;
 const TRUST: f32 = 1.0;
+const ASK: f32 = 0.6;
+const ONLY: f32 = 1.0;
+/// A point that has lost its anchor is crowded if less than this share of its patch is in view.
+const CROWDED: f32 = 0.85;
+/// A point belongs with its neighbours while its path is this near to theirs, squared.
+const AGREEING: f32 = 4.0;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum State {
@@ -37,6 +43,8 @@ pub(super) enum State {
     Anchored,
     /// In view, but changed too much for that.
     Chained,
+    /// In view, but so close to something in front that it would be dragged along.
+    Crowded,
     Hidden,
 }
 
@@ -52,6 +60,10 @@ pub(super) struct Report {
 
 impl Report {
     pub(super) const NOTHING: Self = Self { path: None, step: None, anchored: false };
+
+    fn anchored_path(&self) -> Option<[f32; 2]> {
+        self.path.filter(|_| self.anchored)
+    }
 }
 
 pub(super) struct Point<'a> {
@@ -65,6 +77,8 @@ pub(super) struct Point<'a> {
     /// The query frame's patch under `warp`.
     anchor: Template,
     warp: Warp,
+    /// Whether it has moved as its neighbours have. A point on a thin instrument has not.
+    conforms: bool,
 }
 
 impl<'a> Point<'a> {
@@ -73,7 +87,18 @@ impl<'a> Point<'a> {
         let &Origin { at, look, .. } = origin;
         let anchor = Template::cut(simd, query_view, at, look);
         let (state, warp) = (State::Anchored, Warp::IDENTITY);
-        Self { origin, query_view, at, state, before: at, velocity: [0.0; 2], look, anchor, warp }
+        Self {
+            origin,
+            query_view,
+            at,
+            state,
+            before: at,
+            velocity: [0.0; 2],
+            look,
+            anchor,
+            warp,
+            conforms: true,
+        }
     }
 
     /// Follows a visible point by its own evidence.
@@ -93,9 +118,16 @@ impl<'a> Point<'a> {
         let matched = self.best_of(simd, &self.anchor, view, starts);
         if matched.holds(KEPT) {
             (self.at, self.state) = (matched.at, State::Anchored);
+        } else if matched.uncovered < CROWDED && self.conforms && self.look.layer == TISSUE {
+            (self.at, self.state) = (starts[0], State::Crowded);
+            return Report::NOTHING;
         } else {
             let matched =
                 self.best_of(simd, &Template::cut(simd, last, self.at, self.look), view, starts);
+            if matched.score < ASK && self.conforms {
+                (self.at, self.state) = (starts[0], State::Crowded);
+                return Report::NOTHING;
+            }
             let trust = if matched.score > CHAINED { TRUST } else { 0.0 };
             self.at =
                 [0, 1].map(|axis| starts[0][axis] + trust * (matched.at[axis] - starts[0][axis]));
@@ -119,19 +151,18 @@ impl<'a> Point<'a> {
         reports: &[Report],
         rewarp: bool,
     ) {
-        if rewarp && self.state != State::Hidden {
-            self.rewarp(reports);
+        if rewarp && matches!(self.state, State::Anchored | State::Chained) {
+            self.rewarp(simd, reports);
         }
         if self.state != State::Anchored {
-            let anchored_path =
-                |index: usize| reports[index].path.filter(|_| reports[index].anchored);
-            let expected = self.origin.fit(PATH_TOLERANCE, anchored_path);
+            let expected = self.origin.fit(PATH_TOLERANCE, |index| reports[index].anchored_path());
             let expected = expected.map(|fit| plus(self.origin.at, fit.motion));
-            if self.state == State::Hidden {
+            if matches!(self.state, State::Hidden | State::Crowded) {
                 self.carry(reports, expected);
+                self.state = State::Hidden;
                 if self.is_shown(view, self.at) {
                     self.state = State::Chained;
-                    self.rewarp(reports);
+                    self.rewarp(simd, reports);
                     self.search(simd, view, self.at);
                 }
             }
@@ -170,13 +201,17 @@ impl<'a> Point<'a> {
             return first;
         }
         let second = template.find(simd, view, starts[1], self.look);
-        if second.score > first.score + LEAD { second } else { first }
+        let best = if second.score > first.score + LEAD { second } else { first };
+        if best.holds(KEPT) { best } else { Match { uncovered: second.uncovered, ..best } }
     }
 
     fn carry(&mut self, reports: &[Report], expected: Option<[f32; 2]>) {
         let carried = self.origin.fit(STEP_TOLERANCE, |index| reports[index].step);
-        self.velocity =
-            carried.map_or(self.velocity.map(|speed| COASTING * speed), |fit| fit.motion);
+        self.velocity = match carried {
+            Some(fit) => fit.motion,
+            None if self.state == State::Crowded => minus(self.at, self.before),
+            None => self.velocity.map(|speed| COASTING * speed),
+        };
         self.at = plus(self.before, self.velocity);
         if let Some(expected) = expected {
             self.at = plus(self.at, minus(expected, self.at).map(|way| HOMING * way));
@@ -194,14 +229,20 @@ impl<'a> Point<'a> {
     }
 
     #[inline(always)]
-    fn rewarp(&mut self, reports: &[Report]) {
-        let Some(fit) = self.origin.fit(PATH_TOLERANCE, |index| reports[index].path) else {
-            return;
+    fn rewarp<S: Simd>(&mut self, simd: S, reports: &[Report]) {
+        let anchored = if ONLY > 0.0 {
+            self.origin.fit(PATH_TOLERANCE, |index| reports[index].anchored_path())
+        } else {
+            None
         };
+        let any = || self.origin.fit(PATH_TOLERANCE, |index| reports[index].path);
+        let Some(fit) = anchored.or_else(any) else { return };
+        self.conforms = gap_squared(plus(self.origin.at, fit.motion), self.at) < AGREEING;
         let warp = fit.warp();
         // Beyond these areas the neighbours are more likely wrong than the tissue so stretched.
         if warp.distance(self.warp) > REWARP && (0.25..4.0).contains(&warp.determinant()) {
-            self.anchor = Template::warped(self.query_view, self.origin.at, self.origin.look, warp);
+            self.anchor =
+                Template::warped(simd, self.query_view, self.origin.at, self.origin.look, warp);
             self.warp = warp;
         }
     }

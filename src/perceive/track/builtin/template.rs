@@ -21,6 +21,10 @@ const AT_REST: f32 = 0.004;
 /// How firmly a point holds to its prediction, which wins where the patch has no texture.
 const PRIOR: f32 = 0.05;
 
+/// A pixel whose squared texture exceeds the template's there, and this many times its mean, is
+/// taken for the halo of an outline that has come near.
+const INTRUDING: f32 = 4.0;
+
 type Rows = [[f32; SIDE]; SIDE];
 
 #[derive(Clone)]
@@ -30,6 +34,10 @@ pub(super) struct Template {
     weights: Rows,
     /// Where the point lies, from the first pixel inside the rim.
     centre: [f32; 2],
+    /// The squared texture that is ordinary for this patch.
+    ordinary: f32,
+    /// The sum of the weights in the patch's own frame.
+    whole: f32,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -48,51 +56,80 @@ impl Template {
         let half = (SIDE / 2 - 1) as f32;
         let (corner, rest) = split([at[0] - half, at[1] - half]);
         let rim = corner.map(|at| at.saturating_sub(1));
-        let square = view.pyramid.finest().square::<{ SIDE + 2 }>(rim);
-        let mut weights = support(simd, view, corner, look);
-        for (row, height) in weights.iter_mut().zip(WINDOW) {
-            row.iter_mut().zip(WINDOW).for_each(|(weight, width)| *weight *= width * height);
-        }
+        let square = view.texture.square::<{ SIDE + 2 }>(rim);
+
         let texture = std::array::from_fn(|y| *square.row(y));
-        Self { texture, weights, centre: [half + rest[0], half + rest[1]] }
+        Self::new(
+            simd,
+            texture,
+            support(simd, view, corner, look),
+            [half + rest[0], half + rest[1]],
+        )
+    }
+
+    #[inline(always)]
+    fn new<S: Simd>(
+        simd: S,
+        texture: [[f32; SIDE + 2]; SIDE + 2],
+        mut weights: Rows,
+        centre: [f32; 2],
+    ) -> Self {
+        let [mut total, mut energy, mut whole] = [Lanes::splat(simd, 0.0); 3];
+        for (y, row) in weights.iter_mut().enumerate() {
+            for group in 0..SIDE / Lanes::<S>::COUNT {
+                let x = group * Lanes::<S>::COUNT;
+                let (support, value) =
+                    (Lanes::load(simd, row, x), Lanes::load(simd, &texture[y + 1], x + 1));
+                let weight =
+                    support * Lanes::load(simd, &WINDOW, x) * Lanes::splat(simd, WINDOW[y]);
+                weight.store(row, x);
+                total += weight;
+                energy.add_product(weight * value, value);
+                whole.add_product(weight, support);
+            }
+        }
+        let ordinary = INTRUDING * energy.sum() / (total.sum() + 1e-3) + 0.01;
+        Self { texture, weights, centre, ordinary, whole: whole.sum() + 1e-3 }
     }
 
     /// The patch around `at` as it looks once `warp` has turned and stretched it.
     #[inline(always)]
-    pub(super) fn warped(view: &View, at: [f32; 2], look: Look, warp: Warp) -> Self {
+    pub(super) fn warped<S: Simd>(
+        simd: S,
+        view: &View,
+        at: [f32; 2],
+        look: Look,
+        warp: Warp,
+    ) -> Self {
         let (back, half) = (warp.inverse(), (SIDE - 1) as f32 / 2.0);
         let source = |x: f32, y: f32| {
             let [dx, dy] = back.apply([x - half, y - half]);
             [at[0] + dx, at[1] + dy]
         };
-        let mut template = Self {
-            texture: [[0.0; SIDE + 2]; SIDE + 2],
-            weights: [[0.0; SIDE]; SIDE],
-            centre: [half; 2],
-        };
-        for (y, row) in template.texture.iter_mut().enumerate() {
+        let (mut texture, mut weights) = ([[0.0; SIDE + 2]; SIDE + 2], [[0.0; SIDE]; SIDE]);
+        for (y, row) in texture.iter_mut().enumerate() {
             for (x, value) in row.iter_mut().enumerate() {
-                *value = view.pyramid.finest().bilinear(source(x as f32 - 1.0, y as f32 - 1.0));
+                *value = view.texture.bilinear(source(x as f32 - 1.0, y as f32 - 1.0));
             }
         }
         let scalar = Scalar::new();
-        for (y, row) in template.weights.iter_mut().enumerate() {
+        for (y, row) in weights.iter_mut().enumerate() {
             for (x, weight) in row.iter_mut().enumerate() {
                 let at = source(x as f32, y as f32);
                 let seen =
                     [view.redness.nearest(at), view.shade.nearest(at), view.layers.nearest(at)];
                 let support = look.support(scalar, seen.map(|value| Lanes::splat(scalar, value)));
-                *weight = support.sum() * WINDOW[x] * WINDOW[y];
+                *weight = support.sum();
             }
         }
-        template
+        Self::new(simd, texture, weights, [half; 2])
     }
 
     /// Descends from `start` to the best match nearby.
     #[inline(always)]
     pub(super) fn find<S: Simd>(&self, simd: S, view: &View, start: [f32; 2], look: Look) -> Match {
         let (corner, _) = split([start[0] - self.centre[0] + 0.5, start[1] - self.centre[1] + 0.5]);
-        let weighted = Weighted::new(simd, self, support(simd, view, corner, look));
+        let weighted = Weighted::new(simd, self, view, corner, look);
         let inverse = weighted.texture.plus(PRIOR).inverse();
         let mut best = Match { at: start, score: -1.0, uncovered: weighted.uncovered };
         let mut before = start;
@@ -146,18 +183,32 @@ struct Weighted {
 
 impl Weighted {
     #[inline(always)]
-    fn new<S: Simd>(simd: S, template: &Template, mut weights: Rows) -> Self {
+    fn new<S: Simd>(
+        simd: S,
+        template: &Template,
+        view: &View,
+        corner: [i32; 2],
+        look: Look,
+    ) -> Self {
+        let mut weights = support(simd, view, corner, look);
+        let (square, ordinary) =
+            (view.texture.square::<SIDE>(corner), Lanes::splat(simd, template.ordinary));
         let mut slopes = [[[0.0; SIDE]; SIDE]; 2];
-        let [mut xx, mut xy, mut yy, mut energy, mut whole, mut left] =
-            [Lanes::splat(simd, 0.0); 6];
+        let [mut xx, mut xy, mut yy, mut energy, mut left] = [Lanes::splat(simd, 0.0); 5];
         for (y, weights) in weights.iter_mut().enumerate() {
             let [above, row, below] =
                 [&template.texture[y], &template.texture[y + 1], &template.texture[y + 2]];
             for group in 0..SIDE / Lanes::<S>::COUNT {
                 let x = group * Lanes::<S>::COUNT;
-                let own = Lanes::load(simd, &template.weights[y], x);
-                let weight = own * Lanes::load(simd, weights, x);
-                let value = Lanes::load(simd, row, x + 1);
+                let (value, seen) =
+                    (Lanes::load(simd, row, x + 1), Lanes::load(simd, square.row(y), x));
+                let expected = ordinary + value * value;
+                let calm = expected / expected.max(seen * seen);
+                let weight = Lanes::load(simd, &template.weights[y], x)
+                    * Lanes::load(simd, weights, x)
+                    * calm
+                    * calm
+                    * calm;
                 let across = Lanes::load(simd, row, x + 2) - Lanes::load(simd, row, x);
                 let down = Lanes::load(simd, below, x + 1) - Lanes::load(simd, above, x + 1);
                 weight.store(weights, x);
@@ -167,7 +218,7 @@ impl Weighted {
                 xy.add_product(weight * across, down);
                 yy.add_product(weight * down, down);
                 energy.add_product(weight * value, value);
-                whole += own;
+
                 left += weight;
             }
         }
@@ -177,7 +228,7 @@ impl Weighted {
             slopes,
             texture,
             energy: energy.sum(),
-            uncovered: left.sum() / (whole.sum() + 1.0),
+            uncovered: left.sum() / template.whole,
         }
     }
 
@@ -191,7 +242,7 @@ impl Weighted {
         at: [f32; 2],
     ) -> (f32, [f32; 2]) {
         let (corner, rest) = split([at[0] - template.centre[0], at[1] - template.centre[1]]);
-        let square = view.pyramid.finest().square::<{ SIDE + 1 }>(corner);
+        let square = view.texture.square::<{ SIDE + 1 }>(corner);
         let (across, down) = (Lanes::splat(simd, rest[0]), Lanes::splat(simd, rest[1]));
         let [mut product, mut energy, mut along_x, mut along_y] = [Lanes::splat(simd, 0.0); 4];
         for group in 0..SIDE / Lanes::<S>::COUNT {

@@ -1,5 +1,6 @@
 //! One frame as the tracker sees it, in reduced pixels.
 
+use super::texture::within_outlines;
 use crate::geometry::Grid;
 use crate::media::Clip;
 use crate::perceive::flow::plane::Plane;
@@ -26,6 +27,8 @@ const GLARE: f32 = 0.92;
 
 pub(super) struct View {
     pub pyramid: Pyramid,
+    /// What templates are matched on.
+    pub texture: Plane,
     /// How far red exceeds grey, whatever the light.
     pub redness: Plane,
     /// The root of brightness, from 0 to 1.
@@ -60,8 +63,9 @@ impl<'a> Viewer<'a> {
     }
 
     pub(super) fn view(&self, frame: usize) -> View {
-        let (mut shade, mut redness) = self.reduction.grey_and_red(&self.clip.images[frame]);
-        let pyramid = Pyramid::from_grey(self.reduction, &shade).without(&self.rim);
+        let (grey, mut redness) = self.reduction.grey_and_red(&self.clip.images[frame]);
+        let pyramid = Pyramid::from_grey(self.reduction, &grey).without(&self.rim);
+        let mut shade = grey.clone();
         vectorised!(_simd => for y in 0..shade.size().height {
             for (grey, red) in shade.row_mut(y).iter_mut().zip(redness.row_mut(y)) {
                 // The constant calms the ratio where it is dark.
@@ -82,7 +86,9 @@ impl<'a> Viewer<'a> {
                 }
             }
         }
-        View { pyramid, redness, shade, layers }
+        let texture =
+            vectorised!(simd => within_outlines(simd, &grey, [&redness, &shade, &layers]));
+        View { pyramid, texture, redness, shade, layers }
     }
 
     pub(super) fn labels(&self, frame: usize) -> Option<&Grid<u8>> {
