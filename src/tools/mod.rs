@@ -21,7 +21,11 @@ mod overlap;
 mod registry;
 mod relative_motion;
 mod scope;
+#[cfg(test)]
+pub(crate) mod sketch;
 mod summary;
+#[cfg(test)]
+mod tests;
 mod tip;
 mod trajectory;
 

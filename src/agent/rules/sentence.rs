@@ -59,8 +59,9 @@ fn take_time(tokens: &mut Vec<Token>) -> Result<Option<Time>, String> {
         let before = k.checked_sub(1).map(|k| &tokens[k]);
         let counted =
             [Glue::Timestep, Glue::Frame].into_iter().find(|&u| before.is_some_and(|t| t.is(u)));
-        let timed =
-            tokens.get(k + 1).is_some_and(|token| token.is(Glue::Seconds) || token.text == "s");
+        let timed = tokens.get(k + 1).is_some_and(|token| {
+            token.is(Glue::Seconds) || ["s", "second"].contains(&token.text.as_str())
+        });
         times.push((value, counted.or(timed.then_some(Glue::Seconds))));
     }
     let has = |word: &str| tokens.iter().any(|token| token.text == word);

@@ -1,1 +1,219 @@
-//! Tests.
+//! The rules on sketches: other wordings, other names, and what they must turn down.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Value, json};
+
+use super::*;
+use crate::equipment;
+use crate::geometry::{Span, Timestep};
+use crate::scene::Kind;
+use crate::tools::sketch::{CAST, ONCE, Slab, sketch, story};
+
+/// The answer as `ask --json` prints it, or the reason for declining.
+fn ask(toolbox: &Toolbox, text: &str) -> Value {
+    serde_json::to_value(ask_rules(toolbox, &Question::new(text)).unwrap()).unwrap()["answer"]
+        .take()
+}
+
+#[track_caller]
+fn assert_answers(toolbox: &Toolbox, cases: &[(&str, Value)]) {
+    let wrong = cases.iter().map(|(text, expected)| (text, expected, ask(toolbox, text)));
+    let wrong: Vec<String> = wrong
+        .filter(|(_, expected, found)| found != *expected)
+        .map(|(text, _, found)| format!("{text} {found}"))
+        .collect();
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[test]
+fn many_wordings_reach_the_right_answer() {
+    let (toolbox, _folder) = sketch(&CAST, &ONCE, story);
+    let (grip, up) = (json!([[4, 12]]), json!([0, -1, 0]));
+    assert_answers(
+        &toolbox,
+        &[
+            ("During which timesteps do the forceps hold the gall bladder?", grip.clone()),
+            ("when is the GB held by the grasper", grip.clone()),
+            ("When are the grasper and the gallbladder in contact?", grip.clone()),
+            ("When does the grasper clamp the infundibulum?", grip.clone()),
+            ("When is the gallbladder being gripped?", grip.clone()),
+            ("When is the instrument firmly grasping the gallbladder?", grip.clone()),
+            ("When is the grasper not touching the gallbladder?", json!([[0, 3], [13, 19]])),
+            ("When is the cautery hook touching the gallbladder?", json!([])),
+            ("At what moment does the grasper make contact with the gallbladder?", json!(4)),
+            ("When does the grasper first grab the gallbladder?", json!(4)),
+            ("When does the grasper release the gallbladder?", json!(13)),
+            ("When does the gallbladder slip out of the grasper's jaws?", json!(13)),
+            ("When is the grasper no longer holding the gallbladder?", json!(13)),
+            ("When does the hook come into view?", json!(10)),
+            ("When does the gallbladder start to move?", json!(5)),
+            ("When is the grasper lifting the gallbladder?", json!([[5, 11]])),
+            ("When is the gallbladder moving down?", json!([[12, 15]])),
+            ("When is the liver stationary?", json!([[0, 19]])),
+            ("Which way does the grasper pull the gallbladder?", up.clone()),
+            (
+                "What is the direction of the gallbladder's movement from timestep 5 to 9?",
+                up.clone(),
+            ),
+            ("In which direction does the hook move between 2 and 3 seconds?", json!([1, 0, 0])),
+            ("How many times does the grasper grip the gallbladder?", json!(1.0)),
+            ("How often does the hook touch the gallbladder?", json!(0.0)),
+            ("How many instruments are there?", json!(2.0)),
+            ("How long does the grasper hold the gallbladder?", json!(1.44)),
+            ("Is the grasper touching the gallbladder at timestep 8?", json!("Yes.")),
+            ("Does the hook touch the gallbladder?", json!("No.")),
+            (
+                "What is the grasper holding?",
+                json!("grasper touches gallbladder at timesteps 4 to 12"),
+            ),
+            ("Which instruments are visible at timestep 3?", json!("grasper")),
+        ],
+    );
+    let pulled = ask(&toolbox, "How far does the grasper pull the gallbladder?");
+    assert!((pulled.as_f64().unwrap() - 18.0 / 160.0).abs() < 0.002, "{pulled}");
+    let tip = ask_rules(&toolbox, &Question::new("Where is the tip of the hook?").at(Timestep(12)))
+        .unwrap();
+    let AnswerValue::Point([x, y]) = tip.value else { panic!("{tip:?}") };
+    assert!((x - 36.0).hypot(y - 74.5) < 2.0 && tip.position.is_some());
+    assert_eq!(json!(tip.calls[0].arguments), json!({"object": "hook"}));
+}
+
+#[test]
+fn neutral_and_unlisted_names_are_resolved_by_name_position_and_touch() {
+    let names = ["tissue 1", "tissue 2", "instrument 1", "instrument 2"];
+    let (toolbox, _folder) = sketch(&names, &ONCE, story);
+    let (grip, never) = (json!([[4, 12]]), json!([]));
+    assert_answers(
+        &toolbox,
+        &[
+            ("When is instrument 1 touching tissue 2?", grip.clone()),
+            ("When is Instrument_2 touching tissue 2?", never.clone()),
+            ("When is the left tool touching tissue 2?", grip.clone()),
+            ("When is the instrument on the right touching tissue 2?", never.clone()),
+            ("When is the upper instrument touching tissue 2?", grip.clone()),
+            ("When does the grasper hold tissue 2?", grip.clone()),
+            ("When does instrument 1 hold the gallbladder?", grip.clone()),
+            ("When are both instruments touching tissue 2?", never.clone()),
+        ],
+    );
+    let (toolbox, _folder) =
+        sketch(&["psoas muscle", "left ovary", "tenaculum", "spatula"], &ONCE, story);
+    assert_answers(&toolbox, &[("When does the tenaculum hold the ovary?", grip)]);
+}
+
+#[test]
+fn what_is_not_understood_is_declined_with_the_reason() {
+    let (toolbox, _folder) = sketch(&CAST, &ONCE, story);
+    for (text, reason) in [
+        ("Is the critical view of safety achieved?", "critical"),
+        ("Why does the grasper let go?", "why"),
+        ("When does the grasper touch the spleen?", "no \"spleen\""),
+        ("When does the grasper touch the thingamajig?", "no \"thingamajig\""),
+        ("When do the scissors touch the liver?", "no \"scissors\""),
+        ("When is the hook coagulating the gallbladder?", "current"),
+        ("When does the grasper twiddle the gallbladder?", "twiddle"),
+        ("When does the grasper almost touch the liver?", "almost"),
+        ("Where is the hook when the grasper lets go?", "more than one"),
+        ("When does the grasper move after touching the gallbladder?", "after"),
+        ("How much force does the grasper apply to the gallbladder?", "force"),
+        ("When are both graspers touching the liver?", "only grasper"),
+        ("Where is the hook at timestep 3?", "out of view"),
+        ("Where is the hook at timestep 300?", "0 to 19"),
+        ("Which way does the instrument move?", "name one"),
+        ("¿Cuándo toca la pinza la vesícula?", "does not ask"),
+        ("when", "names no"),
+    ] {
+        let answer = ask_rules(&toolbox, &Question::new(text)).unwrap();
+        let AnswerValue::Text(said) = &answer.value else { panic!("{text}: {:?}", answer.value) };
+        assert!(
+            answer.declined && said.contains(reason) && said.contains("--endpoint"),
+            "{text}: {said}"
+        );
+    }
+    let late = Question::new("Where is the hook?").at(Timestep(20));
+    assert_eq!(ask_rules(&toolbox, &late).unwrap_err().exit_code(), 2);
+}
+
+#[test]
+fn no_string_of_known_words_panics() {
+    use rand::seq::IndexedRandom;
+    use rand::{RngExt, SeedableRng};
+    let (toolbox, _folder) =
+        sketch(&CAST, &[(Span::new(0, 2), 0, 1.0), (Span::new(10, 11), 1, 1.0)], story);
+    let lines =
+        include_str!("../../../assets/questions.txt").lines().filter(|line| !line.starts_with('#'));
+    let mut words: Vec<&str> =
+        lines.filter_map(|line| line.split_once(':')?.1.split(',').next()).collect();
+    words.extend([CAST, CAST, CAST, CAST, ["one", "and", "3", "é"]].concat());
+    let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(0);
+    let mut answered = 0;
+    for opening in
+        ["when", "where", "which way", "how far", "how often", "is", "what", ""].repeat(300)
+    {
+        let rest: Vec<&str> =
+            (0..random.random_range(1..6)).map(|_| *words.choose(&mut random).unwrap()).collect();
+        let text = format!("{opening} {}", rest.join(" "));
+        answered += usize::from(!ask_rules(&toolbox, &Question::new(text)).unwrap().declined);
+    }
+    assert!(answered > 20, "{answered}");
+}
+
+/// Instruments side by side and tissues behind them, all drifting so that every tool has an answer.
+fn line_up(names: &[&str], object: usize, timestep: usize) -> Option<Slab> {
+    let (row, drift) = (20.0 * object as f32, timestep as f32);
+    Some(match Kind::from_name(names[object]) {
+        Kind::Instrument => [-30.0 + drift, 10.0 + row, 80.0, 8.0, 0.9],
+        _ => [20.0 + row, drift, 18.0, 90.0, 1.0],
+    })
+}
+
+fn released_questions(clip: &str) -> Option<BTreeMap<String, Question>> {
+    let mut questions = BTreeMap::new();
+    for task in ["spatial", "temporal", "directional"] {
+        let path =
+            equipment::shared(&format!("data/annotations/{task}"))?.join(format!("{clip}.json"));
+        let Ok(bytes) = std::fs::read(path) else { continue };
+        for query in
+            serde_json::from_slice::<Value>(&bytes).unwrap()["annotations"].as_array().unwrap()
+        {
+            let mut question = Question::new(query["query"].as_str().unwrap());
+            if task == "spatial" {
+                question.timestep = serde_json::from_value(query["timestep"].clone()).unwrap();
+            }
+            question.range = serde_json::from_value(query["range"].clone()).unwrap();
+            questions.insert(query["id"].as_str().unwrap().to_owned(), question);
+        }
+    }
+    Some(questions)
+}
+
+#[test]
+fn the_released_questions_reach_the_labelled_tool_and_objects_or_are_declined() {
+    let table = include_str!("../../../tests/labels/questions.tsv");
+    let (mut total, mut right, mut declined) = (0, 0, Vec::new());
+    for block in table.split("\nclip\t").skip(1) {
+        let mut rows = block.lines().map(|line| line.split('\t').collect::<Vec<_>>());
+        let head = rows.next().unwrap();
+        let Some(mut questions) = released_questions(head[0]) else { return };
+        let names: Vec<&str> = head[1].split(';').collect();
+        let (toolbox, _folder) = sketch(&names, &ONCE, |object, t| line_up(&names, object, t));
+        for row in rows {
+            let answer = ask_rules(&toolbox, &questions.remove(row[0]).unwrap()).unwrap();
+            total += 1;
+            if answer.declined {
+                declined.push(format!("{}: {:?}", row[0], answer.value));
+                continue;
+            }
+            let calls = answer.calls.iter().filter(|call| call.tool == row[1]);
+            let named =
+                calls.flat_map(|call| ["a", "b", "object"].map(|key| call.arguments[key].as_str()));
+            let expected = row.get(2).map(|objects| objects.split(';').collect::<BTreeSet<_>>());
+            assert_eq!(Some(named.flatten().collect()), expected, "{}", row[0]);
+            right += 1;
+        }
+        assert!(questions.is_empty(), "unlabelled: {:?}", questions.keys());
+    }
+    println!("{right} of {total} mapped; declined: {declined:#?}");
+    assert!(right * 100 >= total * 85, "{right} of {total}: {declined:#?}");
+}

@@ -109,7 +109,7 @@ impl Silhouette {
         let Some(door) = mean(rim.iter().copied()) else {
             return Some(Self { pixels, axis, entry: Entry::Hidden });
         };
-        let inward = (centre - door).try_normalize(f32::EPSILON)?;
+        let inward = (centre - door).try_normalize(f32::EPSILON).unwrap_or(axis);
         if length < ELONGATED * width {
             return Some(Self { pixels, axis: inward, entry: Entry::Seen });
         }
