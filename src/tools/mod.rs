@@ -18,6 +18,8 @@ mod moving;
 mod names;
 mod objects;
 mod overlap;
+#[cfg(test)]
+mod phantom_tests;
 mod registry;
 mod relative_motion;
 mod scope;
