@@ -12,10 +12,14 @@ pub(crate) mod limits;
 mod looks;
 pub(crate) mod npz;
 mod options;
+#[cfg(test)]
+pub(crate) mod samples;
 mod scaler;
 pub(crate) mod series;
 mod spelling;
 pub(crate) mod table;
+#[cfg(test)]
+mod tests;
 pub(crate) mod text;
 mod video;
 

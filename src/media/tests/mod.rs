@@ -1,0 +1,5 @@
+//! Tests of whole inputs, on files that they generate.
+
+mod clips;
+mod folders;
+mod videos;
