@@ -78,7 +78,7 @@ fn what_could_be_misread_is_refused_with_its_line() {
         ("video,clip,score\n\"a,0,1\nb,1,1\n", "opens on line 2"),
         ("video,clpi,score\n", "did you mean `clip` by `clpi`"),
         ("video,clip,score,Clip\n", "two columns"),
-        ("\n,,\n", "empty"),
+        ("\n \n", "empty"),
     ] {
         let message = table(text).and_then(|table| values(&table)).unwrap_err().to_string();
         assert!(message.starts_with("t.csv: ") && message.contains(words), "{message}");

@@ -58,6 +58,7 @@ fn containers_and_codecs_give_the_same_frames_without_warnings() {
     for arguments in [
         "SOURCE H264 b-frames.mp4",
         "SOURCE H264:open-gop=1 open.mkv",
+        "SOURCE H264:open-gop=1 open.ts",
         "SOURCE H264 -movflags frag_keyframe+empty_moov fragments.mp4",
         "SOURCE H264 no-timestamps.avi",
         "SOURCE H264 raw.h264",

@@ -32,8 +32,6 @@ pub(super) struct Decoder {
     /// A packet that was read while seeking.
     pending: Option<Packet>,
     drained: bool,
-    /// Whether the container or the codec has met damage.
-    pub met_damage: bool,
 }
 
 impl Decoder {
@@ -49,8 +47,7 @@ impl Decoder {
         }
         let threads = rayon::current_num_threads().min(MOST_THREADS);
         let (path, stream) = (path.to_owned(), stream.index());
-        let (codec, pending, drained, met_damage) = (None, None, false, false);
-        Ok(Self { path, container, stream, codec, threads, pending, drained, met_damage })
+        Ok(Self { path, container, stream, codec: None, threads, pending: None, drained: false })
     }
 
     /// With several threads FFmpeg does not say which frames it had to patch.
@@ -82,7 +79,7 @@ impl Decoder {
                 }
                 Ok(()) => {}
                 Err(AvError::Eof) => break,
-                Err(_) => (faults, self.met_damage) = (faults + 1, true),
+                Err(_) => faults += 1,
             }
         }
         Ok(self.pending.take())
@@ -100,7 +97,7 @@ impl Decoder {
                 Ok(()) => break Some(frame),
                 Err(AvError::Eof) => break None,
                 Err(AvError::Other { errno: libc::EAGAIN }) => {}
-                Err(_) => (faults, self.met_damage) = (faults + 1, true),
+                Err(_) => faults += 1,
             }
             if self.drained {
                 // Each decoding thread may still report one bad packet before the good frames.
@@ -109,10 +106,12 @@ impl Decoder {
                 }
                 faults += 1;
             } else if let Some(packet) = self.next_packet()? {
-                self.met_damage |= codec.send_packet(&packet).is_err();
+                codec
+                    .send_packet(&packet)
+                    .unwrap_or_else(|error| log::debug!("bad packet: {error}"));
             } else {
                 // Without this the frames that wait for reordering would be lost.
-                self.met_damage |= codec.send_eof().is_err();
+                codec.send_eof().unwrap_or_else(|error| log::debug!("bad last packet: {error}"));
                 (self.drained, faults) = (true, 0);
             }
         };

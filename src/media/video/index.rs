@@ -18,8 +18,10 @@ use crate::{Error, Result};
 const CONFIRMED_FRAMES: usize = 6;
 /// Codecs reorder at most this many frames, so a cut leaves holes no further back.
 const REORDERED_FRAMES: usize = 16;
-/// A stated length may round up, or count sound that outlasts the picture.
-const LENGTH_SLACK_S: f64 = 0.5;
+/// Frames by which a container's stated length may be off.
+const LENGTH_SLACK_FRAMES: f64 = 2.5;
+/// Containers that give each packet's length, so that half a packet never passes for a whole.
+const FRAMED: [&str; 3] = ["mov", "matroska", "avi"];
 
 /// A frame that decoding can start from.
 #[derive(Debug, Clone, Copy)]
@@ -29,6 +31,8 @@ pub(super) struct Key {
     pub stamp: i64,
     /// The timestamp to seek by.
     pub hint: i64,
+    /// Whether frames stored after it are shown before it. Decoding from such a key is not exact.
+    pub open: bool,
 }
 
 pub(super) struct Index {
@@ -47,8 +51,6 @@ struct Survey {
     /// Whether some timestamp is missing, or the clock restarts.
     disordered: bool,
     cut_short: bool,
-    /// Whether the container lists its packets and all of them were there.
-    complete: bool,
     hash: Sha256,
 }
 
@@ -68,10 +70,11 @@ impl Index {
         }
         // VP8 gives packets of their own to frames that are never shown.
         let hides_frames = decoder.stream().parameters().id() == codec::Id::VP8;
+        let container = decoder.container().format();
+        let framed = container.name().split(',').any(|name| FRAMED.contains(&name));
         drop(decoder);
 
-        let Survey { mut stamps, mut keys, disordered, mut cut_short, complete, hash } =
-            Survey::of(path)?;
+        let Survey { mut stamps, mut keys, disordered, mut cut_short, hash } = Survey::of(path)?;
         stamps.sort_unstable();
         // A recording that starts between key frames opens with packets that yield no picture.
         stamps.retain(|&stamp| stamp >= first.pts());
@@ -79,10 +82,10 @@ impl Index {
         let confirmed = stamps.starts_with(&opening) && opening[0].is_some();
         if disordered || hides_frames || !distinct || !confirmed || keys.is_empty() {
             keys.clear();
-            let decoded = decode_to_end(path, Decoder::open(path)?.on_one_thread())?;
+            let decoded = decode_to_end(path, Decoder::open(path)?.on_one_thread(), None)?;
             cut_short |= decoded.ends_damaged;
             stamps = decoded.stamps;
-        } else if !complete {
+        } else if !framed {
             cut_short |= drop_damaged_end(path, &mut stamps, &keys)?;
         }
         if cut_short {
@@ -116,10 +119,13 @@ impl Survey {
             survey.hash.update(packet.pts().unwrap_or_default().to_le_bytes());
             survey.disordered |=
                 packet.pts().is_none() || packet.dts().is_some_and(|at| Some(at) < clock);
-            (clock, latest) = (packet.dts().or(clock), packet.pts().max(latest));
+            let ends = packet.pts().map(|stamp| stamp.saturating_add(packet.duration()));
+            (clock, latest) = (packet.dts().or(clock), ends.max(latest));
             if let Some(stamp) = packet.pts().filter(|_| packet.is_key()) {
                 let hint = packet.dts().map_or(stamp, |decoded| decoded.min(stamp));
-                survey.keys.push(Key { frame: 0, stamp, hint });
+                survey.keys.push(Key { frame: 0, stamp, hint, open: false });
+            } else if let Some(key) = survey.keys.last_mut() {
+                key.open |= packet.pts() < Some(key.stamp);
             }
             // An editor that trims without re-encoding keeps frames that are decoded but not shown.
             // SAFETY: the packet is live.
@@ -129,15 +135,22 @@ impl Survey {
                 survey.stamps.push(packet.pts());
             }
         }
+        last_is_partial |= ends_within_a_cell(&mut file);
         if last_is_partial {
             survey.stamps.pop();
         }
-        let listed = file.stream().frames();
-        survey.complete = listed == packets as i64 && !last_is_partial && !file.met_damage;
-        let short = !survey.complete && ends_early(&mut file, latest, median_step(&survey.stamps));
+        let all_there = file.stream().frames() == packets as i64;
+        let short = !all_there && ends_early(&mut file, latest, median_step(&survey.stamps));
         survey.cut_short = last_is_partial || short;
         Ok(survey)
     }
+}
+
+/// A transport stream states no length, but is made of cells of one of three sizes.
+fn ends_within_a_cell(file: &mut Decoder) -> bool {
+    let container = file.container();
+    let ragged = |length: i64| [188, 192, 204].iter().all(|cell| length % cell != 0);
+    container.format().name() == "mpegts" && container.io_size().is_some_and(ragged)
 }
 
 /// Whether the packets end well before the container says they should.
@@ -153,8 +166,8 @@ fn ends_early(file: &mut Decoder, latest: Option<i64>, step: Option<i64>) -> boo
         stream.metadata().get("DURATION").and_then(|tag| tag.split(':').try_fold(0.0, add));
     let stated = (stream.duration() > 0).then(|| start_s + stream.duration() as f64 * tick_s);
     let end_s = stated.or(tagged).or(alone.then_some(whole_s));
-    let reached_s = latest.map(|stamp| (stamp as f64 + step.unwrap_or(0) as f64) * tick_s);
-    end_s.zip(reached_s).is_some_and(|(end_s, reached_s)| reached_s + LENGTH_SLACK_S < end_s)
+    let (Some(end_s), Some(latest), Some(step)) = (end_s, latest, step) else { return false };
+    (latest as f64 + LENGTH_SLACK_FRAMES * step as f64) * tick_s < end_s
 }
 
 fn check_count(path: &Path, frames: usize) -> Result<()> {
@@ -171,10 +184,11 @@ struct Decoded {
     ends_damaged: bool,
 }
 
-fn decode_to_end(path: &Path, mut decoder: Decoder) -> Result<Decoded> {
+/// Damage counts from the timestamp `judged_from` on.
+fn decode_to_end(path: &Path, mut decoder: Decoder, judged_from: Option<i64>) -> Result<Decoded> {
     let (mut stamps, mut last_damaged) = (Vec::new(), None);
     while let Some(frame) = decoder.next_frame()? {
-        if frame.is_corrupt() || frame.has_decode_errors() {
+        if (frame.is_corrupt() || frame.has_decode_errors()) && frame.timestamp() >= judged_from {
             last_damaged = Some(stamps.len());
         }
         stamps.push(frame.timestamp());
@@ -188,12 +202,15 @@ fn decode_to_end(path: &Path, mut decoder: Decoder) -> Result<Decoded> {
 /// Decodes the last frames, and drops those that fail. Returns whether any did.
 fn drop_damaged_end(path: &Path, stamps: &mut Vec<Option<i64>>, keys: &[Key]) -> Result<bool> {
     let mut decoder = Decoder::open(path)?.on_one_thread();
-    // The very last key frame may be the damaged one.
-    let start = keys.iter().rfind(|key| Some(&Some(key.stamp)) < stamps.last());
+    // Frames after a key frame may refer to some before it, so decoding starts one key earlier.
+    let (start, judged_from) = match keys {
+        [.., start, last] => (Some(start), Some(last.stamp)),
+        _ => (None, None),
+    };
     if let Some(key) = start {
         decoder.go_to_key(key.stamp, key.hint)?;
     }
-    let decoded = decode_to_end(path, decoder)?;
+    let decoded = decode_to_end(path, decoder, judged_from)?;
     let good = decoded.stamps.last().copied().unwrap_or(start.map(|key| key.stamp));
     let before = stamps.len();
     stamps.retain(|&stamp| stamp <= good);

@@ -40,6 +40,7 @@ impl Reader {
         let video = self.video.clone();
         let keys = &video.index.keys;
         let key = keys.partition_point(|key| key.frame <= wanted).saturating_sub(1);
+        let key = key.saturating_sub(keys.get(key).map_or(0, |key| usize::from(key.open)));
         let key_frame = keys.get(key).map_or(0, |key| key.frame);
         let on_the_way = |at: usize| at <= wanted && key_frame <= at + SEEK_COST_FRAMES;
         if self.current.as_ref().is_some_and(|(at, _)| on_the_way(*at)) {

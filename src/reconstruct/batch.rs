@@ -1,1 +1,0 @@
-//! Many clips, each to its own scene.
