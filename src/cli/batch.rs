@@ -1,9 +1,101 @@
 //! `lap4d batch`.
 
+use std::path::PathBuf;
+
+use super::console;
+use super::reconstruct::PipelineArgs;
+use crate::media::{atomic, list};
+use crate::reconstruct::batch::{self, Entry, Found, Outcome, Shard, Summary};
+use crate::{Error, Result};
+
+const EXAMPLES: &str = "\
+--prompts, --masks, --geometry and --tracks may name a folder that holds NAME.json, NAME/ or
+NAME.npz for each clip. Without them, files beside a clip are used: NAME.json, NAME.masks/,
+NAME.geometry.npz and NAME.tracks.npz.
+
+Examples:
+  lap4d batch clips --prompts prompts -o scenes
+  lap4d batch CholecSeg8k --shard 0/4 -o scenes";
+
 /// Reconstruct every clip in a folder
 #[derive(Debug, clap::Args)]
-pub(crate) struct Args {}
+#[command(after_help = EXAMPLES)]
+pub(crate) struct Args {
+    /// Videos and folders of frames, nested to any depth
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+    /// Gets one scene per clip, and a summary. Clips that have their scene are skipped
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+    /// Take only clips I, I + N, I + 2N and so on, counted from 0
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+    /// Take only this clip, and write no summary file; for a scheduler's jobs
+    #[arg(long, value_name = "NAME", conflicts_with = "shard")]
+    only: Option<String>,
+    /// Print each clip's name and path, parted by a tab, and stop
+    #[arg(long)]
+    list: bool,
+    #[command(flatten)]
+    pipeline: PipelineArgs,
+}
 
-pub(crate) fn run(_args: Args) -> crate::Result<()> {
-    Err(crate::Error::unavailable("batch", "this command is not built yet", "See `lap4d --help`"))
+pub(crate) fn run(args: Args) -> Result<()> {
+    console::stop_gently_on_ctrl_c();
+    let options = args.pipeline.options();
+    let clips = chosen(batch::find_clips(&args.folder, &args.output, &options)?, &args)?;
+    if args.list {
+        let print =
+            |clip: &Found| console::print(format!("{}\t{}", clip.name, clip.input.display()));
+        return clips.iter().try_for_each(print);
+    }
+    let summary = batch::run(&clips, &args.output, &options)?;
+    console::print(describe(&summary))?;
+    if args.only.is_none() {
+        let part = args.shard.map(|Shard { index, count }| format!("-{index}-of-{count}"));
+        let name = format!("summary{}.json", part.unwrap_or_default());
+        atomic::write_json(&args.output.join(name), &summary)?;
+    }
+    verdict(&summary, &args)
+}
+
+fn chosen(mut clips: Vec<Found>, args: &Args) -> Result<Vec<Found>> {
+    if let Some(name) = &args.only {
+        let Some(at) = clips.iter().position(|clip| clip.name == *name) else {
+            let remedy = format!("Choose among {}", list(clips.iter().map(|clip| &clip.name)));
+            return Err(Error::bad_file(&args.folder, format!("no clip is called {name}"), remedy));
+        };
+        return Ok(vec![clips.swap_remove(at)]);
+    }
+    let Shard { index, count } = args.shard.unwrap_or(Shard { index: 0, count: 1 });
+    Ok(clips.into_iter().skip(index).step_by(count).collect())
+}
+
+fn describe(summary: &Summary) -> String {
+    let line = |Entry { name, outcome }: &Entry| match outcome {
+        Outcome::Done { seconds, warnings } => {
+            format!("done     {name}: {seconds:.1} s, {} warning(s)\n", warnings.len())
+        }
+        Outcome::Skipped => format!("skipped  {name}: its scene is there\n"),
+        Outcome::Failed { error, .. } => format!("failed   {name}: {error}\n"),
+    };
+    let Summary { done, skipped, failed, clips, .. } = summary;
+    let lines: String = clips.iter().map(line).collect();
+    format!("{lines}{done} done, {skipped} skipped, {failed} failed")
+}
+
+/// An error if any clip failed; one of bad input if that was the only cause.
+fn verdict(summary: &Summary, args: &Args) -> Result<()> {
+    let failures = summary.clips.iter().filter_map(|entry| match entry.outcome {
+        Outcome::Failed { bad_input, .. } => Some((&entry.name, bad_input)),
+        _ => None,
+    });
+    let names = list(failures.clone().map(|(name, _)| name));
+    let cause = format!("{} of {} clips failed ({names})", summary.failed, summary.clips.len());
+    let remedy = "Mend what their errors name and run again; finished clips are skipped";
+    match failures.map(|(_, bad_input)| bad_input).min() {
+        None => Ok(()),
+        Some(true) => Err(Error::bad_file(&args.folder, cause, remedy)),
+        Some(false) => Err(Error::failed(args.folder.display(), cause, remedy)),
+    }
 }

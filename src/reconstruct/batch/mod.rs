@@ -1,0 +1,108 @@
+//! Many clips in one run: each becomes a scene, and one that fails does not stop the rest.
+
+mod companions;
+mod search;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+use std::str::FromStr;
+
+use serde::Serialize;
+
+pub(crate) use self::search::{Found, find_clips};
+use super::{Options, reconstruct};
+use crate::monitor::check_interrupt;
+use crate::scene::Scene;
+use crate::{Error, Result};
+
+const SUMMARY_FORMAT: u32 = 1;
+
+/// Every `count`th clip from `index` on, so that machines share a folder without talking.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Shard {
+    pub index: usize,
+    pub count: usize,
+}
+
+impl FromStr for Shard {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let numbers = text.split_once('/').and_then(|(i, n)| i.parse().ok().zip(n.parse().ok()));
+        let shard = numbers.map(|(index, count)| Self { index, count });
+        shard
+            .filter(|shard| shard.index < shard.count)
+            .ok_or("write I/N with I from 0 to N - 1, as in 0/4")
+    }
+}
+
+#[derive(Debug, Serialize)]
+#[serde(tag = "status", rename_all = "lowercase")]
+pub(crate) enum Outcome {
+    Done {
+        seconds: f64,
+        warnings: Vec<String>,
+    },
+    /// Its scene was there already.
+    Skipped,
+    Failed {
+        error: String,
+        /// Whether only a change to its files can help, and not another try.
+        bad_input: bool,
+    },
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Entry {
+    pub name: String,
+    #[serde(flatten)]
+    pub outcome: Outcome,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Summary {
+    format: u32,
+    pub done: usize,
+    pub skipped: usize,
+    pub failed: usize,
+    pub clips: Vec<Entry>,
+}
+
+/// Reconstructs each clip into `output/NAME`. Only what would fail every clip ends the run.
+pub(crate) fn run(clips: &[Found], output: &Path, options: &Options) -> Result<Summary> {
+    options.read.check()?;
+    std::fs::create_dir_all(output).map_err(|error| Error::writing(output, error))?;
+    let mut summary =
+        Summary { format: SUMMARY_FORMAT, done: 0, skipped: 0, failed: 0, clips: Vec::new() };
+    for (number, clip) in (1..).zip(clips) {
+        check_interrupt()?;
+        log::info!("[{number}/{}] {}", clips.len(), clip.name);
+        let attempt = AssertUnwindSafe(|| run_one(clip, &output.join(&clip.name), options));
+        let crashed = |_| Err(Error::failed(&clip.name, "lap4d crashed on it", "Report this"));
+        let outcome = match catch_unwind(attempt).unwrap_or_else(crashed) {
+            Err(error @ (Error::Interrupted | Error::Unavailable(_))) => return Err(error),
+            Err(error) => {
+                log::error!("{error}");
+                let bad_input = matches!(error, Error::BadInput(_));
+                Outcome::Failed { error: error.to_string(), bad_input }
+            }
+            Ok(outcome) => outcome,
+        };
+        *match outcome {
+            Outcome::Done { .. } => &mut summary.done,
+            Outcome::Skipped => &mut summary.skipped,
+            Outcome::Failed { .. } => &mut summary.failed,
+        } += 1;
+        summary.clips.push(Entry { name: clip.name.clone(), outcome });
+    }
+    Ok(summary)
+}
+
+fn run_one(clip: &Found, scene: &Path, options: &Options) -> Result<Outcome> {
+    if Scene::is_at(scene) && !options.force {
+        return Scene::open(scene).map(|_| Outcome::Skipped);
+    }
+    let report = reconstruct(&clip.input, scene, &companions::options_for(clip, options)?)?;
+    let warnings = Scene::open(scene)?.warnings().to_vec();
+    Ok(Outcome::Done { seconds: report.seconds.total, warnings })
+}
