@@ -79,8 +79,7 @@ fn a_black_clip() {
 #[test]
 fn no_instrument() {
     let folder = phantom(12, 1);
-    fs::remove_file(folder.path().join("masks/objects.json")).unwrap();
-    let classes = r#"{"1": "Liver", "2": "Gallbladder", "3": "Fat", "4": "Blood", "5": "Blood"}"#;
+    let classes = r#"{"21": "Liver", "22": "Gallbladder", "12": "Fat", "31": "Fat", "32": "Fat"}"#;
     fs::write(folder.path().join("masks/classes.json"), classes).unwrap();
     run(folder.path(), &IMPORTED);
     assert_warns(folder.path(), "no object is an instrument");

@@ -30,6 +30,9 @@ const IMPORTED: [&str; 12] = [
     "scene",
 ];
 
+/// The phantom's mask files give only classes, which then name its objects.
+const CLASSES: [&str; 5] = ["Fat", "Gallbladder", "Grasper", "L-hook Electrocautery", "Liver"];
+
 /// A folder with the files of a small phantom.
 fn phantom(frames: usize, passes: usize) -> TempDir {
     let folder = TempDir::new().unwrap();
@@ -88,13 +91,15 @@ fn a_scene_stands_alone_and_says_what_it_holds() {
     for (key, value) in expected.as_object().unwrap() {
         assert_eq!(&info[key], value, "{key}");
     }
-    assert_eq!(names(&info), ["fat", "gallbladder", "grasper", "hook", "liver"]);
+    assert_eq!(names(&info), CLASSES);
     let object = |name: &str| {
         info["objects"].as_array().unwrap().iter().find(|object| object["name"] == name).unwrap()
     };
-    assert_eq!(object("liver")["timesteps_present"], 6);
-    assert!(object("liver")["track_survival"].as_f64().unwrap() > 0.8);
-    assert!((1..=3).contains(&object("hook")["timesteps_present"].as_u64().unwrap()));
+    assert_eq!(object("Liver")["timesteps_present"], 6);
+    assert!(object("Liver")["track_survival"].as_f64().unwrap() > 0.8);
+    assert!(
+        (1..=3).contains(&object("L-hook Electrocautery")["timesteps_present"].as_u64().unwrap())
+    );
     let frame = run_json(elsewhere.path(), &["tool", "scene", "frame", r#"{"timestep": 5}"#]);
     let picture = elsewhere.path().join(frame["path"].as_str().unwrap());
     assert_eq!(image::image_dimensions(picture).unwrap(), (160, 140));
@@ -117,15 +122,6 @@ fn start_and_end_choose_frames_and_keep_the_inputs_clock() {
     let info = info(folder.path());
     assert_eq!((&info["first_frame"], &info["frames"]), (&json!(10), &json!(13)));
     assert_eq!(read_json(&folder.path().join("scene/scene.json"))["times_s"][0], 0.4);
-}
-
-#[test]
-fn masks_of_classes_become_objects_named_by_class() {
-    let folder = phantom(16, 1);
-    fs::remove_file(folder.path().join("masks/objects.json")).unwrap();
-    run(folder.path(), &IMPORTED);
-    let expected = ["Fat", "Gallbladder", "Grasper", "L-hook Electrocautery", "Liver"];
-    assert_eq!(names(&info(folder.path())), expected);
 }
 
 #[test]
