@@ -1,1 +1,126 @@
-//! The tools as an MCP server.
+//! The tools as a Model Context Protocol server on stdio.
+
+use std::sync::Arc;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    JsonObject, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
+    ToolAnnotations,
+};
+use rmcp::service::{RequestContext, ServerInitializeError};
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use serde_json::{Value, json};
+
+use super::model::prompts;
+use crate::media::images::encode_png;
+use crate::tools::{self, Output, Toolbox};
+use crate::{Error, Result};
+
+/// The argument that every tool gains when there are several scenes.
+const SCENE: &str = "scene";
+
+/// Serves named scenes until the client hangs up.
+pub(crate) fn serve(scenes: Vec<(String, Toolbox)>) -> Result<()> {
+    let broken = |error: &dyn std::fmt::Display| {
+        Error::failed("MCP", error, "Start this command from an MCP client; see `lap4d mcp --help`")
+    };
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build();
+    let runtime = runtime.map_err(|error| broken(&error))?;
+    let served = runtime.block_on(async {
+        match Server(Arc::new(scenes)).serve(rmcp::transport::stdio()).await {
+            Ok(session) => session.waiting().await.map(drop).map_err(|error| broken(&error)),
+            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+            Err(error) => Err(broken(&error)),
+        }
+    });
+    // Dropping the runtime would wait for a read of stdin that may never end.
+    runtime.shutdown_background();
+    served
+}
+
+#[derive(Clone)]
+struct Server(Arc<Vec<(String, Toolbox)>>);
+
+impl Server {
+    fn names(&self) -> Vec<&str> {
+        self.0.iter().map(|(name, _)| name.as_str()).collect()
+    }
+
+    fn tools(&self) -> Vec<Tool> {
+        let tool = |spec: tools::Spec| {
+            let mut schema = spec.schema;
+            if self.0.len() > 1 {
+                let description = "The clip to look at";
+                schema["properties"][SCENE] =
+                    json!({"type": "string", "enum": self.names(), "description": description});
+                let mut required = schema["required"].as_array().cloned().unwrap_or_default();
+                required.push(SCENE.into());
+                schema["required"] = required.into();
+            }
+            let schema = schema.as_object().cloned().unwrap_or_default();
+            let harmless = ToolAnnotations::new().read_only(true).open_world(false);
+            Tool::new(spec.name, spec.description, schema).with_annotations(harmless)
+        };
+        tools::specs().into_iter().map(tool).collect()
+    }
+
+    fn toolbox(&self, wanted: Option<&Value>) -> Result<&Toolbox> {
+        let found = match (wanted, self.0.as_slice()) {
+            (None | Some(Value::Null), [only]) => Some(only),
+            _ => self.0.iter().find(|(name, _)| wanted.is_some_and(|wanted| wanted == name)),
+        };
+        found.map(|(_, toolbox)| toolbox).ok_or_else(|| {
+            let cause = wanted.map_or("missing".to_owned(), |name| format!("{name} is not served"));
+            Error::bad_input(SCENE, cause, format!("Use one of: {}", self.names().join(", ")))
+        })
+    }
+
+    fn call(&self, name: &str, mut arguments: JsonObject) -> Result<CallToolResult> {
+        let toolbox = self.toolbox(arguments.remove(SCENE).as_ref())?;
+        let Output { value, image } = toolbox.call_for_model(name, arguments.into())?;
+        let mut content = vec![ContentBlock::text(value.to_string())];
+        if let Some(image) = image {
+            content.push(ContentBlock::image(STANDARD.encode(encode_png(&image)?), "image/png"));
+        }
+        Ok(CallToolResult::success(content))
+    }
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        let scenes = self.0.iter().map(|(name, toolbox)| {
+            format!("Scene \"{name}\": {}", prompts::describe(toolbox.scene()))
+        });
+        let instructions: Vec<String> =
+            [prompts::CONVENTIONS.to_owned()].into_iter().chain(scenes).collect();
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("lap4d", env!("CARGO_PKG_VERSION")))
+            .with_instructions(instructions.join("\n"))
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        Ok(ListToolsResult::with_all_items(self.tools()))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        // On a thread of its own, so that pings are answered during a long call.
+        let server = self.clone();
+        let call = move || server.call(&request.name, request.arguments.unwrap_or_default());
+        let called = tokio::task::spawn_blocking(call).await;
+        let called = called.map_err(|error| ErrorData::internal_error(error.to_string(), None))?;
+        // As a result rather than a protocol error, so that the model reads it and can try again.
+        let refusal =
+            |error: Error| CallToolResult::error(vec![ContentBlock::text(error.to_string())]);
+        Ok(called.unwrap_or_else(refusal).into())
+    }
+}

@@ -6,4 +6,5 @@ pub(crate) mod model;
 pub(crate) mod rules;
 
 pub use answer::{Answer, AnswerKind, AnswerValue, Call, Question};
+pub use model::{AgentOptions, ask_model};
 pub use rules::ask_rules;
