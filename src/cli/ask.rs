@@ -1,9 +1,130 @@
 //! `lap4d ask`.
 
-/// Answer a question about a scene
-#[derive(Debug, clap::Args)]
-pub(crate) struct Args {}
+use std::path::PathBuf;
+use std::sync::Arc;
 
-pub(crate) fn run(_args: Args) -> crate::Result<()> {
-    Err(crate::Error::unavailable("ask", "this command is not built yet", "See `lap4d --help`"))
+use clap::builder::RangedU64ValueParser;
+
+use super::console;
+use super::endpoint::EndpointArgs;
+use crate::agent::{AgentOptions, Answer, Question, ask_model, ask_rules};
+use crate::geometry::{Span, Timestep};
+use crate::media::atomic::AtomicFile;
+use crate::scene::Scene;
+use crate::tools::Toolbox;
+use crate::{Error, Result, view};
+
+const EXAMPLES: &str = r#"Examples:
+  lap4d ask scene "When is the grasper touching the gallbladder?" --picture when.png
+  lap4d ask scene "Which way does the hook move?" --range 4 12 --json
+  lap4d ask scene "Is there smoke?" --endpoint http://127.0.0.1:8000/v1 --model NAME"#;
+
+/// Answer a question about a scene
+///
+/// Rules answer where, when and which-way questions at once. For any other wording, name a
+/// language model, which then calls the same tools.
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(crate) struct Args {
+    /// A folder that `lap4d reconstruct` wrote
+    scene: PathBuf,
+    /// The question, in quotes
+    question: String,
+    /// The moment that the question is about
+    #[arg(long, value_name = "K", conflicts_with = "range")]
+    timestep: Option<usize>,
+    /// The timesteps that the question is about, both included
+    #[arg(long, num_args = 2, value_names = ["FIRST", "LAST"], action = clap::ArgAction::Set)]
+    range: Option<Vec<usize>>,
+    /// Print the answer and every tool call as JSON
+    #[arg(long)]
+    json: bool,
+    /// Save the frame with the point, arrow or timeline
+    #[arg(long, value_name = "OUT.png")]
+    picture: Option<PathBuf>,
+    /// Save a Rerun recording of the scene and each tool call
+    #[arg(long, value_name = "OUT.rrd")]
+    recording: Option<PathBuf>,
+    /// Answer by rules even though OPENAI_BASE_URL is set
+    #[arg(long, conflicts_with = "model")]
+    rules: bool,
+    #[command(flatten)]
+    endpoint: EndpointArgs,
+    /// Let the model fetch no frames, so that no picture leaves this machine
+    #[arg(long)]
+    no_frames: bool,
+    #[command(flatten)]
+    limits: LimitArgs,
+}
+
+/// What one question may cost the agent.
+#[derive(Debug, clap::Args)]
+#[command(about = None, long_about = None)]
+pub(crate) struct LimitArgs {
+    /// The most replies of the agent to one question
+    #[arg(long, value_name = "N", default_value_t = AgentOptions::default().max_steps)]
+    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=1000))]
+    max_steps: usize,
+    /// After this many tokens, sent and received, the agent must answer
+    #[arg(long, value_name = "N", default_value_t = AgentOptions::default().token_budget)]
+    #[arg(value_parser = clap::value_parser!(u64).range(1..))]
+    token_budget: u64,
+}
+
+impl LimitArgs {
+    pub(crate) fn options(&self) -> AgentOptions {
+        AgentOptions { max_steps: self.max_steps, token_budget: self.token_budget, frames: true }
+    }
+}
+
+pub(crate) fn run(args: Args) -> Result<()> {
+    if args.question.trim().is_empty() {
+        return Err(Error::bad_input("QUESTION", "it is empty", "Give the question in quotes"));
+    }
+    let toolbox = Toolbox::new(Arc::new(Scene::open(&args.scene)?));
+    let client = if args.rules { None } else { args.endpoint.client()? };
+    // A file that cannot be written should not be found out after the model was paid.
+    for (path, extension) in [(&args.picture, "png"), (&args.recording, "rrd")] {
+        let Some(path) = path else { continue };
+        view::check_extension(path, extension)?;
+        AtomicFile::create(path)?;
+    }
+    let mut question = Question::new(args.question);
+    question.timestep = args.timestep.map(Timestep);
+    if let Some(&[first, last]) = args.range.as_deref() {
+        question.range = Some(Span::new(first, last));
+    }
+
+    let answer = match &client {
+        None => ask_rules(&toolbox, &question)?,
+        Some(client) => {
+            let options = AgentOptions { frames: !args.no_frames, ..args.limits.options() };
+            ask_model(&toolbox, &question, client, &options)?
+        }
+    };
+    if args.json {
+        console::print_json(&answer)?;
+    } else {
+        console::print(report(toolbox.scene(), &answer))?;
+    }
+    console::stop_gently_on_ctrl_c();
+    if let Some(path) = &args.picture {
+        view::save_answer_picture(&toolbox, &question, &answer, path)?;
+    }
+    if let Some(path) = &args.recording {
+        view::save_answer_recording(&toolbox, &question, &answer, path)?;
+    }
+    Ok(())
+}
+
+/// The answer, its note and its evidence, without anything by which a model could command the
+/// terminal.
+pub(super) fn report(scene: &Scene, answer: &Answer) -> String {
+    let mut lines = vec![view::in_words(scene, answer)];
+    lines.extend(answer.note.clone());
+    if !answer.calls.is_empty() {
+        lines.push(format!("Evidence ({}):", answer.method));
+    }
+    lines.extend(answer.calls.iter().map(|call| format!("  {}", view::call_in_words(call))));
+    lines.join("\n").replace(|letter: char| letter.is_control() && letter != '\n', " ")
 }

@@ -59,7 +59,11 @@ fn reconstruct_and_answer(output: &Path, args: &Args) -> Result<Arc<Scene>> {
     let toolbox = Toolbox::new(scene.clone());
     for question in questions {
         let answer = ask_rules(&toolbox, &question)?;
-        console::print(format_args!("{}\n  {}", question.text, serde_json::json!(answer.value)))?;
+        console::print(format_args!(
+            "\n{}\n{}",
+            question.text,
+            super::ask::report(&scene, &answer)
+        ))?;
     }
     Ok(scene)
 }

@@ -1,16 +1,28 @@
 //! Rerun recordings and exports. None of them carries the source's path or metadata.
 
+mod activity;
+mod answer_picture;
+mod answer_recording;
 mod layout;
+mod overlay;
 mod points;
 mod recording;
+mod table;
 mod viewer;
+mod wording;
 
 use std::path::Path;
+use std::sync::Arc;
 
+pub(crate) use answer_picture::draw_direction;
+pub use answer_picture::save_answer_picture;
+pub use answer_recording::save_answer_recording;
 pub use viewer::{Shown, open_viewer};
+pub(crate) use wording::{call_in_words, in_words};
 
 use crate::geometry::{Span, Timestep};
 use crate::scene::Scene;
+use crate::tools::Toolbox;
 use crate::{Error, Result};
 
 /// Where the eye starts in the 3D view.
@@ -49,10 +61,11 @@ pub struct ExportOptions {
 
 /// Saves a Rerun recording of the scene, with its layout. Memory use is that of one window.
 pub fn save_recording(scene: &Scene, options: &ViewOptions, path: impl AsRef<Path>) -> Result<()> {
-    recording::save(scene, options, path.as_ref())
+    recording::save(&tools_on(scene)?, options, path.as_ref())
 }
 
-/// Writes the scene in the format that `path` ends in: `npz` or `ply`.
+/// Writes the scene in the format that `path` ends in: the points (`npz`, `ply`), the video with
+/// an overlay (`mp4`), trajectories and events (`csv`), or a timeline (`svg`).
 pub fn export(scene: &Scene, options: &ExportOptions, path: impl AsRef<Path>) -> Result<()> {
     let path = path.as_ref();
     if let Some(timestep) = options.timestep {
@@ -61,12 +74,23 @@ pub fn export(scene: &Scene, options: &ExportOptions, path: impl AsRef<Path>) ->
     match extension_of(path).as_str() {
         "npz" => points::write_npz(scene, options.timestep, path),
         "ply" => points::write_ply(scene, options.timestep, path),
+        "mp4" | "csv" | "svg" if options.timestep.is_some() => {
+            Err(Error::bad_file(path, "this format covers the whole scene", "Leave out --timestep"))
+        }
+        "mp4" => overlay::write_mp4(&tools_on(scene)?, path),
+        "csv" => table::write_csv(&tools_on(scene)?, path),
+        "svg" => activity::write_svg(&tools_on(scene)?, path),
         _ => Err(Error::bad_file(
             path,
             "this is not a format that lap4d exports",
-            "End the name in .npz or .ply; `lap4d view -o` saves a Rerun recording",
+            "End the name in .npz, .ply, .mp4, .csv or .svg; `lap4d view -o` saves a recording",
         )),
     }
+}
+
+/// Tools share ownership of their scene, and opening it again reads only its index.
+fn tools_on(scene: &Scene) -> Result<Toolbox> {
+    Ok(Toolbox::new(Arc::new(Scene::open(scene.folder())?)))
 }
 
 fn extension_of(path: &Path) -> String {

@@ -9,12 +9,14 @@ use rerun::{
     RecordingStreamBuilder, Rgba32, SegmentationImage, Transform3D, ViewCoordinates,
 };
 
+use super::activity::Landmark;
 use super::layout::{AnswerPanes, Layout};
 use super::{ViewOptions, check_extension, check_span};
 use crate::geometry::stats::quantile;
 use crate::geometry::{Camera, Size, Span, Timestep};
 use crate::media::atomic::AtomicFile;
 use crate::scene::{Object, Scene, Window};
+use crate::tools::Toolbox;
 use crate::{Error, Result, draw, monitor};
 
 pub(super) const APPLICATION: &str = "lap4d";
@@ -30,16 +32,12 @@ pub(super) fn rerun_colour([red, green, blue]: draw::Colour) -> Rgba32 {
     Rgba32::from_rgb(red, green, blue)
 }
 
-fn object_root(object: &Object) -> EntityPath {
-    EntityPath::new(["world", "objects", &object.name].map(EntityPathPart::new).to_vec())
-}
-
 pub(super) fn object_path(object: &Object, part: &str) -> EntityPath {
-    object_root(object).join(&EntityPath::from_single_string(part))
+    EntityPath::new(["world", "objects", &object.name, part].map(EntityPathPart::new).to_vec())
 }
 
-pub(super) fn save(scene: &Scene, options: &ViewOptions, path: &Path) -> Result<()> {
-    let recording = Recording::create(scene, options, None, path)?;
+pub(super) fn save(toolbox: &Toolbox, options: &ViewOptions, path: &Path) -> Result<()> {
+    let recording = Recording::create(toolbox, options, None, path)?;
     recording.log_scene()?;
     recording.finish()
 }
@@ -49,6 +47,7 @@ pub(super) struct Recording<'a> {
     stream: RecordingStream,
     file: AtomicFile,
     path: &'a Path,
+    toolbox: &'a Toolbox,
     scene: &'a Scene,
     range: Span,
 }
@@ -56,12 +55,13 @@ pub(super) struct Recording<'a> {
 impl<'a> Recording<'a> {
     /// Starts the file with its layout.
     pub(super) fn create(
-        scene: &'a Scene,
+        toolbox: &'a Toolbox,
         options: &ViewOptions,
         answer: Option<AnswerPanes>,
         path: &'a Path,
     ) -> Result<Self> {
         check_extension(path, "rrd")?;
+        let scene = toolbox.scene();
         let range = options.range.unwrap_or(Span::new(0, scene.timesteps() - 1));
         check_span(scene, range)?;
         let first = scene.spans().iter().position(|span| span.last >= range.first);
@@ -76,7 +76,7 @@ impl<'a> Recording<'a> {
         stream.set_log_time_enabled(false);
         let layout = Layout { objects: scene.objects(), options, start, answer };
         layout.send(&stream).map_err(|error| unwritten(path, error))?;
-        Ok(Self { stream, file, path, scene, range })
+        Ok(Self { stream, file, path, toolbox, scene, range })
     }
 
     pub(super) fn finish(self) -> Result<()> {
@@ -130,7 +130,7 @@ impl<'a> Recording<'a> {
             if current.as_ref().is_none_or(|(loaded, _)| *loaded != index) {
                 // Waiting for the disk here keeps the queue from growing with the scene.
                 self.flush()?;
-                current = Some((index, WindowView::new(self.scene, index)?));
+                current = Some((index, WindowView::new(self.toolbox, index)?));
             }
             if let Some((_, view)) = &current {
                 self.log_cloud(view, timestep)?;
@@ -147,11 +147,13 @@ impl<'a> Recording<'a> {
         self.log("world/other", &cloud_of(&view.unlabelled))?;
         for (object, shown) in self.scene.objects().iter().zip(&view.objects) {
             let now = timestep.0 - view.window.span.first.0;
+            // An absent object's points have no position, which leaves its cloud empty.
+            self.log(object_path(object, "points"), &cloud_of(&shown.points))?;
             let Some(anchor) = shown.anchors[now] else {
-                self.log(object_root(object), &Clear::recursive())?;
+                self.log(object_path(object, "label"), &Clear::flat())?;
+                self.log(object_path(object, "trail"), &Clear::flat())?;
                 continue;
             };
-            self.log(object_path(object, "points"), &cloud_of(&shown.points))?;
             let colour = rerun_colour(draw::colour(object.id));
             let label = Points3D::new([anchor]).with_labels([object.name.as_str()]);
             let label = label.with_colors([colour]).with_radii([Radius::new_ui_points(4.0)]);
@@ -236,16 +238,20 @@ struct WindowView {
 
 struct ObjectView {
     points: Vec<usize>,
-    /// Where its label and trail go at each timestep of the window; `None` while it is absent.
+    /// Where its label and trail go at each timestep of the window; `None` while that is unknown.
     anchors: Vec<Option<[f32; 3]>>,
 }
 
 impl WindowView {
-    fn new(scene: &Scene, index: usize) -> Result<Self> {
+    fn new(toolbox: &Toolbox, index: usize) -> Result<Self> {
+        let scene = toolbox.scene();
         let window = scene.window(index)?;
         let objects = scene.objects().iter().map(|object| {
             let points: Vec<usize> = window.points_of(object.id).collect();
-            ObjectView { anchors: anchors(&window, &points), points }
+            Ok(ObjectView {
+                anchors: Landmark::of(toolbox, object, window.span)?.positions,
+                points,
+            })
         });
         let instances = window.cloud.instance.iter().enumerate();
         let unlabelled = instances.filter(|(_, id)| **id < 0).map(|(point, _)| point).collect();
@@ -260,7 +266,7 @@ impl WindowView {
             (scene.content().size().area() as f32 / window.points().max(1) as f32).sqrt();
         let working_px = input as f32 / scene.scaling().working.width as f32;
         Ok(Self {
-            objects: objects.collect(),
+            objects: objects.collect::<Result<_>>()?,
             unlabelled,
             depth_range: ValueRange::new(near.into(), far.into()),
             point_radius_px: (POINT_RADIUS_PX * working_px).max(0.7 * spacing_px.min(8.0)),
@@ -281,17 +287,4 @@ impl WindowView {
             .with_radii(present().map(|&point| radius(point)))
             .with_point_shading(PointShading::Flat)
     }
-}
-
-/// The mean of an object's points at each timestep.
-fn anchors(window: &Window, points: &[usize]) -> Vec<Option<[f32; 3]>> {
-    let mean = |timestep| {
-        let positions = window.positions(timestep);
-        let present = points.iter().map(|&point| positions[point]).filter(|at| at[0].is_finite());
-        let (sum, count) = present.fold(([0.0f64; 3], 0usize), |(sum, count), at| {
-            ([0, 1, 2].map(|axis| sum[axis] + f64::from(at[axis])), count + 1)
-        });
-        (count > 0).then(|| sum.map(|total| (total / count as f64) as f32))
-    };
-    window.span.timesteps().map(mean).collect()
 }

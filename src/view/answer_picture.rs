@@ -1,0 +1,158 @@
+//! An answer on its frame: the point, an arrow, or a timeline below it.
+
+use std::path::Path;
+
+use image::RgbImage;
+
+use super::activity::Landmark;
+use super::{check_extension, in_words};
+use crate::Result;
+use crate::agent::{Answer, AnswerValue, Call, Question};
+use crate::draw::{self, Colour, Timeline, TimelineRow};
+use crate::geometry::{Span, Timestep};
+use crate::media::{atomic, images};
+use crate::scene::Object;
+use crate::tools::{ObjectRef, Toolbox};
+
+pub(super) const ANSWER: Colour = [0, 255, 120];
+const ANSWER_ON_WHITE: Colour = [0, 160, 80];
+const EVIDENCE: Colour = [110, 110, 110];
+const MOST_EVIDENCE_ROWS: usize = 6;
+
+/// Saves a PNG of the question, the frame that it is about, and the answer drawn on that.
+pub fn save_answer_picture(
+    toolbox: &Toolbox,
+    question: &Question,
+    answer: &Answer,
+    path: impl AsRef<Path>,
+) -> Result<()> {
+    let (scene, path) = (toolbox.scene(), path.as_ref());
+    check_extension(path, "png")?;
+    let timestep = moment_of(toolbox, question, answer);
+    let mut frame = toolbox.frame(timestep, false)?;
+    let concerned: Vec<&Object> =
+        answer.calls.iter().flat_map(|call| objects_of(toolbox, call)).collect();
+    if let Some(maps) = scene.maps(timestep)? {
+        let is_concerned =
+            |label: u16| concerned.iter().any(|object| object.id + 1 == usize::from(label));
+        let labels = maps.objects.map(|&label| if is_concerned(label) { label } else { 0 });
+        let names: Vec<String> = scene.objects().iter().map(|object| object.name.clone()).collect();
+        draw::numbered(&mut frame, &labels, &names);
+    }
+    let (width, height) = (frame.width(), frame.height() as f32);
+    draw::tag(&mut frame, [0.0, height], &format!("timestep {timestep}"), draw::BLACK);
+
+    let mut below = Vec::new();
+    match &answer.value {
+        AnswerValue::Point(pixel) => draw::point(&mut frame, *pixel, ANSWER),
+        AnswerValue::Direction(axes) => {
+            let displaced = answer.calls.iter().rfind(|call| call.tool == "displacement");
+            let start =
+                displaced.map(|call| origin_of(toolbox, call, timestep)).transpose()?.flatten();
+            let at = start.map_or([width as f32 / 2.0, height / 2.0], |(_, pixel)| pixel);
+            draw_direction(&mut frame, at, axes.map(f32::from), ANSWER);
+        }
+        AnswerValue::Timestep(at) => {
+            below.push(timeline(toolbox, answer, vec![Span { first: *at, last: *at }]).image(width))
+        }
+        AnswerValue::Ranges(ranges) => {
+            below.push(timeline(toolbox, answer, ranges.clone()).image(width))
+        }
+        AnswerValue::Number(_) | AnswerValue::Text(_) => {}
+    }
+    let words = [in_words(scene, answer)].into_iter().chain(answer.note.clone());
+    let mut parts = vec![draw::caption(&question.text, width), frame];
+    parts.extend(below);
+    parts.push(draw::caption(&words.collect::<Vec<_>>().join("\n"), width));
+    atomic::write(path, &images::encode_png(&draw::stacked(&parts))?)
+}
+
+/// An arrow for the motion across the picture, and a word for that along the line of sight.
+pub(crate) fn draw_direction(
+    image: &mut RgbImage,
+    at: [f32; 2],
+    [x, y, z]: [f32; 3],
+    colour: Colour,
+) {
+    let length = image.height() as f32 / 6.0;
+    let across = x.hypot(y);
+    if across > 0.0 {
+        draw::arrow(image, at, [at[0] + x / across * length, at[1] + y / across * length], colour);
+    } else {
+        draw::point(image, at, colour);
+    }
+    if z != 0.0 {
+        let behind_arrow = if y > 0.0 { -0.4 } else { 0.4 };
+        let word = if z > 0.0 { "⊗ away" } else { "⊙ nearer" };
+        draw::tag(image, [at[0], at[1] + behind_arrow * length], word, colour);
+    }
+}
+
+/// The timestep that shows the answer best, among those that have a picture.
+fn moment_of(toolbox: &Toolbox, question: &Question, answer: &Answer) -> Timestep {
+    let own = match &answer.value {
+        AnswerValue::Timestep(timestep) => Some(*timestep),
+        AnswerValue::Ranges(ranges) => {
+            let longest = ranges.iter().max_by_key(|range| range.count());
+            longest.map(|range| Timestep(range.first.0.midpoint(range.last.0)))
+        }
+        _ => answer.timestep.or(answer.range.map(|range| range.first)),
+    };
+    let scene = toolbox.scene();
+    let wanted = own.or(question.timestep).or(question.range.map(|range| range.first));
+    let wanted = wanted.unwrap_or(Timestep(scene.timesteps() / 2));
+    let nearest = scene.spans().into_iter().map(|span| wanted.clamp(span.first, span.last));
+    nearest.min_by_key(|at| at.0.abs_diff(wanted.0)).unwrap_or(wanted)
+}
+
+fn object_in<'a>(toolbox: &'a Toolbox, call: &Call, key: &str) -> Option<&'a Object> {
+    let reference: ObjectRef = serde_json::from_value(call.arguments[key].clone()).ok()?;
+    toolbox.find(reference).ok()
+}
+
+fn objects_of<'a>(toolbox: &'a Toolbox, call: &Call) -> Vec<&'a Object> {
+    ["a", "b", "object", "near"].iter().filter_map(|key| object_in(toolbox, call, key)).collect()
+}
+
+/// A call as the name of a row or a plot, such as `contacts: hook, liver`.
+pub(super) fn title_of(toolbox: &Toolbox, call: &Call) -> String {
+    let names: Vec<&str> =
+        objects_of(toolbox, call).iter().map(|object| object.name.as_str()).collect();
+    if names.is_empty() {
+        call.tool.clone()
+    } else {
+        format!("{}: {}", call.tool, names.join(", "))
+    }
+}
+
+/// The position and pixel at which to draw the motion that a `displacement` call measured.
+pub(super) fn origin_of(
+    toolbox: &Toolbox,
+    call: &Call,
+    at: Timestep,
+) -> Result<Option<([f32; 3], [f32; 2])>> {
+    if let Ok(pixel) = serde_json::from_value::<[f32; 2]>(call.arguments["near"].clone()) {
+        let spot = toolbox.follow(pixel, at, Some(Span { first: at, last: at })).ok();
+        return Ok(spot.and_then(|spot| Some((spot.positions[0]?, pixel))));
+    }
+    let Some(object) = object_in(toolbox, call, "near").or(object_in(toolbox, call, "object"))
+    else {
+        return Ok(None);
+    };
+    let landmark = Landmark::of(toolbox, object, Span { first: at, last: at })?;
+    Ok(landmark.positions[0].zip(landmark.pixels[0]))
+}
+
+pub(super) fn spans_in(call: &Call, key: &str) -> Option<Vec<Span>> {
+    serde_json::from_value(call.result[key].clone()).ok()
+}
+
+fn timeline(toolbox: &Toolbox, answer: &Answer, ranges: Vec<Span>) -> Timeline {
+    let evidence = answer.calls.iter().filter_map(|call| {
+        let row = TimelineRow::new(title_of(toolbox, call), EVIDENCE, spans_in(call, "ranges")?);
+        Some(TimelineRow { unknown: spans_in(call, "unknown").unwrap_or_default(), ..row })
+    });
+    let mut rows = vec![TimelineRow::new("answer", ANSWER_ON_WHITE, ranges)];
+    rows.extend(evidence.take(MOST_EVIDENCE_ROWS));
+    Timeline { rows, timesteps: toolbox.scene().timesteps(), seconds_per_timestep: None }
+}

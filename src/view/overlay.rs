@@ -1,0 +1,152 @@
+//! The video with masks, names, instrument tips and contacts drawn on it.
+
+use std::path::Path;
+
+use image::RgbImage;
+use image::imageops::{self, FilterType};
+
+use super::activity::{Landmark, pairs};
+use crate::geometry::{Grid, Size, Span, Timestep};
+use crate::media::VideoWriter;
+use crate::perceive::flow::{self, Pyramid};
+use crate::scene::{Kind, Object};
+use crate::tools::Toolbox;
+use crate::{Result, draw, monitor};
+
+/// About a second.
+const TRAIL_TIMESTEPS: usize = 6;
+
+pub(super) fn write_mp4(toolbox: &Toolbox, path: &Path) -> Result<()> {
+    let scene = toolbox.scene();
+    let Size { width, height } = scene.size();
+    let mut video = VideoWriter::create(path, scene.size(), scene.fps())?;
+    let mut overlay: Option<Overlay> = None;
+    let bar = monitor::progress("overlay", scene.frames());
+    for frame in 0..scene.frames() {
+        monitor::check_interrupt()?;
+        bar.inc(1);
+        let window = scene.window_index(Timestep(frame.div_ceil(scene.stride())));
+        let continuing =
+            window.filter(|&index| scene.spans()[index].first.0 * scene.stride() <= frame);
+        let window = continuing.or(scene.window_index(Timestep(frame / scene.stride())));
+        let (Some(mut image), Some(window)) = (scene.image(frame)?, window) else {
+            // The scene keeps no picture from outside the body. Black keeps the clock right.
+            video.push(&RgbImage::new(width as u32, height as u32))?;
+            continue;
+        };
+        if overlay.as_ref().is_none_or(|overlay| overlay.window != window) {
+            overlay = Some(Overlay::new(toolbox, window)?);
+        }
+        if let Some(overlay) = &mut overlay {
+            overlay.draw(&mut image, frame)?;
+        }
+        video.push(&image)?;
+    }
+    video.finish()
+}
+
+/// What is drawn during one window.
+struct Overlay<'a> {
+    toolbox: &'a Toolbox,
+    window: usize,
+    span: Span,
+    landmarks: Vec<Landmark>,
+    contacts: Vec<(&'a Object, &'a Object, Vec<Span>)>,
+    /// The masks and the picture of the timestep that was last nearest.
+    key: Option<(Timestep, Grid<u16>, Pyramid)>,
+}
+
+impl<'a> Overlay<'a> {
+    fn new(toolbox: &'a Toolbox, window: usize) -> Result<Self> {
+        let scene = toolbox.scene();
+        let span = scene.spans()[window];
+        let landmarks = scene.objects().iter().map(|object| Landmark::of(toolbox, object, span));
+        let contacts = pairs(scene)
+            .map(|(a, b)| Ok((a, b, toolbox.contacts(a.id, b.id, Some(span))?.ranges)))
+            .collect::<Result<_>>()?;
+        let landmarks = landmarks.collect::<Result<_>>()?;
+        Ok(Self { toolbox, window, span, landmarks, contacts, key: None })
+    }
+
+    fn draw(&mut self, image: &mut RgbImage, frame: usize) -> Result<()> {
+        let scene = self.toolbox.scene();
+        let last = (self.span.count() - 1) as f32;
+        let time =
+            (frame as f32 / scene.stride() as f32 - self.span.first.0 as f32).clamp(0.0, last);
+        let nearest = Timestep(self.span.first.0 + time.round() as usize);
+        if let Some(labels) = self.labels(image, frame, nearest)? {
+            draw::masks(image, &labels);
+        }
+        let lift = image.height() as f32 / 14.0;
+        for (object, landmark) in scene.objects().iter().zip(&self.landmarks) {
+            let Some(at) = between(&landmark.pixels, time) else { continue };
+            let colour = draw::colour(object.id);
+            if object.kind != Kind::Instrument {
+                draw::tag(image, at, &object.name, colour);
+                continue;
+            }
+            let past = landmark.pixels[..=time as usize].iter().rev().take(TRAIL_TIMESTEPS);
+            let trail: Vec<_> = [at].into_iter().chain(past.map_while(|pixel| *pixel)).collect();
+            draw::line(image, &trail, colour);
+            let touched = self.contacts.iter().filter(|(instrument, _, ranges)| {
+                instrument.id == object.id && ranges.iter().any(|range| range.contains(nearest))
+            });
+            let touched: Vec<&str> = touched.map(|(_, tissue, _)| tissue.name.as_str()).collect();
+            let mut text = object.name.clone();
+            if !touched.is_empty() {
+                draw::point(image, at, draw::WHITE);
+                text += &format!(" touches {}", touched.join(", "));
+            }
+            draw::tag(image, [at[0], at[1] - lift], &text, colour);
+        }
+        let clock = format!("{:.2} s, timestep {nearest}", scene.frame_time_s(frame));
+        draw::tag(image, [0.0, image.height() as f32], &clock, draw::BLACK);
+        Ok(())
+    }
+
+    /// A scene has masks at its timesteps only. Optical flow carries them to the frames between.
+    fn labels(
+        &mut self,
+        image: &RgbImage,
+        frame: usize,
+        nearest: Timestep,
+    ) -> Result<Option<Grid<u16>>> {
+        let scene = self.toolbox.scene();
+        let size = scene.scaling().working;
+        let pyramid_of = |image: &RgbImage| match Size::of(image) == size {
+            true => Pyramid::new(image),
+            false => Pyramid::new(&imageops::resize(
+                image,
+                size.width as u32,
+                size.height as u32,
+                FilterType::Triangle,
+            )),
+        };
+        let key_frame = nearest.0 * scene.stride();
+        if self.key.as_ref().is_none_or(|(timestep, ..)| *timestep != nearest) {
+            let key = scene.maps(nearest)?.zip(scene.image(key_frame)?);
+            self.key = key.map(|(maps, image)| (nearest, maps.objects, pyramid_of(&image)));
+        }
+        Ok(self.key.as_ref().map(|(_, labels, key_picture)| {
+            if frame == key_frame {
+                return labels.clone();
+            }
+            let to_key = flow::between(&pyramid_of(image), key_picture);
+            Grid::from_fn(size, |x, y| {
+                let [dx, dy] = to_key.at([x as f32, y as f32]);
+                labels.nearest([x as f32 + dx, y as f32 + dy]).unwrap_or(labels[(x, y)])
+            })
+        }))
+    }
+}
+
+/// The pixel at a time between two timesteps, or the nearer one's where only that is known.
+fn between(pixels: &[Option<[f32; 2]>], time: f32) -> Option<[f32; 2]> {
+    let at = |time: f32| *pixels.get(time as usize)?;
+    match (at(time.floor()), at(time.ceil())) {
+        (Some(from), Some(to)) => {
+            Some([0, 1].map(|axis| from[axis] + (to[axis] - from[axis]) * time.fract()))
+        }
+        _ => at(time.round()),
+    }
+}
