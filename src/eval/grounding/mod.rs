@@ -1,1 +1,246 @@
-//! The 4D grounding benchmark.
+//! The 4D grounding benchmark of Surg4D: where, when and which way.
+
+mod cards;
+mod clips;
+pub(crate) mod compare;
+mod methods;
+mod offsets;
+mod phantoms;
+mod predictions;
+mod queries;
+mod results;
+mod rows;
+mod score;
+mod statistics;
+mod tables;
+mod trivial;
+mod verdict;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+pub(crate) use self::clips::{Ablation, SceneSets};
+pub(crate) use self::methods::Method;
+use self::methods::Trial;
+pub(crate) use self::offsets::Offsets;
+pub(crate) use self::phantoms::{Given, PhantomSet};
+use self::queries::{Label, Query};
+use self::results::Results;
+use super::run::{Finished, Run, RunOptions};
+use crate::agent::AgentOptions;
+use crate::geometry::Size;
+use crate::llm::Client;
+use crate::reconstruct::Options;
+use crate::scene::Scene;
+use crate::{Error, Result};
+
+/// The picture that the released labels were made on.
+const CHOLEC80: Size = Size::new(854, 480);
+
+/// The queries, and what is known of their clips.
+pub(crate) struct Benchmark {
+    queries: Vec<Query>,
+    /// How many queries there were before any was skipped or cut off by a limit.
+    annotated: usize,
+    /// The annotated clips that have no scene.
+    skipped: Vec<String>,
+    scenes: BTreeMap<String, Scene>,
+    /// From the scenes' pixels to the labels'.
+    offsets: Offsets,
+    label_size: Option<Size>,
+    is_phantom: bool,
+    notes: Vec<String>,
+}
+
+/// Who answers.
+pub(crate) struct Answerers<'a> {
+    pub methods: &'a [Method],
+    pub model: Option<&'a Client>,
+    pub agent: AgentOptions,
+}
+
+impl Benchmark {
+    /// `timesteps` is the length of a clip that has no scene to tell it.
+    pub(crate) fn read(annotations: &Path, timesteps: usize) -> Result<Self> {
+        Ok(Self::of(queries::read(annotations, timesteps)?))
+    }
+
+    /// Makes the phantoms' scenes, and leaves their questions in the run for others to use.
+    pub(crate) fn of_phantoms(
+        phantoms: &PhantomSet,
+        sets: &SceneSets,
+        options: &Options,
+        run: &Run,
+    ) -> Result<Self> {
+        let queries = phantoms.prepare(&run.folder().join("annotations"), sets, options)?;
+        Ok(Self { is_phantom: true, ..Self::of(queries) })
+    }
+
+    fn of(queries: Vec<Query>) -> Self {
+        Self {
+            annotated: queries.len(),
+            queries,
+            skipped: Vec::new(),
+            scenes: BTreeMap::new(),
+            offsets: Offsets::None,
+            label_size: None,
+            is_phantom: false,
+            notes: Vec::new(),
+        }
+    }
+
+    pub(crate) fn clips(&self) -> Vec<&str> {
+        self.queries
+            .chunk_by(|a, b| a.clip == b.clip)
+            .map(|of_clip| of_clip[0].clip.as_str())
+            .collect()
+    }
+
+    /// Reconstructs those of the clips that `download` has and that have no scene yet.
+    pub(crate) fn reconstruct(
+        &self,
+        download: &Path,
+        prompts: Option<&Path>,
+        sets: &SceneSets,
+        options: &Options,
+    ) -> Result<()> {
+        clips::reconstruct_all(download, prompts, &self.clips(), sets, options)
+    }
+
+    /// Opens whichever scenes the folder has. With `label_size`, each is a centred crop of that.
+    pub(crate) fn open_scenes(&mut self, folder: &Path, label_size: Option<Size>) -> Result<()> {
+        std::fs::read_dir(folder).map_err(|error| Error::reading(folder, error))?;
+        let present = self.clips().into_iter().filter(|clip| folder.join(clip).exists());
+        let opened = present.map(|clip| Ok((clip.to_owned(), Scene::open(folder.join(clip))?)));
+        self.scenes = opened.collect::<Result<_>>()?;
+        if self.scenes.is_empty() {
+            let example = self.clips().first().map_or(folder.to_owned(), |clip| folder.join(clip));
+            let remedy = format!("Give each scene its clip's name, as in {}", example.display());
+            return Err(Error::bad_file(folder, "it holds no annotated clip's scene", remedy));
+        }
+        for query in &mut self.queries {
+            let Some(scene) = self.scenes.get(&query.clip) else { continue };
+            query.timesteps = scene.timesteps();
+            check_fit(query, scene, label_size)?;
+        }
+        let sizes = self.scenes.iter().map(|(clip, scene)| (clip.clone(), scene.size()));
+        if let Some(labels) = label_size {
+            self.offsets = Offsets::Centred { labels, scenes: sizes.collect() };
+            self.notes.push(format!("Each scene is taken to be a centred crop of {labels}."));
+        } else if sizes.map(|(_, size)| size.width).any(|width| width < CHOLEC80.width)
+            && self.has_cholec80_names()
+        {
+            self.notes.push(format!(
+                "Some scenes are smaller than Cholec80's {CHOLEC80}. If the labels were made on \
+                 that, give --label-size {CHOLEC80}."
+            ));
+        }
+        self.label_size = label_size;
+        Ok(())
+    }
+
+    fn has_cholec80_names(&self) -> bool {
+        self.clips().iter().all(|clip| clip.starts_with("video") && clip.contains('_'))
+    }
+
+    /// Drops the queries whose clip has no scene.
+    pub(crate) fn skip_clips_without_scene(&mut self) {
+        let missing = self.clips().into_iter().filter(|clip| !self.scenes.contains_key(*clip));
+        self.skipped = missing.map(str::to_owned).collect();
+        self.queries.retain(|query| self.scenes.contains_key(&query.clip));
+    }
+
+    /// Scores prediction files, whose pixels `offsets` move to the labels'.
+    pub(crate) fn score(
+        mut self,
+        folder: &Path,
+        offsets: &Offsets,
+        options: &RunOptions,
+    ) -> Result<Finished> {
+        let beyond =
+            |query: &&Query| query.last_timestep().is_some_and(|at| at.0 >= query.timesteps);
+        if let Some(Query { id, timesteps, .. }) = self.queries.iter().find(beyond) {
+            let note =
+                format!("The label of {id} lies beyond {timesteps} timesteps; see --timesteps.");
+            self.notes.push(note);
+        }
+        let (mut rows, notes) = predictions::read(folder, &self.queries, offsets)?;
+        self.notes.extend(notes);
+        self.queries = options.limited(self.queries);
+        rows.iter_mut().for_each(|row| row.attempts.truncate(self.queries.len()));
+        Results::new(&self, &rows).write(Run::open(options, "grounding")?)
+    }
+
+    /// Opens each ablation's scenes, all of which must be there for the rows to compare.
+    pub(crate) fn open_ablations(&self, sets: &SceneSets) -> Result<Vec<AblatedScenes>> {
+        let open = |ablation: Ablation, clip: &str| {
+            let path = sets.path(Some(ablation), clip);
+            if !path.exists() {
+                let remedy = "Add --clips DIR, which reconstructs what is missing";
+                return Err(Error::bad_file(&path, "this ablation's scene is missing", remedy));
+            }
+            Ok((clip.to_owned(), Scene::open(path)?))
+        };
+        let of_ablation = |&ablation: &Ablation| {
+            let scenes = self.clips().into_iter().map(|clip| open(ablation, clip));
+            Ok(AblatedScenes(ablation, scenes.collect::<Result<_>>()?))
+        };
+        sets.ablations.iter().map(of_ablation).collect()
+    }
+
+    /// Asks every method every query, on the scenes and on each ablation of them.
+    pub(crate) fn ask(
+        mut self,
+        answerers: &Answerers,
+        ablated: &[AblatedScenes],
+        options: &RunOptions,
+        mut run: Run,
+    ) -> Result<Finished> {
+        self.queries = options.limited(self.queries);
+        let mut rows = Vec::new();
+        for &method in answerers.methods {
+            let ablations = ablated.iter().filter(|_| method.uses_geometry());
+            let ablations =
+                ablations.map(|it| (format!("{}/{}", method.name(), it.0.name()), &it.1));
+            for (name, scenes) in
+                [(method.name().to_owned(), &self.scenes)].into_iter().chain(ablations)
+            {
+                let scenes = self.queries.iter().map(|query| &scenes[&query.clip]).collect();
+                let trial =
+                    Trial { name, method, scenes, model: answerers.model, agent: &answerers.agent };
+                rows.push(trial.run(&mut run, &self.queries, &self.offsets)?);
+            }
+        }
+        predictions::write(&run.folder().join("predictions"), &self.queries, &rows)?;
+        Results::new(&self, &rows).write(run)
+    }
+}
+
+/// One ablation's scenes, by clip.
+pub(crate) struct AblatedScenes(Ablation, BTreeMap<String, Scene>);
+
+/// Refuses a label that cannot have been made on this scene.
+fn check_fit(query: &Query, scene: &Scene, label_size: Option<Size>) -> Result<()> {
+    let refuse = |cause: String, remedy| Err(Error::bad_file(scene.folder(), cause, remedy));
+    let (id, size) = (&query.id, scene.size());
+    let asked_about = query.question().timestep.or(query.question().range.map(|range| range.last));
+    if let Some(timestep) = asked_about.filter(|at| at.0 >= scene.timesteps()) {
+        let cause =
+            format!("it has {} timesteps, but {id} asks about {timestep}", scene.timesteps());
+        return refuse(cause, "Reconstruct the whole clip that was annotated");
+    }
+    let labels = label_size.unwrap_or(size);
+    if size.width > labels.width || size.height > labels.height {
+        let cause = format!("at {size} it cannot be a crop of {labels}");
+        return refuse(cause, "Correct --label-size");
+    }
+    match query.label {
+        Label::Point { pixel, .. } if labels.pixel_at(pixel.map(|at| at as f32)).is_none() => {
+            refuse(
+                format!("the label of {id} at {pixel:?} lies outside a picture of {labels}"),
+                "Give the size of the labels' picture with --label-size WxH",
+            )
+        }
+        _ => Ok(()),
+    }
+}
