@@ -2,7 +2,22 @@
 
 use std::path::PathBuf;
 
+use super::console;
+use super::input::InputArgs;
+use super::segment::SegmentArgs;
+use super::track::TrackArgs;
+use crate::Result;
+use crate::geometry::Units;
+use crate::media::{Coverage, Input};
+use crate::monitor::Monitor;
 use crate::perceive::depth::{DepthChoice, DepthOptions};
+use crate::perceive::imported::GeometryWriter;
+use crate::reconstruct::{Options, Perception};
+
+const EXAMPLES: &str = "\
+Examples:
+  lap4d depth picture.png --depth builtin -o depth.npz
+  lap4d depth clip.mp4 --prompts clicks.json --shaft-diameter 5 -o depth.npz";
 
 /// The flags that choose a source of depth and cameras.
 #[derive(Debug, Clone, clap::Args)]
@@ -50,10 +65,76 @@ impl DepthArgs {
     }
 }
 
+/// The flags of the depth stage and of the stages before it.
+#[derive(Debug, clap::Args)]
+#[command(about = None, long_about = None)]
+pub(super) struct StageArgs {
+    /// Neither read nor write the networks' cached outputs
+    #[arg(long)]
+    no_cache: bool,
+    #[command(flatten, next_help_heading = "Depth")]
+    depth: DepthArgs,
+    #[command(flatten, next_help_heading = "Masks (none are made unless one of these is given)")]
+    segment: SegmentArgs,
+    #[command(flatten, next_help_heading = "Tracks")]
+    track: TrackArgs,
+    #[command(flatten, next_help_heading = "Input")]
+    read: InputArgs,
+}
+
+impl StageArgs {
+    pub(super) fn options(&self) -> Options {
+        Options {
+            read: self.read.options(),
+            segment: self.segment.options(),
+            track: self.track.options(),
+            depth: self.depth.options(),
+            no_cache: self.no_cache,
+            ..Options::default()
+        }
+    }
+}
+
 /// Write depth and cameras for a clip or an image
 #[derive(Debug, clap::Args)]
-pub(crate) struct Args {}
+#[command(after_help = EXAMPLES)]
+pub(crate) struct Args {
+    /// A video, an image, a folder of images or a CholecSeg8k clip folder
+    input: PathBuf,
+    /// The file to write, which `reconstruct --geometry` reads
+    #[arg(short, long, value_name = "G.npz")]
+    output: PathBuf,
+    #[command(flatten)]
+    stages: StageArgs,
+}
 
-pub(crate) fn run(_args: Args) -> crate::Result<()> {
-    Err(crate::Error::unavailable("depth", "this command is not built yet", "See `lap4d --help`"))
+pub(crate) fn run(args: Args) -> Result<()> {
+    console::stop_gently_on_ctrl_c();
+    if !args.output.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("npz")) {
+        return Err(crate::Error::bad_file(
+            &args.output,
+            "not an .npz file",
+            "End its name in .npz",
+        ));
+    }
+    let (options, monitor) = (args.stages.options(), Monitor::default());
+    let input = Input::open(&args.input, &options.read, &monitor)?;
+    let mut writer = GeometryWriter::create(&args.output, input.scaling())?;
+    let mut perception = Perception::for_depth(&input, &options)?;
+    let mut units = Units::Relative;
+    for clip in input.clips(Coverage::EveryFrame) {
+        let clip = clip?;
+        let (_, _, geometry) = perception.perceive(&clip)?;
+        units = geometry.units;
+        writer.append(&clip, &geometry)?;
+    }
+    writer.finish()?;
+    log::debug!("seconds: {:.2?}", monitor.seconds());
+    let frames = input.selection().len();
+    console::print(format_args!(
+        "{}: {frames} frame{}; units: {units}; source: {}",
+        args.output.display(),
+        if frames == 1 { "" } else { "s" },
+        perception.sources().depth,
+    ))
 }

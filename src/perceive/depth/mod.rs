@@ -18,6 +18,8 @@ mod shafts;
 mod smooth;
 mod source;
 mod steady;
+#[cfg(test)]
+mod tests;
 mod views;
 
 use std::path::PathBuf;

@@ -1,1 +1,0 @@
-//! Scores depth against ground truth.
