@@ -1,0 +1,86 @@
+"""Exports a Depth Anything 3 checkpoint to ONNX, with a manifest for `lap4d --depth`.
+
+    python models/export_depth_anything_3.py da3-base model.safetensors out/da3-base.onnx
+
+It needs the `depth-anything-3` package. The graph takes a fixed number of views of a fixed size,
+so choose a size with the shape of your videos.
+"""
+
+import argparse
+import json
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import torch
+from depth_anything_3.cfg import create_object, load_config
+from depth_anything_3.registry import MODEL_REGISTRY
+from safetensors.torch import load_file
+from torch import Tensor, nn
+
+OUTPUTS = ["predicted_depth", "confidence", "extrinsics", "intrinsics"]
+
+
+def architecture(name: str) -> Any:
+    """The network with random weights."""
+    return create_object(load_config(MODEL_REGISTRY[name])).eval()
+
+
+class Exported(nn.Module):
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, pixel_values: Tensor) -> tuple[Tensor, ...]:
+        found = self.network(pixel_values, ref_view_strategy="first")
+        return found["depth"], found["depth_conf"], found["extrinsics"], found["intrinsics"]
+
+
+def pairs(rows: Tensor, columns: Tensor) -> Tensor:
+    """torch.cartesian_prod, which ONNX lacks."""
+    return torch.stack(torch.meshgrid(rows, columns, indexing="ij"), -1).reshape(-1, 2)
+
+
+def export(network: nn.Module, path: Path, views: int, width: int, height: int) -> None:
+    """Writes the graph, and its manifest beside it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with torch.no_grad(), patch("torch.cartesian_prod", pairs):
+        torch.onnx.export(
+            Exported(network).eval(),
+            (torch.zeros(1, views, 3, height, width),),
+            path,
+            input_names=["pixel_values"],
+            output_names=OUTPUTS,
+            opset_version=17,
+            dynamo=False,
+        )
+    manifest = {
+        "format": 1,
+        "name": path.stem,
+        "task": "depth",
+        "graphs": {"main": {"file": path.name, "inputs": ["pixel_values"], "outputs": OUTPUTS}},
+        "settings": {"output": "depth", "longest_side": max(width, height)},
+    }
+    path.with_suffix(".json").write_text(json.dumps(manifest, indent=2) + "\n")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("architecture", choices=["da3-small", "da3-base", "da3-large"])
+    parser.add_argument("checkpoint", type=Path, help="the publisher's model.safetensors")
+    parser.add_argument("output", type=Path, help="the ONNX file to write")
+    parser.add_argument("--views", type=int, default=8)
+    parser.add_argument("--width", type=int, default=504, help="a multiple of 14")
+    parser.add_argument("--height", type=int, default=280, help="a multiple of 14")
+    args = parser.parse_args()
+    network = architecture(args.architecture)
+    stored = {name.removeprefix("model."): w for name, w in load_file(args.checkpoint).items()}
+    missing = network.load_state_dict(stored, strict=False).missing_keys
+    # The auxiliary head predicts rays, which the graph does not use.
+    if needed := [name for name in missing if "_aux" not in name]:
+        parser.error(f"{args.checkpoint} is not a {args.architecture}: it lacks {needed[0]}")
+    export(network, args.output, args.views, args.width, args.height)
+
+
+if __name__ == "__main__":
+    main()
