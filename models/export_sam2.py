@@ -8,6 +8,7 @@ only rounding. They are compared with the original before they are saved.
 
 import json
 import math
+import os
 from pathlib import Path
 
 import torch
@@ -36,13 +37,22 @@ def load_model() -> Sam2VideoModel:
     return Sam2VideoModel.from_pretrained(repository, revision=revision, config=config).eval()
 
 
-def sines(steps: Tensor, channels: int) -> Tensor:
-    """SAM 2's position code for each cell; `steps` counts the cells of one side."""
-    angles = (steps + 1) / (CELLS + 1e-6) * 2 * math.pi
-    phases = angles[:, None] / 10000 ** (torch.arange(channels // 4) / (channels // 4))
-    code = torch.stack((phases.sin(), phases.cos()), -1).flatten(1)
-    rows, columns = code[:, None].expand(-1, CELLS, -1), code[None].expand(CELLS, -1, -1)
-    return torch.cat((rows, columns), -1).reshape(CELLS * CELLS, channels)
+def frequencies(count: int) -> Tensor:
+    return 10000 ** -(torch.arange(count) / count)
+
+
+def sines(channels: int) -> Tensor:
+    """SAM 2's position code along one side of the grid of cells."""
+    angles = (torch.arange(CELLS) + 1) / (CELLS + 1e-6) * 2 * math.pi
+    phases = angles[:, None] * frequencies(channels // 2)
+    return torch.stack((phases.sin(), phases.cos()), 2).flatten(1)
+
+
+def per_cell(code: Tensor, rows_first: bool) -> Tensor:
+    """Each cell's code: that of its row and that of its column, joined."""
+    rows, columns = code[:, None].repeat(1, CELLS, 1), code[None].repeat(CELLS, 1, 1)
+    joined = torch.cat((rows, columns) if rows_first else (columns, rows), 2)
+    return joined.reshape(CELLS * CELLS, -1)
 
 
 class Part(torch.nn.Module):
@@ -146,36 +156,47 @@ class Memorise(Part):
 class Recall(Part):
     """Memory attention. An age is 0 for a prompted frame, else steps back from 1 to 6."""
 
+    def __init__(self, model: Sam2VideoModel) -> None:
+        super().__init__(model)
+        # As buffers the tables stay small; the exporter would store constants spread over all cells.
+        self.picture_code = torch.nn.Buffer(sines(128))
+        self.memory_code = torch.nn.Buffer(sines(32))
+        self.turns = torch.nn.Buffer(torch.arange(CELLS)[:, None] * frequencies(64))
+        self.rates = torch.nn.Buffer(frequencies(64).repeat_interleave(2))
+
     def forward(
         self, coarse: Tensor, memories: Tensor, ages: Tensor, pointers: Tensor, offsets: Tensor
     ) -> Tensor:
         model, stack = self.model, self.model.memory_attention
-        # Counted from the input's shape, or the exporter would store every table in the graph.
-        steps = torch.arange(coarse.shape[-1])
-        cells = torch.stack((steps.repeat(CELLS), steps[:, None].repeat(1, CELLS).flatten()), -1)
-        tokens = coarse.flatten(2)[0].T + 0.1 * sines(steps, 256)
-        cos, sin = (part[0] for part in stack.rotary_emb(tokens, cells))
+        tokens = coarse.reshape(256, -1).T + 0.1 * per_cell(self.picture_code, rows_first=True)
+        turns = per_cell(self.turns, rows_first=False)
+        cos, sin = turns.cos(), turns.sin()
 
         def rotated(vectors: Tensor) -> Tensor:
-            return vectors * cos + video_parts.rotate_pairwise(vectors) * sin
+            """The rotary position code. Queries and keys are reordered alike, which is harmless."""
+            even, odd = vectors.reshape(-1, CELLS * CELLS, 128, 2).permute(3, 0, 1, 2).unbind(0)
+            return torch.cat((even * cos - odd * sin, odd * cos + even * sin), 2).reshape(-1, 256)
 
         slots = torch.remainder(ages.long() + model.num_maskmem - 1, model.num_maskmem)
-        placed = memories + sines(steps, 64) + model.memory_temporal_positional_encoding[slots, 0]
+        placed = memories + per_cell(self.memory_code, rows_first=True)
+        placed = placed + model.memory_temporal_positional_encoding[slots, 0]
         span = model.config.max_object_pointers_in_encoder - 1
-        when = video_parts.get_1d_sine_pe(offsets / span, 256)
+        phases = offsets.reshape(-1, 1) / span * self.rates
+        when = torch.cat((phases.sin(), phases.cos()), 1)
         when = model.temporal_positional_encoding_projection_layer(when)
-        dated = (pointers.reshape(-1, 4, 64) + when[:, None]).reshape(-1, 64)
+        dated = (pointers.reshape(-1, 4, 64) + when.reshape(-1, 1, 64)).reshape(-1, 64)
         values = torch.cat((memories.reshape(-1, 64), pointers.reshape(-1, 64)))
 
         for layer in stack.layers:
             own, cross = layer.self_attn, layer.cross_attn_image
             normed = layer.layer_norm1(tokens)
             scores = rotated(own.q_proj(normed)) @ rotated(own.k_proj(normed)).T * own.scaling
-            tokens = tokens + own.o_proj(scores.softmax(-1) @ own.v_proj(normed))
-            keys = torch.cat((rotated(cross.k_proj(placed)).reshape(-1, 256), cross.k_proj(dated)))
+            tokens = tokens + own.o_proj(scores.softmax(1) @ own.v_proj(normed))
+            unrotated = cross.k_proj(dated).reshape(-1, 128, 2).transpose(1, 2).reshape(-1, 256)
+            keys = torch.cat((rotated(cross.k_proj(placed)), unrotated))
             scores = rotated(cross.q_proj(layer.layer_norm2(tokens))) @ keys.T * cross.scaling
             # Weights sum to one, so values can be mixed in 64 channels and widened afterwards.
-            tokens = tokens + cross.o_proj(cross.v_proj(scores.softmax(-1) @ values))
+            tokens = tokens + cross.o_proj(cross.v_proj(scores.softmax(1) @ values))
             tokens = tokens + layer.linear2(layer.linear1(layer.layer_norm3(tokens)).relu())
         return stack.layer_norm(tokens).T.reshape(1, 256, CELLS, CELLS)
 
@@ -200,6 +221,17 @@ def compare_with_original(model: Sam2VideoModel, image: Tensor, points: Tensor) 
     masks, quality, _, _ = Decoder(model)(fine, medium, recalled, zero, 0 * points, -labels)
     # The original rounds its memories to bfloat16.
     torch.testing.assert_close(masks[0, 1 + quality[0, 1:].argmax()], tracked, atol=0.2, rtol=0)
+
+
+def compare_with_graph(part: Part, graph: bytes, inputs: dict[str, Tensor]) -> None:
+    """The exporter can write a graph that does not load, or that computes something else."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    feed = {name: tensor.numpy() for name, tensor in inputs.items()}
+    found, expected = onnxruntime.InferenceSession(graph).run(None, feed), part(**inputs)
+    for ours, theirs in zip(found, [expected] if len(found) == 1 else expected, strict=True):
+        torch.testing.assert_close(torch.from_numpy(ours), theirs, atol=1e-2, rtol=0)
 
 
 @torch.no_grad()
@@ -236,6 +268,7 @@ def main() -> None:
         entry = MANIFEST["graphs"][name]
         inputs = dict(zip(entry["inputs"], examples, strict=True))
         graph = trace(part(model), inputs, entry["outputs"], axes)
+        compare_with_graph(part(model), graph.SerializeToString(), inputs)
         save_weightless(graph, Path(weights), FOLDER / entry["file"])
 
 
