@@ -7,8 +7,12 @@ use serde_json::json;
 use super::console;
 use crate::perceive::networks::install::{Flavour, install};
 use crate::perceive::networks::{Check, Model, Task, cache_folder, runtime};
-use crate::perceive::{Context, segment, track};
+use crate::perceive::{Context, depth, segment, track};
 use crate::{Error, Result};
+
+/// What `reconstruct` runs when no model is named. It can do without the last.
+const DEFAULT_MODELS: [&str; 3] = ["sam2.1-tiny", "depth-builtin", PREFERRED_DEPTH];
+const PREFERRED_DEPTH: &str = "depth-anything-3-small";
 
 const EXAMPLES: &str = "\
 Examples:
@@ -117,14 +121,14 @@ fn pull(names: &[String], cuda: bool, to: Option<PathBuf>) -> Result<()> {
         (false, None) => runtime::get()?.path.clone(),
     };
     console::print(format!("ONNX Runtime: {}", library.display()))?;
-    for_each(&models, |model| {
-        model.pull(to.as_deref())?;
-        console::print(format!("{}: ready", model.describe()))
+    for_each(&models, |model| match model.pull(to.as_deref()) {
+        Err(Error::Unavailable(why)) if names.is_empty() && model.name() == PREFERRED_DEPTH => {
+            log::warn!("{why} Until then, `--depth auto` uses the built-in depth.");
+            Ok(())
+        }
+        pulled => pulled.and_then(|_| console::print(format!("{}: ready", model.describe()))),
     })
 }
-
-/// What `reconstruct` runs when no model is named.
-const DEFAULT_MODELS: [&str; 1] = ["sam2.1-tiny"];
 
 fn check(names: &[String]) -> Result<()> {
     let models = select(names, Model::is_stocked)?;
@@ -138,7 +142,8 @@ fn check(names: &[String]) -> Result<()> {
                 segment::check(model, &context)?
             }
             Some(Task::Tracking) => track::check(model, &context)?,
-            _ => {
+            Some(Task::Depth) => depth::check(model, &context)?,
+            None => {
                 let cause = "no manifest says what it is for";
                 return Err(Error::bad_input(model.name(), cause, "Write one; see docs/models.md"));
             }

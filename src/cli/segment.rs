@@ -1,18 +1,16 @@
 //! `lap4d segment`, and the flags that choose a source of masks.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::console;
 use super::endpoint::EndpointArgs;
 use super::input::InputArgs;
-use crate::geometry::{Camera, Grid, Intrinsics, Pose, Size};
 use crate::media::{Coverage, Input};
 use crate::monitor::{Monitor, check_interrupt};
 use crate::perceive::imported::MaskWriter;
 use crate::perceive::segment::{self, SegmentOptions};
 use crate::perceive::{Context, Handover};
-use crate::scene::{Kind, Label, Masks};
+use crate::scene::{Kind, Label};
 use crate::{Error, Result};
 
 const EXAMPLES: &str = "\
@@ -101,7 +99,7 @@ pub(crate) fn run(args: Args) -> Result<()> {
             labels.values().iter().for_each(|&label| seen[usize::from(label)] = true);
             frames_with.iter_mut().zip(seen).for_each(|(count, seen)| *count += usize::from(seen));
         }
-        previous = handover(masks, segmenter.notes());
+        previous = segment::handover(masks, segmenter.notes());
         check_interrupt()?;
     }
     writer.finish()?;
@@ -121,18 +119,6 @@ pub(crate) fn run(args: Args) -> Result<()> {
         console::print(format!("{}: the model's names, for you to check", path.display()))?;
     }
     Ok(())
-}
-
-/// What a window leaves for the next. No segmenter reads depth or cameras, so those are blank.
-fn handover(mut masks: Masks, notes: serde_json::Value) -> Option<Handover> {
-    let intrinsics = Intrinsics { fx: 1.0, fy: 1.0, cx: 0.0, cy: 0.0 };
-    Some(Handover {
-        labels: masks.frames.pop()?,
-        legend: masks.legend,
-        depth: Grid::filled(Size::new(1, 1), 0.0),
-        camera: Camera { intrinsics, camera_from_world: Pose::IDENTITY },
-        notes: BTreeMap::from([("segment".into(), notes)]),
-    })
 }
 
 fn row(label: &Label, frames: usize) -> String {

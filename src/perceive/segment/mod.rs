@@ -18,6 +18,7 @@ mod rivals;
 mod sam;
 mod view;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::Serialize;
@@ -26,8 +27,10 @@ pub(crate) use check::check;
 pub(crate) use naming::propose_names;
 
 use super::networks::{Model, Task};
-use super::{Context, Segmenter, imported};
+use super::{Context, Handover, Segmenter, imported};
+use crate::geometry::{Camera, Grid, Intrinsics, Pose, Size};
 use crate::media::Input;
+use crate::scene::Masks;
 use crate::{Error, Result};
 
 /// Where masks come from. Set at most one of `prompts`, `masks` and `segmenter`.
@@ -81,5 +84,17 @@ pub(crate) fn open(
             let subject = "--prompts, --masks and --segmenter";
             return Err(Error::bad_input(subject, "each is a source of masks", "Give only one"));
         }
+    })
+}
+
+/// What a window leaves for the next when no depth is computed. No segmenter reads that.
+pub(crate) fn handover(mut masks: Masks, notes: serde_json::Value) -> Option<Handover> {
+    let intrinsics = Intrinsics { fx: 1.0, fy: 1.0, cx: 0.0, cy: 0.0 };
+    Some(Handover {
+        labels: masks.frames.pop()?,
+        legend: masks.legend,
+        depth: Grid::filled(Size::new(1, 1), 0.0),
+        camera: Camera { intrinsics, camera_from_world: Pose::IDENTITY },
+        notes: BTreeMap::from([("segment".into(), notes)]),
     })
 }
