@@ -1,10 +1,14 @@
 //! Chooses a backend and runs the operations on it.
 
+use std::fmt;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use serde::Serialize;
 
 use super::backend::{Filter, Moved};
 use super::cpu::Cpu;
-use super::profile::{Profile, Step};
+use super::gpu::{Cuda, Facts, Gpu, Wgpu};
+use super::profile::{Profile, Step, Traffic};
 use super::{Closest, Deformation, closest, deform};
 use crate::geometry::Grid;
 use crate::monitor::Monitor;
@@ -37,31 +41,147 @@ pub(crate) struct BackendStatus {
 
 /// Tries every backend.
 pub(crate) fn diagnose() -> Vec<BackendStatus> {
-    vec![BackendStatus { name: "cpu", available: true, detail: Cpu::describe() }]
+    let status = |(name, choice)| match Device::open(choice, &Monitor::default()) {
+        Ok(device) => BackendStatus { name, available: true, detail: device.describe() },
+        Err(error) => {
+            let message = error.to_string();
+            let detail = message.strip_prefix(&format!("--backend {name}: ")).unwrap_or(&message);
+            BackendStatus { name, available: false, detail: detail.to_owned() }
+        }
+    };
+    [("cpu", BackendChoice::Cpu), ("wgpu", BackendChoice::Wgpu), ("cuda", BackendChoice::Cuda)]
+        .map(status)
+        .into()
+}
+
+pub(super) enum Engine {
+    Cpu,
+    Wgpu(Box<Gpu<Wgpu>>),
+    Cuda(Box<Gpu<Cuda>>),
 }
 
 /// An open backend.
-#[derive(Debug)]
 pub(crate) struct Device {
+    engine: Engine,
+    /// Where to warn that the GPU failed, if the CPU may then take over.
+    fallback: Option<Monitor>,
+    fell_back: AtomicBool,
     profile: Profile,
 }
 
-impl Device {
-    pub(crate) fn cpu() -> Self {
-        Self { profile: Profile::default() }
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
     }
+}
 
-    /// A backend asked for by name runs or fails.
-    pub(crate) fn open(choice: BackendChoice, _monitor: &Monitor) -> Result<Self> {
-        match choice {
-            BackendChoice::Auto | BackendChoice::Cpu => Ok(Self::cpu()),
-            _ => Err(Error::unavailable("--backend", "no such device", "Use --backend cpu")),
+/// Evaluates `$work` with `$on` as the device's backend, or as the CPU if that fails and may.
+macro_rules! run {
+    ($device:expr, $on:ident => $work:expr) => {{
+        let on_cpu = || {
+            let $on = &Cpu;
+            $work
+        };
+        match $device.engine() {
+            Engine::Cpu => on_cpu(),
+            Engine::Wgpu(gpu) => {
+                let $on = &**gpu;
+                $work.or_else(|error| $device.fall_back(error).and_then(|()| on_cpu()))
+            }
+            Engine::Cuda(gpu) => {
+                let $on = &**gpu;
+                $work.or_else(|error| $device.fall_back(error).and_then(|()| on_cpu()))
+            }
+        }
+    }};
+}
+
+impl Device {
+    pub(super) fn new(engine: Engine) -> Self {
+        Self {
+            engine,
+            fallback: None,
+            fell_back: AtomicBool::new(false),
+            profile: Profile::default(),
         }
     }
 
-    /// `cpu`, `wgpu` or `cuda`.
+    /// This costs nothing, where starting a GPU takes longer than most questions about a scene.
+    pub(crate) fn cpu() -> Self {
+        Self::new(Engine::Cpu)
+    }
+
+    /// A backend asked for by name runs or fails. `Auto` warns when a GPU is there but fails.
+    pub(crate) fn open(choice: BackendChoice, monitor: &Monitor) -> Result<Self> {
+        let wgpu = || Ok(Engine::Wgpu(Box::new(Gpu::new(Wgpu::open()?))));
+        let cuda = || Ok(Cuda::open()?.map(|cuda| Engine::Cuda(Box::new(Gpu::new(cuda)))));
+        let no_cuda = || {
+            let remedy =
+                "Install NVIDIA's driver (nvidia-smi must list a GPU), or use --backend cpu";
+            Error::unavailable(
+                "--backend cuda",
+                "no NVIDIA driver (libcuda) with a GPU was found",
+                remedy,
+            )
+        };
+        let warn = |error: Error| {
+            monitor.warn(format!("a GPU does not start, so another backend runs: {error}"));
+            None
+        };
+        match choice {
+            BackendChoice::Cpu => Ok(Self::cpu()),
+            BackendChoice::Wgpu => wgpu().map(Self::new),
+            BackendChoice::Cuda => cuda()?.map(Self::new).ok_or_else(no_cuda),
+            BackendChoice::Auto => {
+                let real_wgpu = || Wgpu::has_hardware().then(wgpu).transpose().unwrap_or_else(warn);
+                let engine = cuda().unwrap_or_else(warn).or_else(real_wgpu).unwrap_or(Engine::Cpu);
+                Ok(Self { fallback: Some(monitor.clone()), ..Self::new(engine) })
+            }
+        }
+    }
+
+    fn engine(&self) -> &Engine {
+        if self.fell_back.load(Ordering::Relaxed) { &Engine::Cpu } else { &self.engine }
+    }
+
+    fn facts(&self) -> Option<&Facts> {
+        match self.engine() {
+            Engine::Cpu => None,
+            Engine::Wgpu(gpu) => Some(gpu.facts()),
+            Engine::Cuda(gpu) => Some(gpu.facts()),
+        }
+    }
+
+    fn fall_back(&self, error: Error) -> Result<()> {
+        let Some(monitor) = &self.fallback else { return Err(error) };
+        monitor.warn(format!("the GPU failed, so geometry goes on with the CPU: {error}"));
+        self.fell_back.store(true, Ordering::Relaxed);
+        Ok(())
+    }
+
+    /// `cpu`, `wgpu` or `cuda`: the backend that runs now.
     pub(crate) fn name(&self) -> &'static str {
-        "cpu"
+        self.facts().map_or("cpu", |facts| facts.backend)
+    }
+
+    /// The hardware behind it.
+    pub(crate) fn describe(&self) -> String {
+        let note = if self.is_emulated() { ", emulated on the CPU" } else { "" };
+        self.facts().map_or_else(Cpu::describe, |facts| format!("{}{note}", facts.device))
+    }
+
+    /// Whether it is a GPU backend that runs on the CPU.
+    pub(crate) fn is_emulated(&self) -> bool {
+        self.facts().is_some_and(|facts| facts.emulated)
+    }
+
+    /// Launches and transfers since it was opened.
+    pub(crate) fn traffic(&self) -> Traffic {
+        match &self.engine {
+            Engine::Cpu => Traffic::default(),
+            Engine::Wgpu(gpu) => gpu.traffic(),
+            Engine::Cuda(gpu) => gpu.traffic(),
+        }
     }
 
     /// Runs `work` and returns with its result what each operation cost.
@@ -78,12 +198,12 @@ impl Device {
         pixels: &[[f32; 2]],
         settings: Filter,
     ) -> Result<Vec<f32>> {
-        deform::filtered_depth(&Cpu, &self.profile, maps, pixels, settings)
+        run!(self, on => deform::filtered_depth(on, &self.profile, maps, pixels, settings))
     }
 
     /// Lifts the tracks and moves the dense points with them.
     pub(crate) fn deform(&self, job: &Deformation) -> Result<Moved> {
-        deform::deform(&Cpu, &self.profile, job)
+        run!(self, on => deform::deform(on, &self.profile, job))
     }
 
     /// Where two sets of points are nearest; `None` if either has no finite point.
@@ -93,6 +213,6 @@ impl Device {
 
     /// [`Self::closest_points`] for every pair, in the order (0, 1), (0, 2) .. (1, 2) ..
     pub(crate) fn closest_pairs(&self, sets: &[&[[f32; 3]]]) -> Result<Vec<Option<Closest>>> {
-        closest::closest_pairs(&Cpu, &self.profile, sets)
+        run!(self, on => closest::closest_pairs(on, &self.profile, sets))
     }
 }

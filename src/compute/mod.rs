@@ -8,8 +8,11 @@ mod closest;
 mod cpu;
 mod deform;
 mod device;
+mod gpu;
 mod profile;
 mod quadratic;
+#[cfg(test)]
+mod tests;
 mod tree;
 
 pub(crate) use backend::{
@@ -19,6 +22,6 @@ pub(crate) use closest::Closest;
 pub(crate) use deform::Deformation;
 pub use device::BackendChoice;
 pub(crate) use device::{BackendStatus, Device, diagnose};
-pub(crate) use profile::Step;
+pub(crate) use profile::{Step, Traffic};
 pub(crate) use quadratic::Quadratic;
 pub(crate) use tree::Tree;

@@ -15,6 +15,14 @@ pub(crate) struct Step {
     pub bytes: usize,
 }
 
+/// How often the host turned to a GPU. An upload or download fills or reads one buffer.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, serde::Serialize)]
+pub(crate) struct Traffic {
+    pub launches: usize,
+    pub uploads: usize,
+    pub downloads: usize,
+}
+
 /// Records steps once started. Recording waits for the device after each, so it is off by default.
 #[derive(Debug, Default)]
 pub(super) struct Profile(Mutex<Option<Vec<Step>>>);

@@ -64,9 +64,8 @@ impl Line {
 /// The intercept and slope of a line through most of the `(x, y)` samples, which ascend in x:
 /// Theil and Sen's median slope, polished by least squares on the samples that agree with it.
 pub(super) fn fit(samples: &[(f32, f32)]) -> Option<(f32, f32)> {
-    let apart = samples.len().div_ceil(3);
     let slopes = samples.iter().enumerate().flat_map(|(index, a)| {
-        samples.iter().skip(index + apart).map(move |b| (b.1 - a.1) / (b.0 - a.0))
+        samples.iter().skip(index + 1).map(move |b| (b.1 - a.1) / (b.0 - a.0))
     });
     let slope = median(slopes)?;
     let intercept = median(samples.iter().map(|(x, y)| y - slope * x))?;

@@ -1,0 +1,109 @@
+//! One GPU backend against the CPU, on awkward sizes and poisoned input.
+
+use super::jobs::{self, Job};
+use crate::compute::*;
+use crate::geometry::{Grid, Size};
+
+/// In a scene 0.5 deep. Rounding may also tip a choice between two neighbours, for a few points.
+const TOLERANCE: f32 = 2e-5;
+const AGREEING: f64 = 0.998;
+
+/// `in_pieces` is the same backend with small buffers.
+pub(super) fn check(device: &Device, in_pieces: &Device) {
+    check_traffic(device);
+    // Sizes of one, one past a block, one past a tile, past 32 keys, past one CUDA transfer.
+    let jobs = [
+        Job::new(Size::new(1, 1), 1, 1, 1, 0.0),
+        Job::new(Size::new(2, 3), 2, 0, 9, 0.0),
+        Job::new(Size::new(131, 67), 7, 129, 257, 0.03),
+        Job::new(Size::new(131, 67), 67, 131, 1031, 0.001),
+        Job::new(Size::new(97, 89), 9, 2051, 1500, 0.01),
+        Job::new(Size::new(1031, 517), 3, 7, 100_003, 0.01),
+    ];
+    for device in [device, in_pieces] {
+        for job in &jobs {
+            for filter in [jobs::PAPER, jobs::RELATIVE] {
+                let maps: Vec<&Grid<f32>> = job.depth.iter().collect();
+                let [ours, theirs] = [&Device::cpu(), device]
+                    .map(|on| on.filtered_depth(&maps, &job.pixels, filter).unwrap());
+                assert_agree("filter", &ours, &theirs);
+            }
+            let without_controls = Deformation {
+                pixels: &[],
+                sightings: &[],
+                given: &[],
+                batches: &[],
+                ..job.as_default()
+            };
+            let batches = [Batch {
+                seeds: 0..job.seeds.len(),
+                controls: 0..0,
+                frame: 0,
+                key: 0,
+                parts_row: 0,
+            }];
+            let jobs = [
+                job.as_paper(),
+                job.as_default(),
+                Deformation { batches: &batches, ..without_controls },
+            ];
+            for (name, job) in ["paper", "default", "no controls"].into_iter().zip(jobs) {
+                let [ours, theirs] = [&Device::cpu(), device].map(|on| on.deform(&job).unwrap());
+                assert_agree(name, ours.positions.as_flattened(), theirs.positions.as_flattened());
+                let flags = |moved: &Moved| {
+                    moved.observed.iter().map(|&seen| f32::from(seen)).collect::<Vec<_>>()
+                };
+                assert_agree("observed", &flags(&ours), &flags(&theirs));
+            }
+        }
+        check_distances(device);
+    }
+    assert!(in_pieces.traffic().launches > device.traffic().launches);
+}
+
+#[track_caller]
+fn assert_agree(what: &str, ours: &[f32], theirs: &[f32]) {
+    assert_eq!(ours.len(), theirs.len(), "{what}");
+    assert!(theirs.iter().all(|value| value.is_finite()), "{what}");
+    let agreeing = ours.iter().zip(theirs).filter(|(a, b)| (*a - *b).abs() <= TOLERANCE).count();
+    assert!(
+        agreeing as f64 >= AGREEING * ours.len() as f64,
+        "{what}: {agreeing} of {}",
+        ours.len()
+    );
+}
+
+fn check_distances(device: &Device) {
+    let sets = jobs::point_sets();
+    let sets: Vec<&[[f32; 3]]> = sets.iter().map(Vec::as_slice).collect();
+    let [ours, theirs] = [&Device::cpu(), device].map(|on| {
+        let numbers = |closest: Option<Closest>| {
+            closest
+                .map_or([-1.0; 4], |Closest { distance, position: [x, y, z] }| [distance, x, y, z])
+        };
+        on.closest_pairs(&sets).unwrap().into_iter().flat_map(numbers).collect::<Vec<_>>()
+    });
+    assert_agree("distances", &ours, &theirs);
+}
+
+/// Nothing comes back between the steps, and the counts do not grow with the work.
+fn check_traffic(device: &Device) {
+    let counted = |work: &dyn Fn()| {
+        let before = device.traffic();
+        work();
+        let after = device.traffic();
+        [
+            after.launches - before.launches,
+            after.uploads - before.uploads,
+            after.downloads - before.downloads,
+        ]
+    };
+    for job in [
+        Job::new(Size::new(20, 20), 4, 9, 9, 0.0),
+        Job::new(Size::new(200, 90), 40, 700, 3000, 0.0),
+    ] {
+        assert_eq!(counted(&|| drop(device.deform(&job.as_paper()).unwrap())), [5, 9, 2]);
+        assert_eq!(counted(&|| drop(device.deform(&job.as_default()).unwrap())), [7, 10, 2]);
+    }
+    assert_eq!(counted(&|| check_distances(device)), [1, 3, 1]);
+}
