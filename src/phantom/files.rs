@@ -58,6 +58,8 @@ impl Phantom {
     fn write_frames(&self, folder: &Path, noise: bool) -> Result<()> {
         let classes = Body::ALL.map(|body| (body.class().1.to_string(), json!(body.class().0)));
         atomic::write_json(&folder.join("masks/classes.json"), &Value::from_iter(classes))?;
+        let objects = json!({"format": 1, "objects": Self::legend()});
+        atomic::write_json(&folder.join("masks/objects.json"), &objects)?;
         fs::create_dir(folder.join("frames")).map_err(|error| Error::writing(folder, error))?;
         let save = |kind: &str, frame: usize, bytes: Vec<u8>| {
             let path = folder.join(format!("{kind}/{frame:06}.png"));

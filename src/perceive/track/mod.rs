@@ -2,8 +2,10 @@
 
 mod builtin;
 mod network;
+mod queries;
 mod relay;
 mod seeding;
+mod stage;
 
 use std::path::PathBuf;
 
@@ -11,8 +13,9 @@ use serde::Serialize;
 
 pub(crate) use self::builtin::Builtin;
 use self::network::NetworkTracker;
-pub(crate) use self::relay::relay;
-pub(crate) use self::seeding::{most_points, seed};
+pub(crate) use self::queries::Queries;
+pub(crate) use self::seeding::seed;
+pub(crate) use self::stage::Stage;
 use super::networks::{Check, Model};
 use super::{Context, Tracker, imported};
 use crate::geometry::stats::median;
@@ -66,7 +69,7 @@ impl Default for TrackOptions {
 }
 
 /// The most points per window: more than one per 16 pixels of the largest working picture.
-pub(crate) const MOST_POINTS: usize = 65_536;
+const MOST_POINTS: usize = 65_536;
 
 /// Opens the tracker that `options` name, and checks its file or model before any work starts.
 pub(crate) fn open(

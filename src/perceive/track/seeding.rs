@@ -20,11 +20,6 @@ const TIMESTEPS_PER_STRETCH: usize = 5;
 /// An organ that shows this many times as much of itself in another frame is seeded there too.
 const GROWTH: usize = 2;
 
-/// The most queries that [`seed`] returns.
-pub(crate) fn most_points(options: &TrackOptions) -> usize {
-    2 * options.points
-}
-
 /// The paper draws its points at random from the middle frame, or with `multi_frame` from the
 /// first, middle and last. The default spreads them evenly, and adds points on each instrument,
 /// and on an organ that the middle frame hardly shows, in frames where it is well seen.

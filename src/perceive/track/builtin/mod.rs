@@ -18,7 +18,7 @@ use indicatif::ProgressBar;
 use rayon::prelude::*;
 
 use self::neighbours::Origin;
-use self::point::{Point, Report, State};
+use self::point::Point;
 use self::view::{View, Viewer};
 use crate::Result;
 use crate::media::Clip;
@@ -126,7 +126,7 @@ impl Job<'_> {
         views: [&View; 2],
         flow: &Flow,
     ) {
-        let mut reports = vec![Report::NOTHING; points.len()];
+        let mut reports = vec![None; points.len()];
         let tasks = points.par_chunks_mut(TASK).zip(reports.par_chunks_mut(TASK));
         tasks.zip(self.origins.par_chunks(TASK)).for_each(|((points, reports), origins)| {
             vectorised!(simd => for ((point, report), origin) in points.iter_mut().zip(reports).zip(origins) {
@@ -140,7 +140,7 @@ impl Job<'_> {
         });
         points.par_chunks_mut(TASK).for_each(|points| {
             vectorised!(simd => for (index, point) in points.iter_mut().flatten().enumerate() {
-                point.consult(simd, views[1], &reports, (index + from).is_multiple_of(REWARP_EVERY));
+                point.consult(simd, views[1], flow, &reports, (index + from).is_multiple_of(REWARP_EVERY));
             });
         });
     }
@@ -149,7 +149,7 @@ impl Job<'_> {
         let observe = |point: &Point| {
             let pixel = self.viewer.reduction.enlarge(point.at);
             let in_field = self.viewer.clip.field.nearest(pixel) == Some(true);
-            (pixel, in_field && point.state != State::Hidden)
+            (pixel, in_field && point.is_visible())
         };
         points[..self.wanted].iter().map(|point| point.as_ref().map(observe)).collect()
     }

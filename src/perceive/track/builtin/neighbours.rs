@@ -116,18 +116,18 @@ impl Fit {
 }
 
 impl Origin {
-    /// Fits the neighbours that `motion_of` knows, then again with less say for those that were
-    /// off by more than `tolerance`. `None` if too few are known.
+    /// Fits the neighbours whose motion and say `motion_of` knows, then again with less say for
+    /// those that were off by more than `tolerance`. `None` if too few are known.
     pub(super) fn fit(
         &self,
         tolerance: f32,
-        motion_of: impl Fn(usize) -> Option<[f32; 2]>,
+        motion_of: impl Fn(usize) -> Option<([f32; 2], f32)>,
     ) -> Option<Fit> {
         let mut samples = [([0.0; 2], [0.0; 2], 0.0); RINGS.len() * PER_RING];
         let mut count = 0;
         for neighbour in &self.neighbours {
-            if let Some(motion) = motion_of(neighbour.index as usize) {
-                samples[count] = (neighbour.offset, motion, neighbour.weight);
+            if let Some((motion, say)) = motion_of(neighbour.index as usize) {
+                samples[count] = (neighbour.offset, motion, neighbour.weight * say);
                 count += 1;
             }
         }
@@ -139,7 +139,7 @@ impl Origin {
         for (offset, motion, weight) in samples.iter_mut() {
             *weight /= 1.0 + gap_squared(first.at(*offset), *motion) / (tolerance * tolerance);
         }
-        Some(Fit::of(samples))
+        Some(Fit::of(samples)).filter(|fit| fit.motion[0].is_finite() && fit.motion[1].is_finite())
     }
 
     fn new(viewer: &Viewer, view: &View, frame: usize, at: [f32; 2]) -> Self {

@@ -35,6 +35,7 @@ pub(super) struct View {
     pub shade: Plane,
     /// [`TISSUE`], [`OUTSIDE`] or an instrument's label.
     pub layers: Plane,
+    pub has_masks: bool,
 }
 
 /// What tells a surface from one that passes in front of it.
@@ -88,7 +89,7 @@ impl<'a> Viewer<'a> {
         }
         let texture =
             vectorised!(simd => within_outlines(simd, &grey, [&redness, &shade, &layers]));
-        View { pyramid, texture, redness, shade, layers }
+        View { pyramid, texture, redness, shade, layers, has_masks: self.masks.is_some() }
     }
 
     pub(super) fn labels(&self, frame: usize) -> Option<&Grid<u8>> {

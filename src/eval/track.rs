@@ -1,1 +1,0 @@
-//! Scores tracks against ground truth.

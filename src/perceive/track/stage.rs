@@ -1,0 +1,177 @@
+//! Tracking as a job of its own, over an input of any length.
+
+use std::path::Path;
+
+use super::relay::relay;
+use super::{Queries, TrackOptions, seed};
+use crate::Result;
+use crate::geometry::{Grid, SourceFrame};
+use crate::media::npz::NpzWriter;
+use crate::media::{Clip, Coverage, Input};
+use crate::perceive::imported::TrackWriter;
+use crate::perceive::segment::{self, SegmentOptions};
+use crate::perceive::{Context, Handover, Query, Segmenter, Tracker};
+use crate::scene::{Label, Masks, Tracks};
+
+/// Frames held at a time when given points are followed through a long input.
+const STRETCH: usize = 200;
+
+pub(crate) struct Stage {
+    input: Input,
+    options: TrackOptions,
+    segmenter: Option<Box<dyn Segmenter>>,
+    previous: Option<Handover>,
+    tracker: Box<dyn Tracker>,
+}
+
+impl Stage {
+    /// Masks are made only if `masks` asks for them, or read if the input brings its own.
+    pub(crate) fn open(
+        input: &Input,
+        masks: &SegmentOptions,
+        options: &TrackOptions,
+        cache: bool,
+    ) -> Result<Self> {
+        let context = Context { monitor: input.monitor().clone(), cache };
+        let files = [&masks.prompts, &masks.masks, &masks.classes];
+        let wanted = files.iter().any(|file| file.is_some())
+            || masks.segmenter.is_some()
+            || input.own_masks().is_some();
+        Ok(Self {
+            input: input.clone(),
+            options: options.clone(),
+            segmenter: wanted.then(|| segment::open(masks, input, &context)).transpose()?,
+            previous: None,
+            tracker: super::open(options, input, &context)?,
+        })
+    }
+
+    pub(crate) fn describe(&self) -> String {
+        self.tracker.describe()
+    }
+
+    /// Writes fresh points for each window, as `reconstruct` chooses them. Returns how many.
+    pub(crate) fn write_fresh(&mut self, paper: bool, path: &Path) -> Result<usize> {
+        let mut writer = TrackWriter::create(path, self.input.scaling())?;
+        let mut points = 0;
+        for clip in self.input.clips(Coverage::EveryFrame) {
+            let clip = clip?;
+            let masks = self.masks(&clip)?;
+            let queries = seed(&clip, masks.as_ref(), &self.options, paper);
+            let tracks = self.track(&clip, masks.as_ref(), &queries)?;
+            writer.append(&clip, &tracks)?;
+            points += tracks.points;
+        }
+        writer.finish()?;
+        Ok(points)
+    }
+
+    /// Writes one column per query. Returns how many.
+    pub(crate) fn write_followed(&mut self, queries: &Queries, path: &Path) -> Result<usize> {
+        let mut file = NpzWriter::create(path)?;
+        let Tracks { points, positions, visible } = self.follow(queries)?;
+        file.append("tracks", &[points, 2], positions.as_flattened())?;
+        file.append("visibility", &[points], &visible)?;
+        file.finish()?;
+        Ok(points)
+    }
+
+    /// Follows each query through the whole selection, both ways, in the input's pixels.
+    pub(crate) fn follow(&mut self, queries: &Queries) -> Result<Tracks> {
+        let scaling = self.input.scaling();
+        let to_working = |query: &Query| Query { pixel: scaling.to_working(query.pixel), ..*query };
+        let working: Vec<Query> = queries.all().iter().map(to_working).collect();
+        let mut tracks = self.follow_working(&working)?;
+        tracks.positions.iter_mut().for_each(|at| *at = scaling.to_input(*at));
+        Ok(tracks)
+    }
+
+    fn follow_working(&mut self, queries: &[Query]) -> Result<Tracks> {
+        let (input, selection) = (self.input.clone(), self.input.selection());
+        // Masks come in order, but points also go back in time.
+        let mut kept = KeptMasks::default();
+        for clip in input.clips(Coverage::EveryFrame) {
+            let clip = clip?;
+            let masks = self.masks(&clip)?;
+            if clip.frames() == selection.len() {
+                return self.track(&clip, masks.as_ref(), queries);
+            }
+            let Some(masks) = masks else { break };
+            kept.append(masks, clip.continues);
+        }
+        relay(selection.len(), STRETCH, queries, |frames, queries| {
+            let first = selection.start + frames[0].min(frames[frames.len() - 1]);
+            let mut images: Vec<_> =
+                input.frames(first..first + frames.len()).collect::<Result<_>>()?;
+            if !frames.is_sorted() {
+                images.reverse();
+            }
+            let clip = Clip {
+                first_frame: SourceFrame(first),
+                images,
+                stride: input.stride(),
+                field: input.field().clone(),
+                scaling: input.scaling(),
+                continues: false,
+            };
+            self.track(&clip, kept.of(frames, &clip).as_ref(), queries)
+        })
+    }
+
+    fn masks(&mut self, clip: &Clip) -> Result<Option<Masks>> {
+        let Some(segmenter) = &mut self.segmenter else { return Ok(None) };
+        let masks = self
+            .input
+            .monitor()
+            .time("segment", || segmenter.segment(clip, self.previous.as_ref()))?;
+        self.previous = handover(masks.clone(), segmenter.notes());
+        Ok(Some(masks))
+    }
+
+    fn track(&mut self, clip: &Clip, masks: Option<&Masks>, queries: &[Query]) -> Result<Tracks> {
+        self.input.monitor().time("track", || self.tracker.track(clip, masks, queries))
+    }
+}
+
+/// What a window leaves for the next. No segmenter reads depth or cameras, so those are blank.
+fn handover(mut masks: Masks, notes: serde_json::Value) -> Option<Handover> {
+    use crate::geometry::{Camera, Intrinsics, Pose, Size};
+    let intrinsics = Intrinsics { fx: 1.0, fy: 1.0, cx: 0.0, cy: 0.0 };
+    Some(Handover {
+        labels: masks.frames.pop()?,
+        legend: masks.legend,
+        depth: Grid::filled(Size::new(1, 1), 0.0),
+        camera: Camera { intrinsics, camera_from_world: Pose::IDENTITY },
+        notes: [("segment".into(), notes)].into(),
+    })
+}
+
+/// A long input's masks as runs of `(label, length)`: a few kilobytes a frame.
+#[derive(Default)]
+struct KeptMasks {
+    frames: Vec<Vec<(u8, u32)>>,
+    legend: Vec<Label>,
+}
+
+impl KeptMasks {
+    fn append(&mut self, masks: Masks, continues: bool) {
+        for labels in masks.frames.iter().skip(continues.into()) {
+            let runs = labels.values().chunk_by(|a, b| a == b);
+            self.frames.push(runs.map(|run| (run[0], run.len() as u32)).collect());
+        }
+        self.legend = masks.legend;
+    }
+
+    fn of(&self, frames: &[usize], clip: &Clip) -> Option<Masks> {
+        let expand = |&frame: &usize| {
+            let runs = self.frames.get(frame)?.iter();
+            let labels =
+                runs.flat_map(|&(label, length)| std::iter::repeat_n(label, length as usize));
+            Some(Grid::new(clip.size(), labels.collect()))
+        };
+        Some(Masks {
+            frames: frames.iter().map(expand).collect::<Option<_>>()?,
+            legend: self.legend.clone(),
+        })
+    }
+}
