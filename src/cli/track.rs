@@ -8,7 +8,7 @@ use super::segment::SegmentArgs;
 use crate::media::Input;
 use crate::monitor::Monitor;
 use crate::perceive::track::{Queries, Stage, TrackOptions, TrackSource};
-use crate::reconstruct::{Options, Preset};
+use crate::reconstruct::{BackendChoice, Options, Preset};
 use crate::{Error, Result};
 
 const EXAMPLES: &str = "\
@@ -51,6 +51,9 @@ pub(super) struct StageArgs {
     /// Neither read nor write the networks' cached outputs
     #[arg(long)]
     no_cache: bool,
+    /// Where the built-in tracker runs
+    #[arg(long, value_enum, default_value_t)]
+    backend: BackendChoice,
     #[command(flatten, next_help_heading = "Tracks")]
     track: TrackArgs,
     #[command(flatten, next_help_heading = "Masks")]
@@ -65,6 +68,7 @@ impl StageArgs {
             read: self.read.options(),
             segment: self.segment.options(),
             track: self.track.options(),
+            backend: self.backend,
             no_cache: self.no_cache,
             ..Options::default()
         }
@@ -106,7 +110,8 @@ pub(crate) fn run(args: Args) -> Result<()> {
     let (options, monitor) = (args.stages.options(), Monitor::default());
     let input = Input::open(&args.input, &options.read, &monitor)?;
     let queries = args.queries.map(|path| Queries::read(&path, &input)).transpose()?;
-    let mut stage = Stage::open(&input, &options.segment, &options.track, !options.no_cache)?;
+    let mut stage =
+        Stage::open(&input, &options.segment, &options.track, options.backend, !options.no_cache)?;
     let points = match queries {
         Some(queries) => stage.write_followed(&queries, &args.output)?,
         None => stage.write_fresh(args.preset == Preset::Paper, &args.output)?,

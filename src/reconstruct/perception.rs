@@ -64,7 +64,8 @@ impl Perception {
         let open_segmenter = || segment::open(&options.segment, input, &context);
         Ok(Self {
             segmenter: monitor.time("segment", || wanted.then(open_segmenter).transpose())?,
-            tracker: monitor.time("track", || track::open(&options.track, input, &context))?,
+            tracker: monitor
+                .time("track", || track::open(&options.track, options.backend, input, &context))?,
             depth: monitor.time("depth", || depth::open(&options.depth, input, &context))?,
             seeding: options.track.clone(),
             paper: options.is_paper(),

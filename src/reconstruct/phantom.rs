@@ -32,7 +32,8 @@ pub(crate) fn demo_scene(scene: &Path, phantom: &Phantom, options: &Options) -> 
     let draft = Draft::begin(scene, options.force)?;
     let clip = phantom.clip();
     let (masks, _, geometry) = phantom.perceived(true);
-    let mut tracker = track::Builtin;
+    let mut tracker =
+        track::Builtin::new(Device::open(options.backend, &Monitor::default())?.into());
     let queries = track::seed(&clip, Some(&masks), &options.track, options.is_paper());
     let tracks = tracker.track(&clip, Some(&masks), &queries)?;
     assemble(draft, &clip, (&masks, &tracks, &geometry), tracker.describe(), options)

@@ -55,7 +55,13 @@ pub(crate) fn evaluate(samples: &[Sample], options: &Options, folder: &Path) -> 
     let mut items =
         Table::new("Points", ["sample", "query", "kind", "labels"].iter().chain(&SCORES));
     for (truth, input) in opened {
-        let mut stage = Stage::open(&input, &options.segment, &options.track, !options.no_cache)?;
+        let mut stage = Stage::open(
+            &input,
+            &options.segment,
+            &options.track,
+            options.backend,
+            !options.no_cache,
+        )?;
         let tracks = match &options.track.source {
             TrackSource::File(file) => imported(file, &truth, &input)?,
             _ => {

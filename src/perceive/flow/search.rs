@@ -8,6 +8,8 @@ use crate::geometry::{Grid, Size};
 pub(super) const PATCH: usize = 8;
 /// Patches overlap by half.
 pub(super) const STEP: usize = 4;
+/// How many patches away the neighbours lie whose shifts are tried, round by round.
+const REACHES: [usize; 2] = [2, 1];
 const MOST_STEPS: usize = 5;
 /// Guesses nearer than this, squared, lead to the same place.
 const SAME_GUESS: f32 = 0.36;
@@ -26,8 +28,6 @@ pub(super) struct Found {
     pub shift: Shift,
     /// The sum of squared differences there.
     pub error: f32,
-    /// The sum of the patch's own squares.
-    energy: f32,
     pub texture: Information,
 }
 
@@ -36,7 +36,8 @@ pub(super) fn corner(x: usize, y: usize) -> [i32; 2] {
     [(x * STEP) as i32 - 2, (y * STEP) as i32 - 2]
 }
 
-/// Searches every patch, in reading order and then back, so that good shifts spread both ways.
+/// Searches every patch on its own, then lets each try its neighbours' shifts. No patch waits for
+/// another, so a GPU can do the same.
 #[inline(always)]
 pub(super) fn search<S: Simd>(
     simd: S,
@@ -53,15 +54,9 @@ pub(super) fn search<S: Simd>(
                 Some(coarser) => guesses.inherit(coarser, x, y),
                 None => guesses.add([0.0; 2]),
             }
-            if x > 0 {
-                guesses.add(found[(x - 1, y)].shift);
-            }
-            if y > 0 {
-                guesses.add(found[(x, y - 1)].shift);
-            }
             let patch = Patch::new(simd, from, corner(x, y));
             let mut best = patch.descend(simd, to, patch.best_of(simd, to, &guesses));
-            if far && best.error > POOR * best.energy {
+            if far && best.error > POOR * patch.energy {
                 let start = patch.best_of(simd, to, &Guesses::around(best.shift));
                 if start != best.shift {
                     best = patch.descend(simd, to, start);
@@ -70,16 +65,19 @@ pub(super) fn search<S: Simd>(
             found[(x, y)] = best;
         }
     }
-    for y in (0..size.height).rev() {
-        for x in (0..size.width).rev() {
+    for reach in REACHES {
+        let shifts = found.map(|found| found.shift);
+        for (x, y, own) in shifts.pixels() {
             let mut guesses = Guesses::default();
-            guesses.add(found[(x, y)].shift);
-            guesses.add(found[((x + 1).min(size.width - 1), y)].shift);
-            guesses.add(found[(x, (y + 1).min(size.height - 1))].shift);
+            guesses.add(own);
+            guesses.add(shifts[(x.saturating_sub(reach), y)]);
+            guesses.add(shifts[((x + reach).min(size.width - 1), y)]);
+            guesses.add(shifts[(x, y.saturating_sub(reach))]);
+            guesses.add(shifts[(x, (y + reach).min(size.height - 1))]);
             if guesses.count > 1 {
                 let patch = Patch::new(simd, from, corner(x, y));
                 let start = patch.best_of(simd, to, &guesses);
-                if start != found[(x, y)].shift {
+                if start != own {
                     found[(x, y)] = patch.descend(simd, to, start);
                 }
             }
@@ -219,8 +217,7 @@ impl Patch {
     #[inline(always)]
     fn descend<S: Simd>(&self, simd: S, to: &Plane, start: Shift) -> Found {
         let inverse = self.texture.plus(DAMPING).inverse();
-        let mut found =
-            Found { shift: start, error: f32::MAX, energy: self.energy, texture: self.texture };
+        let mut found = Found { shift: start, error: f32::MAX, texture: self.texture };
         let mut before = start;
         for _ in 0..MOST_STEPS {
             let (error, slope) = self.compare::<S, true>(simd, to, found.shift);

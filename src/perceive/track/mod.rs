@@ -16,11 +16,14 @@ use self::network::NetworkTracker;
 pub(crate) use self::queries::Queries;
 pub(crate) use self::seeding::seed;
 pub(crate) use self::stage::Stage;
+use super::flow::gap_squared;
 use super::networks::{Check, Model};
-use super::{Context, Tracker, imported};
+use super::{Context, Query, Tracker, imported};
+use crate::compute::{BackendChoice, Device};
 use crate::geometry::stats::median;
 use crate::media::Input;
 use crate::phantom::{Phantom, PhantomOptions};
+use crate::scene::Tracks;
 use crate::{Error, Result};
 
 /// Where tracks come from.
@@ -74,6 +77,7 @@ const MOST_POINTS: usize = 65_536;
 /// Opens the tracker that `options` name, and checks its file or model before any work starts.
 pub(crate) fn open(
     options: &TrackOptions,
+    backend: BackendChoice,
     input: &Input,
     context: &Context,
 ) -> Result<Box<dyn Tracker>> {
@@ -82,7 +86,9 @@ pub(crate) fn open(
         return Err(Error::bad_input("--points", cause, format!("Ask for 1 to {MOST_POINTS}")));
     }
     Ok(match &options.source {
-        TrackSource::Auto | TrackSource::Builtin => Box::new(Builtin),
+        TrackSource::Auto | TrackSource::Builtin => {
+            Box::new(Builtin::new(Device::open(backend, &context.monitor)?.into()))
+        }
         TrackSource::Model(name) => Box::new(NetworkTracker::open(&Model::find(name)?, context)?),
         TrackSource::File(path) => imported::tracks(path, input)?,
     })
@@ -96,15 +102,20 @@ pub(crate) fn check(model: &Model, context: &Context) -> Result<Check> {
     let clip = phantom.clip();
     let queries =
         seed(&clip, None, &TrackOptions { points: 200, ..TrackOptions::default() }, false);
-    let queries: Vec<_> =
-        queries.into_iter().map(|query| super::Query { frame: 0, ..query }).collect();
-    let truth = phantom
-        .tracks(&queries.iter().map(|query| phantom.spot(0, query.pixel)).collect::<Vec<_>>());
+    let queries: Vec<_> = queries.into_iter().map(|query| Query { frame: 0, ..query }).collect();
     let tracks = NetworkTracker::open(model, context)?.track(&clip, None, &queries)?;
-    let cells =
-        tracks.positions.iter().zip(&truth.positions).zip(&truth.visible).skip(queries.len());
-    let errors =
-        cells.filter(|(_, visible)| **visible).map(|((a, b), _)| (a[0] - b[0]).hypot(a[1] - b[1]));
-    let error = median(errors).map_or(f64::INFINITY, f64::from);
+    let error = median_error_px(&phantom, &queries, &tracks);
     Ok(Check { metric: "median error, px", error, limit: LIMIT_PX, frames: clip.frames() })
+}
+
+/// How far `tracks` are from the phantom's truth, where that is visible and not the query itself.
+pub(crate) fn median_error_px(phantom: &Phantom, queries: &[Query], tracks: &Tracks) -> f64 {
+    let spots: Vec<_> =
+        queries.iter().map(|query| phantom.spot(query.frame, query.pixel)).collect();
+    let truth = phantom.tracks(&spots);
+    let counts = |&cell: &usize| {
+        truth.visible[cell] && queries[cell % queries.len()].frame != cell / queries.len()
+    };
+    let error = |cell: usize| gap_squared(tracks.positions[cell], truth.positions[cell]).sqrt();
+    median((0..truth.visible.len()).filter(counts).map(error)).map_or(f64::INFINITY, f64::from)
 }

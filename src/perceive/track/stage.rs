@@ -5,6 +5,7 @@ use std::path::Path;
 use super::relay::relay;
 use super::{Queries, TrackOptions, seed};
 use crate::Result;
+use crate::compute::BackendChoice;
 use crate::geometry::{Grid, SourceFrame};
 use crate::media::npz::NpzWriter;
 use crate::media::{Clip, Coverage, Input};
@@ -30,6 +31,7 @@ impl Stage {
         input: &Input,
         masks: &SegmentOptions,
         options: &TrackOptions,
+        backend: BackendChoice,
         cache: bool,
     ) -> Result<Self> {
         let context = Context { monitor: input.monitor().clone(), cache };
@@ -42,7 +44,7 @@ impl Stage {
             options: options.clone(),
             segmenter: wanted.then(|| segment::open(masks, input, &context)).transpose()?,
             previous: None,
-            tracker: super::open(options, input, &context)?,
+            tracker: super::open(options, backend, input, &context)?,
         })
     }
 

@@ -12,7 +12,8 @@ mod tests;
 mod texture;
 mod view;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use indicatif::ProgressBar;
 use rayon::prelude::*;
@@ -21,6 +22,7 @@ use self::neighbours::Origin;
 use self::point::Point;
 use self::view::{View, Viewer};
 use crate::Result;
+use crate::compute::Device;
 use crate::media::Clip;
 use crate::monitor::{check_interrupt, progress};
 use crate::perceive::flow::simd::vectorised;
@@ -35,7 +37,18 @@ const TASK: usize = 128;
 /// A point's warp is checked every this many frames; it changes slowly.
 const REWARP_EVERY: usize = 4;
 
-pub(crate) struct Builtin;
+/// Points are worked on in bands of this many pixels, so that their patches stay in the cache.
+const BAND: f32 = 32.0;
+
+pub(crate) struct Builtin {
+    device: Arc<Device>,
+}
+
+impl Builtin {
+    pub(crate) fn new(device: Arc<Device>) -> Self {
+        Self { device }
+    }
+}
 
 impl Tracker for Builtin {
     fn describe(&self) -> String {
@@ -43,24 +56,30 @@ impl Tracker for Builtin {
     }
 
     fn track(&mut self, clip: &Clip, masks: Option<&Masks>, queries: &[Query]) -> Result<Tracks> {
+        let mut columns: Vec<usize> = (0..queries.len()).collect();
+        columns.sort_by_key(|&column| {
+            let [x, y] = queries[column].pixel;
+            ((y / BAND) as u32, x as u32)
+        });
+        let sorted: Vec<Query> = columns.iter().map(|&column| queries[column]).collect();
         let viewer = Viewer::new(clip, masks);
-        let mut query_frames: Vec<usize> = queries.iter().map(|query| query.frame).collect();
-        query_frames.sort_unstable();
-        query_frames.dedup();
+        let query_frames: BTreeSet<usize> = queries.iter().map(|query| query.frame).collect();
         let (Some(&first), Some(&last)) = (query_frames.first(), query_frames.last()) else {
             return Ok(Tracks::default());
         };
         let views = query_frames.into_par_iter().map(|frame| (frame, viewer.view(frame))).collect();
         let job = Job {
-            origins: neighbours::origins(&viewer, &views, queries),
+            origins: neighbours::origins(&viewer, &views, &sorted),
             bar: progress("Tracking", clip.frames() - 1 - first + last),
             wanted: queries.len(),
             viewer,
             views,
         };
-        let orders: [Vec<usize>; 2] =
+        let sweeps: [Vec<usize>; 2] =
             [(first..clip.frames()).collect(), (0..=last).rev().collect()];
-        let (forward, backward) = rayon::join(|| job.sweep(&orders[0]), || job.sweep(&orders[1]));
+        log::debug!("tracking on {:?}", self.device);
+        let (forward, backward) = rayon::join(|| job.sweep(&sweeps[0]), || job.sweep(&sweeps[1]));
+        let found = [forward?, backward?];
 
         // Each sweep fills the frames on its side of a point's query; the query's own stays as it is.
         let positions = (0..clip.frames()).flat_map(|_| queries.iter().map(|query| query.pixel));
@@ -69,11 +88,17 @@ impl Tracker for Builtin {
             positions: positions.collect(),
             visible: vec![true; clip.frames() * queries.len()],
         };
-        for (frame, observations) in forward?.into_iter().chain(backward?) {
-            for (index, observation) in observations.into_iter().enumerate() {
-                if let Some((pixel, visible)) = observation {
-                    tracks.positions[frame * queries.len() + index] = pixel;
-                    tracks.visible[frame * queries.len() + index] = visible;
+        for (frames, found) in sweeps.iter().zip(found) {
+            for (step, row) in frames.windows(2).zip(found.chunks(queries.len())) {
+                for (&column, observation) in columns.iter().zip(row) {
+                    let (from, frame) = (queries[column].frame, step[1]);
+                    if frame.cmp(&from) == frame.cmp(&step[0]) {
+                        let pixel = job.viewer.reduction.enlarge(observation.at);
+                        let cell = frame * queries.len() + column;
+                        tracks.positions[cell] = pixel;
+                        tracks.visible[cell] =
+                            observation.visible != 0 && clip.field.nearest(pixel) == Some(true);
+                    }
                 }
             }
         }
@@ -81,8 +106,11 @@ impl Tracker for Builtin {
     }
 }
 
-/// Where each query is and whether it is visible; `None` until the sweep has passed its frame.
-type Observations = Vec<Option<([f32; 2], bool)>>;
+#[derive(Debug, Clone, Copy, Default)]
+struct Observation {
+    at: [f32; 2],
+    visible: u32,
+}
 
 struct Job<'a> {
     viewer: Viewer<'a>,
@@ -96,7 +124,7 @@ struct Job<'a> {
 
 impl Job<'_> {
     /// Follows the points through `frames`, each from its own query frame on.
-    fn sweep(&self, frames: &[usize]) -> Result<Vec<(usize, Observations)>> {
+    fn sweep(&self, frames: &[usize]) -> Result<Vec<Observation>> {
         let mut points: Vec<Option<Point>> = self.origins.iter().map(|_| None).collect();
         let mut views = vec![self.viewer.view(frames[0])];
         let mut last_frame = frames[0];
@@ -111,7 +139,13 @@ impl Job<'_> {
                 .collect();
             for ((&frame, pair), flow) in batch.iter().zip(views.windows(2)).zip(&flows) {
                 self.step(&mut points, last_frame, [&pair[0], &pair[1]], flow);
-                observed.push((frame, self.observe(&points)));
+                let observe = |point: &Option<Point>| {
+                    point.as_ref().map_or_else(Observation::default, |point| Observation {
+                        at: point.at,
+                        visible: point.is_visible().into(),
+                    })
+                };
+                observed.extend(points[..self.wanted].iter().map(observe));
                 last_frame = frame;
                 self.bar.inc(1);
             }
@@ -143,14 +177,5 @@ impl Job<'_> {
                 point.consult(simd, views[1], flow, &reports, (index + from).is_multiple_of(REWARP_EVERY));
             });
         });
-    }
-
-    fn observe(&self, points: &[Option<Point>]) -> Observations {
-        let observe = |point: &Point| {
-            let pixel = self.viewer.reduction.enlarge(point.at);
-            let in_field = self.viewer.clip.field.nearest(pixel) == Some(true);
-            (pixel, in_field && point.is_visible())
-        };
-        points[..self.wanted].iter().map(|point| point.as_ref().map(observe)).collect()
     }
 }

@@ -4,6 +4,10 @@ use crate::geometry::{Grid, Size};
 use crate::perceive::track::{TrackOptions, seed};
 use crate::phantom::{Phantom, PhantomOptions, Variant};
 
+fn on_cpu() -> Builtin {
+    Builtin::new(Device::cpu().into())
+}
+
 /// How the tracker did against the phantom's truth.
 #[derive(Debug)]
 pub(super) struct Outcome {
@@ -69,7 +73,7 @@ fn points_stay_on_the_phantom_and_are_found_again_after_an_instrument_has_passed
         let (clip, masks) = (phantom.clip(), with_masks.then(|| phantom.perceived(false).0));
         let queries = seed(&clip, masks.as_ref(), &TrackOptions::default(), false);
         let outcome =
-            outcome(&phantom, &queries, &Builtin.track(&clip, masks.as_ref(), &queries).unwrap());
+            outcome(&phantom, &queries, &on_cpu().track(&clip, masks.as_ref(), &queries).unwrap());
         assert!(outcome.tissue < 0.5 && outcome.instruments < 2.0, "{outcome:?}");
         assert!(outcome.found_again > 0.8, "{outcome:?}");
         assert!(outcome.hidden_noticed > 0.8 && outcome.visible_kept > 0.95, "{outcome:?}");
@@ -90,7 +94,7 @@ fn a_border_holds_no_point_back_and_hides_those_that_enter_it() {
         Query { frame: 0, pixel: [100.0 + 76.0 * cosine, 85.0 + 76.0 * sine] }
     };
     let queries: Vec<Query> = (0..63).map(on_rim).collect();
-    let tracks = Builtin.track(&clip, None, &queries).unwrap();
+    let tracks = on_cpu().track(&clip, None, &queries).unwrap();
     let mut errors = Vec::new();
     for (point, query) in queries.iter().enumerate() {
         let (at, (truth, _)) =
@@ -111,9 +115,9 @@ fn blank_single_and_tiny_frames_leave_points_where_they_are() {
         (clip.field, clip.scaling.working) = (Grid::filled(size, true), size);
         let query = Query { frame: frames / 2, pixel: [0.0, side as f32 - 1.0] };
         assert_eq!(
-            Builtin.track(&clip, None, &[query]).unwrap().positions,
+            on_cpu().track(&clip, None, &[query]).unwrap().positions,
             vec![query.pixel; frames]
         );
-        assert_eq!(Builtin.track(&clip, None, &[]).unwrap().points, 0);
+        assert_eq!(on_cpu().track(&clip, None, &[]).unwrap().points, 0);
     }
 }
