@@ -14,7 +14,8 @@ pub(crate) fn read(path: &Path) -> Result<String> {
     decode(path, &read_bytes(path)?)
 }
 
-pub(super) fn read_bytes(path: &Path) -> Result<Vec<u8>> {
+/// Reads a whole file, unless it is over the limit for text.
+pub(crate) fn read_bytes(path: &Path) -> Result<Vec<u8>> {
     let failed = |error| Error::reading(path, error);
     let file = File::open(path).map_err(failed)?;
     check_length(path, file.metadata().map_err(failed)?.len())?;

@@ -1,0 +1,11 @@
+# Videos and folders of frames, as `lap4d batch` finds them. Every node must see these paths.
+clips: clips
+output: results
+lap4d: lap4d
+
+# Any flags of `lap4d reconstruct`.
+reconstruct_flags: --prompts prompts --depth builtin
+
+# Queries for `lap4d eval grounding`. Without them the scenes are not scored.
+# annotations: annotations
+# evaluate_flags: --label-size 854x480
