@@ -5,6 +5,9 @@
 #[path = "../tests/support/equipment.rs"]
 mod equipment;
 mod error;
+#[cfg(test)]
+#[path = "../tests/support/fuzzer.rs"]
+mod fuzzer;
 mod monitor;
 
 // Layers, in order: each uses only those above it.

@@ -1,6 +1,8 @@
 //! Answers to questions: by rules, by a model that calls tools, or through MCP.
 
 mod answer;
+#[cfg(test)]
+mod fuzz;
 pub(crate) mod mcp;
 pub(crate) mod model;
 pub(crate) mod rules;

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use super::console;
 use super::reconstruct::PipelineArgs;
-use crate::media::{atomic, list};
+use crate::media::atomic::{self, AtomicFile};
+use crate::media::list;
 use crate::reconstruct::batch::{self, Entry, Found, Outcome, Shard, Summary};
 use crate::{Error, Result};
 
@@ -36,6 +37,9 @@ pub(crate) struct Args {
     /// Print each clip's name and path, parted by a tab, and stop
     #[arg(long)]
     list: bool,
+    /// Also write the summary here; it has each clip's time per stage
+    #[arg(long, value_name = "R.json")]
+    report: Option<PathBuf>,
     #[command(flatten)]
     pipeline: PipelineArgs,
 }
@@ -49,12 +53,17 @@ pub(crate) fn run(args: Args) -> Result<()> {
             |clip: &Found| console::print(format!("{}\t{}", clip.name, clip.input.display()));
         return clips.iter().try_for_each(print);
     }
+    // A report that cannot be written should not be found out after the work.
+    args.report.as_deref().map(AtomicFile::create).transpose()?;
     let summary = batch::run(&clips, &args.output, &options)?;
     console::print(describe(&summary))?;
     if args.only.is_none() {
         let part = args.shard.map(|Shard { index, count }| format!("-{index}-of-{count}"));
         let name = format!("summary{}.json", part.unwrap_or_default());
         atomic::write_json(&args.output.join(name), &summary)?;
+    }
+    if let Some(path) = &args.report {
+        atomic::write_json(path, &summary)?;
     }
     verdict(&summary, &args)
 }
@@ -73,8 +82,9 @@ fn chosen(mut clips: Vec<Found>, args: &Args) -> Result<Vec<Found>> {
 
 fn describe(summary: &Summary) -> String {
     let line = |Entry { name, outcome }: &Entry| match outcome {
-        Outcome::Done { seconds, warnings } => {
-            format!("done     {name}: {seconds:.1} s, {} warning(s)\n", warnings.len())
+        Outcome::Done { warnings, report } => {
+            let (seconds, warnings) = (report.seconds.total, warnings.len());
+            format!("done     {name}: {seconds:.1} s, {warnings} warning(s)\n")
         }
         Outcome::Skipped => format!("skipped  {name}: its scene is there\n"),
         Outcome::Failed { error, .. } => format!("failed   {name}: {error}\n"),

@@ -16,6 +16,8 @@ mod client;
 #[cfg(test)]
 mod client_tests;
 mod endpoint;
+#[cfg(test)]
+mod fuzz;
 mod message;
 mod reply;
 mod settings;

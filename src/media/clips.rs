@@ -1,14 +1,14 @@
 //! Cuts a stream of frames into the windows that the stages work on.
 
-use std::collections::VecDeque;
 use std::ops::Range;
 
 use image::RgbImage;
 use rayon::prelude::*;
 
 use super::border::Border;
-use super::input::{BORDER_SAMPLES, Frames};
-use super::looks::{CUT_CONTEXT, Thumbnail, is_cut};
+use super::input::BORDER_SAMPLES;
+use super::looks::{CUT_CONTEXT, Look};
+use super::stream::Stream;
 use super::{Clip, Input};
 use crate::Result;
 use crate::geometry::{Grid, SourceFrame};
@@ -23,7 +23,7 @@ const WINDOW_FRAMES: usize = 200;
 const SHORTEST_REST_TIMESTEPS: usize = 2;
 /// Frames must look out of body for this long to be left out; a flash of cautery is shorter.
 const LEAVING_S: f64 = 0.12;
-/// After that they must look in body for this long to be taken again.
+/// After that they must look like tissue for this long to be taken again.
 const RETURNING_S: f64 = 0.5;
 /// Cuts and stretches that get a warning of their own.
 const MOST_WARNINGS: usize = 20;
@@ -81,7 +81,7 @@ impl Clips {
     pub(crate) fn resume_after(mut self, last: SourceFrame) -> Self {
         let Range { start, end } = self.input.selection();
         self.cursor = last.0.clamp(start, end - 1);
-        let context = (CUT_CONTEXT + 1).max(self.frames_in(LEAVING_S));
+        let context = CUT_CONTEXT + self.frames_in(LEAVING_S);
         self.stream = Stream::new(&self.input, self.cursor.saturating_sub(context).max(start));
         Self { continues: true, resumed: true, yielded: true, ..self }
     }
@@ -104,9 +104,22 @@ impl Clips {
         (usual, usual + SHORTEST_REST_TIMESTEPS * stride)
     }
 
+    /// Whether the frames from this one on keep one look for so long, or to the end.
+    fn stays(&mut self, look: Look, frame: usize, seconds: f64) -> Result<bool> {
+        let frames = frame..frame + self.frames_in(seconds);
+        Ok(self.stream.looks(frames)?.iter().all(|&other| other == look))
+    }
+
     fn leaves_body_at(&mut self, frame: usize) -> Result<bool> {
-        let frames = frame..frame + self.frames_in(LEAVING_S);
-        Ok(self.skips_outside && self.stream.outside(frames)?.iter().all(|&outside| outside))
+        if !self.skips_outside {
+            return Ok(false);
+        }
+        // Gauze and tools move in; they do not replace the tissue from one frame to the next.
+        let turns_pale = frame > self.stream.first
+            && self.stays(Look::Tissue, frame - 1, 0.0)?
+            && self.stays(Look::Pale, frame, LEAVING_S)?
+            && self.stream.has_cut_at(frame)?;
+        Ok(turns_pale || self.stays(Look::Theatre, frame, LEAVING_S)?)
     }
 
     fn has_cut_at(&mut self, frame: usize) -> Result<bool> {
@@ -126,8 +139,7 @@ impl Clips {
             if left_at.is_none() && self.leaves_body_at(self.cursor)? {
                 left_at = Some(self.cursor);
             }
-            let settling = self.cursor..self.cursor + self.frames_in(RETURNING_S);
-            let inside = left_at.is_none() || !self.stream.outside(settling)?.contains(&true);
+            let inside = left_at.is_none() || self.stays(Look::Tissue, self.cursor, RETURNING_S)?;
             if inside && self.is_timestep(self.cursor) {
                 break;
             }
@@ -239,74 +251,4 @@ fn black_out(images: &mut [RgbImage], field: &Grid<bool>) {
         let bytes: &mut [u8] = image;
         runs.iter().for_each(|run| bytes[run.clone()].fill(0));
     });
-}
-
-/// The frames from `first` on, decoded as far as anyone has looked.
-struct Stream {
-    input: Input,
-    frames: Frames,
-    first: usize,
-    /// The latest frames. Earlier ones have been handed on or forgotten.
-    images: VecDeque<RgbImage>,
-    thumbnail: Option<Thumbnail>,
-    /// For each frame from `first` on.
-    changes: Vec<f32>,
-    outside: Vec<bool>,
-}
-
-impl Stream {
-    fn new(input: &Input, first: usize) -> Self {
-        Self {
-            input: input.clone(),
-            frames: input.frames(first..input.selection().end),
-            first,
-            images: VecDeque::new(),
-            thumbnail: None,
-            changes: Vec::new(),
-            outside: Vec::new(),
-        }
-    }
-
-    fn end(&self) -> usize {
-        self.first + self.changes.len()
-    }
-
-    fn read_until(&mut self, end: usize) -> Result<()> {
-        while self.end() < end
-            && let Some(image) = self.frames.next().transpose()?
-        {
-            let thumbnail = Thumbnail::of(&image, self.input.field());
-            self.changes
-                .push(self.thumbnail.as_ref().map_or(0.0, |last| thumbnail.change_from(last)));
-            self.outside.push(thumbnail.looks_out_of_body());
-            self.thumbnail = Some(thumbnail);
-            self.images.push_back(image);
-        }
-        Ok(())
-    }
-
-    /// Whether each of `frames`, as far as there are any, looks out of body.
-    fn outside(&mut self, frames: Range<usize>) -> Result<&[bool]> {
-        self.read_until(frames.end)?;
-        Ok(&self.outside[frames.start - self.first..frames.end.min(self.end()) - self.first])
-    }
-
-    fn has_cut_at(&mut self, frame: usize) -> Result<bool> {
-        self.read_until(frame + CUT_CONTEXT + 1)?;
-        Ok(is_cut(&self.changes, frame - self.first))
-    }
-
-    fn forget_before(&mut self, frame: usize) {
-        let kept = self.end().saturating_sub(frame);
-        self.images.drain(..self.images.len().saturating_sub(kept));
-    }
-
-    fn take(&mut self, frames: Range<usize>, keep_last: bool) -> Result<Vec<RgbImage>> {
-        self.read_until(frames.end)?;
-        self.forget_before(frames.start);
-        let mut images: Vec<_> =
-            self.images.drain(..frames.len() - usize::from(keep_last)).collect();
-        images.extend(self.images.front().filter(|_| keep_last).cloned());
-        Ok(images)
-    }
 }

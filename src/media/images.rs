@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::fs::File;
-use std::io::{BufRead, BufReader, Cursor, Seek};
+use std::io::{BufRead, BufReader, Cursor, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use image::codecs::jpeg::JpegEncoder;
@@ -17,6 +17,8 @@ use crate::{Error, Result};
 
 /// Set in a [`read_codes`] value that is a colour, whose red, green and blue fill the low bytes.
 pub(crate) const COLOUR: u32 = 1 << 24;
+const JPEG_END: [u8; 2] = [0xff, 0xd9];
+const LARGEST_JPEG: u64 = 3 * limits::FRAME_PIXELS as u64;
 
 fn damaged(path: &Path, error: impl Display) -> Error {
     let cause = format!("this is not a readable image ({error})");
@@ -59,8 +61,46 @@ fn decode(reader: ImageReader<impl BufRead + Seek>, path: &Path) -> Result<Dynam
     Ok(image)
 }
 
+/// The size of a picture that is all there, without decoding it.
 pub(super) fn read_size(path: &Path) -> Result<Size> {
-    Ok(start(open(path)?, path)?.2)
+    let size = start(open(path)?, path)?.2;
+    check_whole(path).map(|()| size)
+}
+
+/// Refuses a PNG or JPEG that is cut short. The JPEG decoder would fill the rest with grey.
+fn check_whole(path: &Path) -> Result<()> {
+    let failed = |error| Error::reading(path, error);
+    let reader = open(path)?;
+    let (format, mut file) = (reader.format(), reader.into_inner());
+    let mut from = |start: SeekFrom| {
+        let mut bytes = Vec::new();
+        file.seek(start)?;
+        file.by_ref().take(LARGEST_JPEG).read_to_end(&mut bytes).map(|_| bytes)
+    };
+    let tail = from(SeekFrom::End(-8)).unwrap_or_default();
+    // Phones and editors may add data after the end, so a wrong tail only calls for a closer look.
+    let is_whole = match format {
+        Some(ImageFormat::Png) => tail.starts_with(b"IEND") || read_rgb(path).is_ok(),
+        Some(ImageFormat::Jpeg) => {
+            tail.ends_with(&JPEG_END) || has_jpeg_end(&from(SeekFrom::Start(0)).map_err(failed)?)
+        }
+        _ => true,
+    };
+    let cut_short =
+        || Error::bad_file(path, "the image is cut short", "Copy it again, or remove it");
+    is_whole.then_some(()).ok_or_else(cut_short)
+}
+
+/// Steps over the segments before the picture, since a thumbnail in them has an end of its own.
+fn has_jpeg_end(bytes: &[u8]) -> bool {
+    const START_OF_SCAN: u8 = 0xda;
+    let mut rest = bytes.get(2..).unwrap_or_default();
+    while let [0xff, kind, high, low, ..] = *rest
+        && ![START_OF_SCAN, 0xff].contains(&kind)
+    {
+        rest = rest.get(2 + usize::from(u16::from_be_bytes([high, low]))..).unwrap_or_default();
+    }
+    rest.array_windows().any(|pair| *pair == JPEG_END)
 }
 
 /// Reads a picture, turned as its EXIF tag says.

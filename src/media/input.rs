@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 
 use super::border::Border;
 use super::folder::Folder;
-use super::looks::Thumbnail;
+use super::looks::{Look, Thumbnail};
 use super::video::{Reader, Video};
 use super::{Clips, Coverage, ReadOptions, images, series};
 use crate::geometry::{Grid, Rect, Scaling, Size, SourceFrame, stride_for};
@@ -155,7 +155,8 @@ impl Input {
 
     /// Whether one of its frames looks out of body, and the user has not asked to keep such.
     pub(crate) fn withholds(&self, frame: &RgbImage) -> bool {
-        !self.0.options.keep_out_of_body && Thumbnail::of(frame, self.field()).looks_out_of_body()
+        !self.0.options.keep_out_of_body
+            && Thumbnail::of(frame, self.field()).look() == Look::Theatre
     }
 
     /// The selection, window by window.

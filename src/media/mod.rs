@@ -17,6 +17,7 @@ pub(crate) mod samples;
 mod scaler;
 pub(crate) mod series;
 mod spelling;
+mod stream;
 pub(crate) mod table;
 #[cfg(test)]
 mod tests;

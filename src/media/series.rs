@@ -51,7 +51,7 @@ impl Series {
         let has_cholecseg_masks = truth.is_some();
         let frames = Some(ending_in(CHOLECSEG_FRAME)).filter(|frames| !frames.is_empty());
         let is_cholecseg = has_cholecseg_masks || !ending_in("_endo_mask").is_empty();
-        let (chosen, strays) = match if role == Role::Frames { frames } else { truth } {
+        let (mut chosen, strays) = match if role == Role::Frames { frames } else { truth } {
             Some(chosen) => (chosen, 0),
             None if is_cholecseg => {
                 let wanted =
@@ -66,6 +66,7 @@ impl Series {
             let cause = format!("{first} and {second} are the same frame");
             return Err(Error::bad_file(folder, cause, "Keep one of them"));
         }
+        sort_times(&mut chosen);
         let numbers = rising_numbers(&chosen);
         let files = chosen.into_iter().map(|entry| entry.path).collect();
         Ok(Self { files, numbers, strays, has_cholecseg_masks })
@@ -108,6 +109,28 @@ fn images_in(folder: &Path) -> Result<Vec<Entry>> {
     }
     entries.sort_by(|a, b| alphanumeric_sort::compare_str(&a.stem, &b.stem));
     Ok(entries)
+}
+
+/// The digits after the last point that stands between two digits, and the text around them.
+fn decimals(stem: &str) -> Option<[&str; 3]> {
+    let is_point = |[a, b, c]: &[u8; 3]| a.is_ascii_digit() && *b == b'.' && c.is_ascii_digit();
+    let (before, rest) = stem.split_at(stem.as_bytes().array_windows().rposition(is_point)? + 2);
+    let (digits, after) = rest.split_at(rest.bytes().take_while(u8::is_ascii_digit).count());
+    Some([before, digits, after])
+}
+
+/// Puts names that are times in order, where natural order would have 0.2 before 0.12. A counter
+/// behind a point is told from those by its 10, since no time is printed as 0.10 beside 0.2.
+fn sort_times(entries: &mut [Entry]) {
+    let parts: Option<Vec<_>> = entries.iter().map(|entry| decimals(&entry.stem)).collect();
+    let is_counter = |[_, digits, _]: &[&str; 3]| digits.len() > 1 && digits.ends_with('0');
+    if parts.is_some_and(|parts| !parts.iter().any(is_counter)) {
+        let padded = |entry: &Entry| {
+            let [before, digits, after] = decimals(&entry.stem).unwrap_or_default();
+            format!("{before}{digits:0<20}{after}")
+        };
+        entries.sort_by(|a, b| alphanumeric_sort::compare_str(padded(a), padded(b)));
+    }
 }
 
 fn digit_runs(stem: &str) -> impl DoubleEndedIterator<Item = &str> {
@@ -188,6 +211,13 @@ mod tests {
         assert_eq!(series("c.png a.png b.png", Role::Frames).unwrap().0, "a.png b.png c.png");
         let (_, found) = series("v1_5_x2.png v1_10_x2.png v1_20_x2.png", Role::Frames).unwrap();
         assert_eq!(found.gap(), Some(15));
+    }
+
+    #[test]
+    fn a_point_in_the_names_may_be_in_a_time_or_before_a_counter() {
+        for names in ["t0.0s.png t0.08s.png t0.12s.png t0.2s.png t1.0s.png", "1.9.png 1.10.png"] {
+            assert_eq!(series(names, Role::Frames).unwrap().0, names);
+        }
     }
 
     #[test]

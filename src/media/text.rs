@@ -11,7 +11,7 @@ use crate::{Error, Result};
 
 /// Reads UTF-8, UTF-16 or Windows-1252 text. The result has no BOM, and its lines end in `\n`.
 pub(crate) fn read(path: &Path) -> Result<String> {
-    decode(path, &read_bytes(path)?)
+    decode(path, read_bytes(path)?)
 }
 
 /// Reads a whole file, unless it is over the limit for text.
@@ -42,21 +42,31 @@ pub(super) fn check_values(path: &Path, count: usize) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn decode(path: &Path, bytes: &[u8]) -> Result<String> {
-    let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or_else(|| match bytes {
+pub(super) fn decode(path: &Path, bytes: Vec<u8>) -> Result<String> {
+    let (encoding, mark) = Encoding::for_bom(&bytes).unwrap_or_else(|| match bytes[..] {
         [1..=127, 0, ..] => (UTF_16LE, 0),
         [0, 1..=127, ..] => (UTF_16BE, 0),
-        _ if std::str::from_utf8(bytes).is_ok() => (UTF_8, 0),
+        _ if std::str::from_utf8(&bytes).is_ok() => (UTF_8, 0),
         _ => (WINDOWS_1252, 0),
     });
-    let text = encoding.decode_without_bom_handling_and_without_replacement(&bytes[mark..]);
-    let Some(text) = text.filter(|text| !text.contains('\0')) else {
+    let text = if encoding == UTF_8 {
+        String::from_utf8(bytes).ok()
+    } else {
+        encoding.decode_without_bom_handling_and_without_replacement(&bytes[mark..]).map(Into::into)
+    };
+    let Some(mut text) = text.filter(|text| !text.contains('\0')) else {
         return Err(Error::bad_file(path, "this is not a text file", "Save it as UTF-8 text"));
     };
     if encoding == WINDOWS_1252 {
         log::warn!("{} is not UTF-8 and was read as Windows-1252", path.display());
     }
-    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+    // Files that were joined end to end have a BOM each.
+    for (from, to) in [("\u{feff}", ""), ("\r\n", "\n"), ("\r", "\n")] {
+        if text.contains(from) {
+            text = text.replace(from, to);
+        }
+    }
+    Ok(text)
 }
 
 #[cfg(test)]
@@ -76,13 +86,13 @@ mod tests {
             big,
             b"a;Gef\xe4\xdf\nb\n".to_vec(),
         ] {
-            assert_eq!(decode(Path::new("t"), &bytes).unwrap(), "a;Gef\u{e4}\u{df}\nb\n");
+            assert_eq!(decode(Path::new("t"), bytes).unwrap(), "a;Gef\u{e4}\u{df}\nb\n");
         }
     }
 
     #[test]
     fn binary_and_oversized_files_are_refused() {
-        assert!(decode(Path::new("t"), b"\x89PNG\r\n\x1a\n\0\0").is_err());
+        assert!(decode(Path::new("t"), b"\x89PNG\r\n\x1a\n\0\0".into()).is_err());
         let file = tempfile::NamedTempFile::new().unwrap();
         file.as_file().set_len(limits::TEXT_BYTES + 1).unwrap();
         assert!(read(file.path()).unwrap_err().to_string().contains("256 MB"));

@@ -3,6 +3,8 @@
 mod activity;
 mod answer_picture;
 mod answer_recording;
+#[cfg(test)]
+mod fuzz;
 mod layout;
 mod overlay;
 mod points;

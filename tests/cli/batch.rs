@@ -32,12 +32,13 @@ fn clips_are_found_at_any_depth_named_apart_and_dealt_to_shards() {
     let frames = ["v01/v01_80/frame_80_endo.png", "v01/v01_80/frame_80_endo_mask.png"];
     let strays =
         ["._op9.mp4", "op9.jpg", "op10.jpg", "op9_masks/0.png", "op9_masks/1.png", "n.txt"];
+    touch(here, &["z/logo.png", "z/plan.png", "z/raw/deep.mkv"]);
     touch(here, &[&clips[..], &frames, &strays].concat());
     let names = |more: &[&str]| -> Vec<String> {
         let listing = run(here, &[&["batch", ".", "-o", "out", "--list"], more].concat());
         listing.lines().map(|line| line.split('\t').next().unwrap().to_owned()).collect()
     };
-    assert_eq!(names(&[]), ["a_case", "b_case", "op9_mov", "op9_mp4", "op10", "v01_80"]);
+    assert_eq!(names(&[]), ["a_case", "b_case", "op9_mov", "op9_mp4", "op10", "v01_80", "deep"]);
     assert_eq!(names(&["--shard", "1/4"]), ["b_case", "v01_80"]);
     assert!(names(&["--shard", "7/8"]).is_empty());
     refused(here, &["batch", ".", "-o", "out", "--shard", "4/4"], &["from 0"]);
@@ -61,8 +62,9 @@ fn a_bad_clip_does_not_stop_the_rest_and_finished_ones_are_skipped() {
 
     fs::remove_file(here.join("clips/broken.mp4")).unwrap();
     assert!(run(here, &batch).ends_with("0 done, 1 skipped, 0 failed\n"));
-    run(here, &[&batch[..], &["--force"]].concat());
+    run(here, &[&batch[..], &["--force", "--report", "report.json"]].concat());
     assert_eq!(summary(), json!({"good": "done"}));
+    assert_eq!(read_json(&here.join("report.json"))["clips"][0]["report"]["backend"], "cpu");
 }
 
 #[test]

@@ -2,6 +2,8 @@
 
 mod conclusion;
 mod frames;
+#[cfg(test)]
+mod fuzz;
 mod grid;
 pub(crate) mod prompts;
 mod reading;

@@ -25,37 +25,27 @@ impl Lenient {
     }
 }
 
-/// Gives keys their field's spelling. Also returns each stray key that resembles an absent field.
+/// Gives keys their field's spelling. A stray key that resembles an absent field is an error, even
+/// where other keys are ignored and that field is optional.
 fn respell(
     object: Map<String, Value>,
     fields: &'static [&'static str],
-) -> (Map<String, Value>, Vec<(String, &'static str)>) {
-    if object.keys().all(|key| fields.contains(&key.as_str())) {
-        return (object, Vec::new());
+) -> Result<Map<String, Value>, Error> {
+    let is_field = |key: &String| fields.contains(&key.as_str());
+    if object.keys().all(is_field) {
+        return Ok(object);
     }
     let mut absent: Vec<&str> =
         fields.iter().copied().filter(|field| !object.contains_key(*field)).collect();
-    let (mut respelt, mut slips) = (Map::new(), Vec::new());
-    for (mut key, value) in object {
-        if !fields.contains(&key.as_str()) {
-            if let Some(at) = absent.iter().position(|field| plain(field) == plain(&key)) {
-                key = absent.remove(at).to_owned();
-            } else if let Some(field) = suggest(&key, absent.iter().copied()) {
-                slips.push((key.clone(), field));
-            }
-        }
-        respelt.insert(key, value);
-    }
-    (respelt, slips)
-}
-
-fn explain_missing(error: Error, slips: &[(String, &str)]) -> Error {
-    let cause = error.to_string();
-    match slips.iter().find(|(_, field)| cause == format!("missing field `{field}`")) {
-        Some((key, field)) => {
-            Error::custom(format!("{cause} (did you mean `{field}` by `{key}`?)"))
-        }
-        None => error,
+    let respelt = |(key, value): (String, Value)| {
+        let meant = absent.iter().position(|field| plain(field) == plain(&key));
+        (meant.map_or(key, |at| absent.remove(at).to_owned()), value)
+    };
+    let object: Map<String, Value> = object.into_iter().map(respelt).collect();
+    let is_slip = |key: &&String| !is_field(key) && suggest(key, absent.iter().copied()).is_some();
+    match object.keys().find(is_slip) {
+        Some(key) => Err(Error::unknown_field(key, fields)),
+        None => Ok(object),
     }
 }
 
@@ -118,8 +108,7 @@ impl<'de> Deserializer<'de> for Lenient {
             let keys = fields.join("`, `");
             return Err(Error::custom(format!("expected an object with the keys `{keys}`")));
         };
-        let (object, slips) = respell(object, fields);
-        Self(object.into()).deserialize_any(visitor).map_err(|error| explain_missing(error, &slips))
+        Self(respell(object, fields)?.into()).deserialize_any(visitor)
     }
 
     fn deserialize_enum<V: Visitor<'de>>(

@@ -14,6 +14,7 @@ struct Click {
 #[derive(Debug, PartialEq, Deserialize)]
 struct Clicks {
     clicks: Vec<Click>,
+    title: Option<String>,
 }
 
 fn clicks(text: &str) -> Result<Clicks> {
@@ -23,7 +24,7 @@ fn clicks(text: &str) -> Result<Clicks> {
 
 #[test]
 fn other_spellings_give_the_same_values() {
-    let clean = Clicks { clicks: vec![Click { frame: 3, points: vec![[1.5, 2.0]] }] };
+    let clean = Clicks { clicks: vec![Click { frame: 3, points: vec![[1.5, 2.0]] }], title: None };
     for text in [
         r#"{"clicks": [{"frame": 3, "points": [[1.5, 2]]}], "note": "ignored"}"#,
         r#"{"clicks": [{"frame": "3", "points": [["1.5", " 2 "]]}]}"#,
@@ -37,7 +38,8 @@ fn other_spellings_give_the_same_values() {
 fn mistakes_are_named_with_their_place() {
     for (text, words) in [
         (r#"{"clicks": [{"frame": 1, "pionts": []}]}"#, "did you mean `points`"),
-        (r#"{"clics": []}"#, "did you mean `clicks` by `clics`"),
+        (r#"{"clics": []}"#, "did you mean `clicks`"),
+        (r#"{"clicks": [], "titel": "a"}"#, "did you mean `title`"),
         (r#"{"clicks": [{"frame": 1.5}]}"#, "at clicks[0].frame"),
         (r#"{"clicks": [{"frame": -1}]}"#, "at clicks[0].frame"),
         (r#"{"clicks": [{"frame": 1, "points": [[1, 2, 3]]}]}"#, "at clicks[0].points[0]"),

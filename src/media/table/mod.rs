@@ -8,7 +8,7 @@ mod workbook;
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Once, OnceLock};
 
 use self::number::DecimalMark;
 use super::spelling::{list, plain, suggest};
@@ -30,6 +30,8 @@ struct Record {
 pub(crate) struct Table {
     path: PathBuf,
     headers: Vec<String>,
+    /// Each header that is none of the expected ones, and whether it has been warned of.
+    strays: Vec<(String, Once)>,
     records: Vec<Record>,
     /// Whether `1.234` could be a thousand and more here, as where semicolons part the cells.
     dots_may_group: bool,
@@ -41,13 +43,13 @@ impl Table {
     /// Reads a table. `expected_headers` are names that the header may hold, by which it is told
     /// from a title, and a workbook's data sheet from its cover.
     pub(crate) fn read(path: &Path, expected_headers: &[&str]) -> Result<Self> {
-        Self::from_bytes(path, &text::read_bytes(path)?, expected_headers)
+        Self::from_bytes(path, text::read_bytes(path)?, expected_headers)
     }
 
-    fn from_bytes(path: &Path, bytes: &[u8], expected_headers: &[&str]) -> Result<Self> {
+    fn from_bytes(path: &Path, bytes: Vec<u8>, expected_headers: &[&str]) -> Result<Self> {
         let expected: Vec<String> = expected_headers.iter().map(|name| plain(name)).collect();
-        let (mut records, delimiter) = match bytes {
-            [b'P', b'K', 3, 4, ..] => (workbook::read(path, bytes, &expected)?, None),
+        let (mut records, delimiter) = match bytes[..] {
+            [b'P', b'K', 3, 4, ..] => (workbook::read(path, &bytes, &expected)?, None),
             [0xd0, 0xcf, 0x11, 0xe0, ..] => {
                 let cause = "this is an old .xls workbook, or one with a password";
                 return Err(Error::bad_file(path, cause, "Save it as .xlsx or .csv"));
@@ -64,7 +66,9 @@ impl Table {
         let headers = records.drain(..=header).next_back().map(|row| row.cells).unwrap_or_default();
         // Tables that were joined end to end repeat their header.
         records.retain(|record| record.cells != headers);
+        let strays = headers.iter().filter(|header| !expected.contains(&plain(header)));
         let table = Self {
+            strays: strays.map(|header| (header.clone(), Once::new())).collect(),
             path: path.to_owned(),
             marks: vec![OnceLock::new(); headers.len()],
             headers,
@@ -107,15 +111,29 @@ impl Table {
         &self.headers
     }
 
-    /// The column with the first of these names, whatever its letter case and punctuation.
-    pub(crate) fn column(&self, aliases: &[&str]) -> Option<usize> {
+    fn find(&self, aliases: &[&str]) -> Option<usize> {
         let find = |name: String| self.headers.iter().position(|header| plain(header) == name);
         aliases.iter().find_map(|alias| find(plain(alias)))
     }
 
+    /// The column with the first of these names, whatever its letter case and punctuation. If there
+    /// is none, a header that looks like a misspelling gets a warning.
+    pub(crate) fn column(&self, aliases: &[&str]) -> Option<usize> {
+        let found = self.find(aliases);
+        for (header, warned) in self.strays.iter().filter(|_| found.is_none()) {
+            if let Some(name) = suggest(header, aliases.iter().copied()) {
+                let path = self.path.display();
+                warned.call_once(|| {
+                    log::warn!("{path}: the column `{header}` is not read (did you mean `{name}`?)")
+                });
+            }
+        }
+        found
+    }
+
     /// [`Self::column`] for a column that must be there.
     pub(crate) fn require(&self, aliases: &[&str]) -> Result<usize> {
-        self.column(aliases).ok_or_else(|| {
+        self.find(aliases).ok_or_else(|| {
             let name = aliases.first().copied().unwrap_or_default();
             let near = aliases.iter().find_map(|alias| suggest(alias, self.headers()));
             let hint = near.map(|header| format!(" (did you mean `{name}` by `{header}`?)"));

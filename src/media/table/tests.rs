@@ -5,7 +5,7 @@ use super::*;
 const HEADERS: [&str; 3] = ["video", "clip", "score"];
 
 fn table(bytes: impl AsRef<[u8]>) -> Result<Table> {
-    Table::from_bytes(Path::new("t.csv"), bytes.as_ref(), &HEADERS)
+    Table::from_bytes(Path::new("t.csv"), bytes.as_ref().to_vec(), &HEADERS)
 }
 
 fn values(table: &Table) -> Result<Vec<(String, Option<usize>, Option<f64>)>> {
@@ -30,6 +30,7 @@ fn every_dialect_gives_the_same_values() {
         "Results, final\n\n,,\n VIDEO ,Clip,score,\n\"a, b\",\"0\",\"1,5\",\n,,\nc,12.0,,\n\n",
         "score\tvideo\tclip\n1.5\ta, b\t'0\n\tc\t12",
         "clip, video, score\n0, \"a, b\", 1.5\nclip, video, score\n12, c\n",
+        "\u{feff}video,clip,score\n\"a, b\",0,1.5\n\u{feff}video,clip,score\nc,12\n",
         ",video,clip,score\n0,\"a, b\",0,1.5\n1,c,12,\n",
     ] {
         assert_eq!(values(&table(text).unwrap()).unwrap(), clean(), "{text}");
@@ -54,6 +55,19 @@ fn a_workbook_is_read_past_its_cover_and_title() {
     assert_eq!(values(&read).unwrap(), clean());
     assert_eq!(read.rows().map(|row| row.line()).collect::<Vec<_>>(), [4, 900_001]);
     assert!(table(&bytes[..bytes.len() / 2]).unwrap_err().to_string().contains("workbook"));
+}
+
+#[test]
+fn a_merged_cell_holds_for_each_of_its_rows() {
+    let mut workbook = rust_xlsxwriter::Workbook::new();
+    let sheet = workbook.add_worksheet();
+    sheet.merge_range(0, 0, 1, 2, "Results", &Default::default()).unwrap();
+    sheet.write_row(2, 0, HEADERS).unwrap().write_column(3, 1, [0, 1, 2]).unwrap();
+    sheet.merge_range(3, 0, 4, 0, "a", &Default::default()).unwrap();
+    sheet.merge_range(4, 2, 9, 2, "0.5", &Default::default()).unwrap();
+    let read = values(&table(workbook.save_to_buffer().unwrap()).unwrap()).unwrap();
+    let rows = [("a", 0, None), ("a", 1, Some(0.5)), ("", 2, Some(0.5))];
+    assert_eq!(read, rows.map(|(video, clip, score)| (video.to_owned(), Some(clip), score)));
 }
 
 #[test]

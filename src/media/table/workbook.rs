@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::{self, Cursor, Read};
 use std::path::Path;
 
-use calamine::{Data, Reader, SheetType, SheetVisible, Xlsx};
+use calamine::{Data, Dimensions, Reader, SheetType, SheetVisible, Xlsx};
 
 use super::{Record, find_header};
 use crate::media::limits::TEXT_BYTES;
@@ -49,8 +49,17 @@ fn unpacked_length(bytes: &[u8]) -> io::Result<u64> {
 
 /// Cell by cell, because one stray cell far away would make the sheet's rectangle vast.
 fn read_sheet(path: &Path, workbook: &mut Xlsx<Cursor<&[u8]>>, name: &str) -> Result<Vec<Record>> {
+    let merged = workbook.merge_cells_by_sheet_name(name).map_err(|error| damaged(path, error))?;
     let mut cells = workbook.worksheet_cells_reader(name).map_err(|error| damaged(path, error))?;
     let (mut records, mut count, mut length) = (Vec::<Record>::new(), 0, 0);
+    let mut put = |row: &mut Vec<String>, column: usize, text: String| {
+        count += (column + 1).saturating_sub(row.len()).max(1);
+        length += text.len() as u64;
+        check_values(path, count).and(check_length(path, length))?;
+        row.resize(row.len().max(column + 1), String::new());
+        row[column] = text;
+        Ok(())
+    };
     while let Some(cell) = cells.next_cell().map_err(|error| damaged(path, error))? {
         let text = text_of(cell.get_value().clone().into());
         if text.is_empty() {
@@ -60,13 +69,18 @@ fn read_sheet(path: &Path, workbook: &mut Xlsx<Cursor<&[u8]>>, name: &str) -> Re
         if records.last().is_none_or(|record| record.line != line) {
             records.push(Record { line, cells: Vec::new() });
         }
-        let Some(Record { cells: row, .. }) = records.last_mut() else { continue };
-        count += (column + 1).saturating_sub(row.len());
-        length += text.len() as u64;
-        check_values(path, count)?;
-        check_length(path, length)?;
-        row.resize(row.len().max(column + 1), String::new());
-        row[column] = text;
+        let Some(record) = records.last_mut() else { continue };
+        put(&mut record.cells, column, text)?;
+    }
+    // A cell that is merged downwards is stored once, and shown beside each of its rows.
+    for Dimensions { start: (top, left), end: (bottom, _) } in merged {
+        let first = records.partition_point(|record| record.line <= top as usize);
+        let [head, below @ ..] = &mut records[first..] else { continue };
+        let text = head.cells.get(left as usize).filter(|_| head.line == top as usize + 1);
+        let Some(text) = text else { continue };
+        for record in below.iter_mut().take_while(|record| record.line <= bottom as usize + 1) {
+            put(&mut record.cells, left as usize, text.clone())?;
+        }
     }
     Ok(records)
 }

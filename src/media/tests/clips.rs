@@ -14,6 +14,15 @@ fn theatre() -> RgbImage {
     })
 }
 
+/// A face before a beige wall with a dark door.
+fn room() -> RgbImage {
+    RgbImage::from_fn(48, 32, |x, y| match (x, y) {
+        (18..30, 6..26) => Rgb([220, 170, 150]),
+        (0..12, _) => Rgb([70, 62, 58]),
+        _ => Rgb([215, 200, 180]),
+    })
+}
+
 /// Tissue that moves by a pixel in four frames, seen through `veil` with the given opacity.
 fn slow(frame: usize, veil: f32, opacity: f32) -> RgbImage {
     let mut image = tissue(SIZE, frame / 4);
@@ -81,6 +90,39 @@ fn cuts_and_out_of_body_stretches_end_a_window() {
     let options = ReadOptions { keep_out_of_body: true, ..ReadOptions::default() };
     let kept = shots(&scratch.open("frames", &options).unwrap());
     assert!(kept[0].0 == 0 && kept.iter().any(|&(first, last, _)| first < 130 && 130 < last));
+}
+
+#[test]
+fn a_pale_picture_is_outside_only_after_drapes_or_a_cut() {
+    let scratch = Scratch::with_frames((0..140).map(|frame| match frame {
+        20..24 => theatre(),
+        24..40 | 60..80 => room(),
+        // As when gauze is pushed in.
+        100.. => RgbImage::from_fn(48, 32, |x, y| {
+            if x as usize + 100 < frame { room()[(x, y)] } else { clear(frame)[(x, y)] }
+        }),
+        _ => clear(frame),
+    }));
+    let input = scratch.open("frames", &ReadOptions::default()).unwrap();
+    assert_eq!(shots(&input), [(0, 19, false), (40, 59, false), (80, 139, false)]);
+}
+
+#[test]
+fn black_frames_between_two_pictures_are_a_cut_and_within_one_are_not() {
+    let other = |frame: usize| {
+        let mut image = clear(frame);
+        image.enumerate_pixels_mut().filter(|(x, _, _)| *x < 20).for_each(|(_, _, pixel)| {
+            pixel.0 = pixel.0.map(|level| level / 3);
+        });
+        image
+    };
+    let scratch = Scratch::with_frames((0..60).map(|frame| match frame {
+        10 | 30 | 31 => RgbImage::new(48, 32),
+        ..30 => clear(frame),
+        _ => other(frame),
+    }));
+    let input = scratch.open("frames", &ReadOptions::default()).unwrap();
+    assert_eq!(spans(input.clips(Coverage::InBodyShots)), [(0, 31, false), (32, 59, false)]);
 }
 
 #[test]

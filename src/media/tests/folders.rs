@@ -33,6 +33,12 @@ fn a_frame_of_another_size_or_kind_is_named_before_work_starts() {
     assert_refused(open(), &["13.png", "32x48", "48x32"]);
     scratch.write("frames/13.png", "");
     assert_refused(open(), &["13.png", "not a readable image"]);
+    for whole in [png(SIZE, 13), images::encode_jpeg(&tissue(SIZE, 13), 95).unwrap()] {
+        scratch.write("frames/13.png", &whole[..whole.len() * 9 / 10]);
+        assert_refused(open(), &["13.png", "cut short"]);
+        scratch.write("frames/13.png", [&whole[..], b"a phone's notes"].concat());
+        assert!(open().is_ok());
+    }
 
     let mut vast = Vec::new();
     let mut writer = png::Encoder::new(&mut vast, 9000, 9000).write_header().unwrap();

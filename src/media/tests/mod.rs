@@ -2,4 +2,5 @@
 
 mod clips;
 mod folders;
+mod fuzz;
 mod videos;

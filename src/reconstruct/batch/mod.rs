@@ -10,7 +10,7 @@ use std::str::FromStr;
 use serde::Serialize;
 
 pub(crate) use self::search::{Found, find_clips};
-use super::{Options, reconstruct};
+use super::{Options, Report, reconstruct};
 use crate::monitor::check_interrupt;
 use crate::scene::Scene;
 use crate::{Error, Result};
@@ -40,8 +40,8 @@ impl FromStr for Shard {
 #[serde(tag = "status", rename_all = "lowercase")]
 pub(crate) enum Outcome {
     Done {
-        seconds: f64,
         warnings: Vec<String>,
+        report: Box<Report>,
     },
     /// Its scene was there already.
     Skipped,
@@ -104,5 +104,5 @@ fn run_one(clip: &Found, scene: &Path, options: &Options) -> Result<Outcome> {
     }
     let report = reconstruct(&clip.input, scene, &companions::options_for(clip, options)?)?;
     let warnings = Scene::open(scene)?.warnings().to_vec();
-    Ok(Outcome::Done { seconds: report.seconds.total, warnings })
+    Ok(Outcome::Done { warnings, report: Box::new(report) })
 }

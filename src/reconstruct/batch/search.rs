@@ -112,15 +112,15 @@ fn frames_of(folder: &Path) -> Option<PathBuf> {
     };
     let images = |paths: &[PathBuf]| paths.iter().filter(|path| is_image_name(path)).count();
     let own = entries(folder);
-    // Pictures beside videos, or fewer than the folders beside them, are thumbnails.
-    if own.iter().any(|path| is_video_name(path)) {
-        return None;
-    }
-    let inner = FRAME_FOLDERS.iter().map(|name| folder.join(name));
-    inner.into_iter().find(|inner| images(&entries(inner)) > 0).or_else(|| {
+    // Pictures that are fewer than the folders beside them, or that have videos beside or below
+    // them, are thumbnails.
+    let mut inner = FRAME_FOLDERS.iter().map(|name| folder.join(name));
+    let frames = inner.find(|inner| images(&entries(inner)) > 0).or_else(|| {
         let folders = || own.iter().filter(|path| path.is_dir()).count();
         (images(&own) > 1 && images(&own) > folders()).then(|| folder.to_owned())
-    })
+    })?;
+    let mut below = WalkDir::new(folder).follow_links(true).into_iter().flatten();
+    (!below.any(|entry| is_video_name(entry.path()))).then_some(frames)
 }
 
 /// Namesakes get their folders' names in front, then their extension behind, then a number.
