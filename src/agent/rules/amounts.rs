@@ -47,6 +47,7 @@ impl<'a> Inquiry<'a> {
         if self.sentence.does(&[Action::Touch])
             && is_plain_touch
             && cast.all.len() <= 2
+            && self.during.is_none()
             && !self.sentence.has(Aspect::Not)
         {
             let [a, b] = self.pair(cast)?;
@@ -99,7 +100,13 @@ impl<'a> Inquiry<'a> {
         if self.sentence.does(&[Force]) {
             return decline("geometry shows how far something moves, but not with what force");
         }
-        let (mover, moved) = self.mover(cast)?;
+        let (mover, moved) = match cast.all[..] {
+            // "How far is it pulled?" is about the spot that is held.
+            [one] if one.kind == Kind::Tissue && self.sentence.does(&[Drive]) => {
+                self.pair(cast).map(|[instrument, tissue]| (instrument, Some(tissue)))?
+            }
+            _ => self.mover(cast)?,
+        };
         if let Some(moved) = moved {
             let found = self.events(mover, moved)?;
             if !found.scope.segments.is_empty() && found.scope.units == Units::Relative {
@@ -126,7 +133,7 @@ impl<'a> Inquiry<'a> {
     pub(super) fn whether(&mut self, cast: &Cast<'a>) -> Found<AnswerValue> {
         use Action::*;
         let sentence = &self.sentence;
-        if !sentence.aspects.is_empty()
+        if sentence.aspects.iter().any(|aspect| *aspect != Aspect::Start)
             || sentence.does(&[Release, Vanish, Appear, Closest, Farthest])
         {
             return decline("it is better asked with \"when\"");

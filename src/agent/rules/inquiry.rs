@@ -3,6 +3,7 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::clauses;
 use super::sentence::{self, Sentence, Time};
 use super::tokens::{Noun, tokens};
 use super::vocabulary::Glue;
@@ -38,6 +39,8 @@ pub(super) struct Inquiry<'a> {
     pub sentence: Sentence,
     pub timestep: Option<Timestep>,
     pub range: Option<Span>,
+    /// The only times that count, if a clause says "while".
+    pub during: Option<Vec<Span>>,
     pub expects: Option<AnswerKind>,
     pub answer: &'a mut Answer,
 }
@@ -70,22 +73,40 @@ impl<'a> Inquiry<'a> {
             let fellows = objects.iter().filter(|object| object.kind == noun.kind);
             Noun { objects: fellows.map(|object| object.id).collect(), named: None, ..noun.clone() }
         };
-        let sentence =
-            sentence::read(tokens(&question.text, objects), general).map_err(Stop::Declined)?;
-        let Question { mut timestep, mut range, expects, .. } = *question;
-        match sentence.time {
-            Some(_) if timestep.is_some() || range.is_some() => {
-                return decline("the words give a time, and so does --timestep or --range");
+        let mut words = tokens(&question.text, objects);
+        words.truncate(words.iter().position(|word| word.is(Glue::Purpose)).unwrap_or(usize::MAX));
+        let clause = clauses::take(&mut words);
+        let sentence = sentence::read(words, general).map_err(Stop::Declined)?;
+        let Question { timestep, range, expects, .. } = *question;
+        let mut inquiry = Self {
+            toolbox,
+            sentence: sentence.clone(),
+            timestep,
+            range,
+            during: None,
+            expects,
+            answer,
+        };
+        inquiry.heed(&sentence)?;
+        if let Some((link, words)) = clause {
+            let clause = sentence::read(words, general).map_err(Stop::Declined)?;
+            inquiry.heed(&clause)?;
+            inquiry.narrow(link, clause)?;
+        }
+        Ok(inquiry)
+    }
+
+    /// Takes up the time that a sentence gives, and owns up to the words that were skipped.
+    fn heed(&mut self, sentence: &Sentence) -> Found<()> {
+        if let Some(Time { unit, first, last }) = sentence.time {
+            let ends = [first, last.unwrap_or(first)];
+            let [from, to] = ends.map(|time| timestep_of(self.toolbox.scene(), unit, time));
+            let (from, to) = (from?, to?);
+            let said = Span { first: from.min(to), last: from.max(to) };
+            if (self.timestep.is_some() || self.range.is_some()) && said != self.span() {
+                return decline("the words give one time, and --timestep or --range another");
             }
-            Some(Time { unit, first, last: None }) => {
-                timestep = Some(timestep_of(scene, unit, first)?)
-            }
-            Some(Time { unit, first, last: Some(last) }) => {
-                let [first, last] =
-                    [first.min(last), first.max(last)].map(|t| timestep_of(scene, unit, t));
-                range = Some(Span { first: first?, last: last? });
-            }
-            None => {}
+            (self.timestep, self.range) = (last.is_none().then_some(from), last.map(|_| said));
         }
         let unknown = format!("\"{}\"", sentence.unknown.join("\", \""));
         let skipped = sentence.unknown.len();
@@ -93,11 +114,10 @@ impl<'a> Inquiry<'a> {
         if skipped > MOST_UNKNOWN_WORDS || (skipped > 0 && sentence.actions.is_empty()) {
             return decline(format!("the rules do not know {unknown}"));
         }
-        let mut inquiry = Self { toolbox, sentence, timestep, range, expects, answer };
         if skipped > 0 {
-            inquiry.note(format!("Not understood, and left out: {unknown}."));
+            self.note(format!("Not understood, and left out: {unknown}."));
         }
-        Ok(inquiry)
+        Ok(())
     }
 
     pub(super) fn note(&mut self, note: impl Into<String>) {

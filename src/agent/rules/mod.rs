@@ -1,10 +1,12 @@
 //! Answers without a language model: a small grammar maps a question's form to tool calls.
 //!
-//! [`tokens`] gives the words their meanings, [`sentence`] finds the form, [`cast`] decides which
-//! objects are meant, and [`places`], [`times`] and [`amounts`] call the tools and read the results.
+//! [`tokens`] gives the words their meanings, [`sentence`] and [`clauses`] find the form, [`cast`]
+//! decides which objects are meant, and [`places`], [`times`] and [`amounts`] call the tools and
+//! read the results.
 
 mod amounts;
 mod cast;
+mod clauses;
 mod inquiry;
 mod places;
 mod sentence;
@@ -52,8 +54,11 @@ fn reply(toolbox: &Toolbox, question: &Question, answer: &mut Answer) -> Result<
     inquiry.drop_third_of_relative();
     let cast = inquiry.cast()?;
     match (inquiry.sentence.ask, question.expects) {
-        (Ask::Way, _) | (Ask::Where, Some(AnswerKind::Direction)) => inquiry.which_way(&cast),
-        (Ask::Where, _) => inquiry.where_is(&cast),
+        (Ask::Way | Ask::How, _) | (Ask::Where, Some(AnswerKind::Direction)) => {
+            inquiry.which_way(&cast)
+        }
+        (Ask::Point, _) if inquiry.means_moment() => inquiry.when(&cast),
+        (Ask::Where | Ask::Point, _) => inquiry.where_is(&cast),
         (Ask::When | Ask::Moment | Ask::During, _) => inquiry.when(&cast),
         (Ask::Often, _) => inquiry.how_often(&cast),
         (Ask::Far, _) => inquiry.how_far(&cast),

@@ -5,13 +5,29 @@ use serde_json::json;
 
 use super::cast::Cast;
 use super::inquiry::{Found, Inquiry, decline, longest};
-use super::vocabulary::{Action, Aspect};
+use super::vocabulary::{Action, Ask, Aspect};
 use crate::agent::{AnswerKind, AnswerValue};
 use crate::geometry::{Span, Timestep};
 use crate::scene::{Kind, Object};
+use crate::tools::Moving;
 
 /// An offset under this share of the whole is too slight to call a side.
 const MINOR_OFFSET: f32 = 0.2;
+
+/// A movement up to where it has got farthest: one that returns would add up to nothing.
+fn outward(moving: &Moving, movement: Span) -> Span {
+    let (mut travelled, mut farthest) = (Vector3::zeros(), (0.0, movement.last));
+    for timestep in movement.timesteps() {
+        let velocity =
+            Vector3::from(moving.scope.at(&moving.velocities, timestep).unwrap_or([0.0; 3]));
+        let reach = (travelled + velocity / 2.0).norm();
+        if reach > farthest.0 {
+            farthest = (reach, timestep);
+        }
+        travelled += velocity;
+    }
+    Span { last: farthest.1, ..movement }
+}
 
 impl<'a> Inquiry<'a> {
     pub(super) fn where_is(&mut self, cast: &Cast<'a>) -> Found<AnswerValue> {
@@ -119,7 +135,11 @@ impl<'a> Inquiry<'a> {
         if self.sentence.has(Aspect::Relative) && cast.all.len() == 2 {
             return self.offset(cast);
         }
-        if self.sentence.has(Aspect::Not) || self.sentence.actions.is_empty() {
+        let moves = self.sentence.does(&[Action::Move, Action::Drive]);
+        if self.sentence.has(Aspect::Not)
+            || self.sentence.actions.is_empty()
+            || (self.sentence.ask == Ask::How && !moves)
+        {
             return decline("it does not say what moves");
         }
         let (mover, moved) = self.mover(cast)?;
@@ -192,7 +212,8 @@ impl<'a> Inquiry<'a> {
             );
         }
         if pulls.is_empty() {
-            pulls = self.moving(mover)?.ranges;
+            let moving = self.moving(mover)?;
+            pulls.extend(moving.ranges.iter().map(|&movement| outward(&moving, movement)));
         }
         let span = longest(&pulls).filter(|span| span.count() > 1).unwrap_or(given);
         self.note(format!(

@@ -47,10 +47,6 @@ impl Sentence {
     }
 }
 
-fn side(token: &Token) -> Option<Side> {
-    if let Sense::Known(Meaning::Side(side)) = token.sense { Some(side) } else { None }
-}
-
 /// Takes "at timestep 4", "from frame 8 to 40" or "between 1 and 2 seconds" out of the tokens.
 fn take_time(tokens: &mut Vec<Token>) -> Result<Option<Time>, String> {
     let number = |token: &Token| if let Sense::Number(n) = token.sense { Some(n) } else { None };
@@ -82,7 +78,7 @@ fn take_time(tokens: &mut Vec<Token>) -> Result<Option<Time>, String> {
 /// Reads the noun at `at` with what belongs to it, and returns where its phrase ends.
 fn read_mention(tokens: &[Token], at: usize, noun: &Noun, sentence: &mut Sentence) -> usize {
     let is_modifier = |token: &Token| {
-        side(token).is_some()
+        token.side().is_some()
             || [Glue::Both, Glue::Other, Glue::And].iter().any(|&glue| token.is(glue))
     };
     let modifiers = tokens[..at].iter().rev().take_while(|token| is_modifier(token)).count();
@@ -121,7 +117,7 @@ fn read_mention(tokens: &[Token], at: usize, noun: &Noun, sentence: &mut Sentenc
             }
             end = after_link + 1;
         // "The grasper in the back"; but "pull the liver to the left" is a heading.
-        } else if let Some(side) = linked.and_then(side)
+        } else if let Some(side) = linked.and_then(Token::side)
             && link.is_some_and(|link| {
                 link.is(Glue::Place) && (link.text != "to" || noun.kind == Kind::Instrument)
             })
@@ -137,11 +133,11 @@ fn read_mention(tokens: &[Token], at: usize, noun: &Noun, sentence: &mut Sentenc
     let groups: Vec<&[Token]> = before.split(|token| token.is(Glue::And)).collect();
     for group in &groups {
         let mut one = mention.clone();
-        one.sides.extend(group.iter().filter_map(side));
+        one.sides.extend(group.iter().filter_map(Token::side));
         one.noun.plural &= groups.len() == 1;
         sentence.mentions.push(one);
     }
-    let attached = before.iter().filter_map(side).count();
+    let attached = before.iter().filter_map(Token::side).count();
     sentence.headings.truncate(sentence.headings.len().saturating_sub(attached));
     end
 }
@@ -152,7 +148,7 @@ fn restore_nouns(tokens: &mut Vec<Token>, general: impl Fn(&Noun) -> Noun) {
     let mut k = 0;
     while k + 1 < tokens.len() {
         let is_named = |token: &&Token| token.noun().is_some_and(|noun| noun.named.is_some());
-        let is_qualifier = side(&tokens[k]).is_some() || tokens[k].is(Glue::Other);
+        let is_qualifier = tokens[k].side().is_some() || tokens[k].is(Glue::Other);
         let following = tokens[k + 2..].iter().find(|token| !token.is(Glue::Article));
         let omitted = if is_qualifier && tokens[k + 1].is(Glue::And) {
             following
@@ -172,34 +168,37 @@ fn restore_nouns(tokens: &mut Vec<Token>, general: impl Fn(&Noun) -> Noun) {
     }
 }
 
+/// What is asked for. Other question words may stand in a question without asking anything.
+fn main_ask(tokens: &[Token]) -> Result<Ask, String> {
+    let mut asks: Vec<Ask> = tokens.iter().filter_map(Token::ask).collect();
+    // "What is the direction", "the grasper which is left", "the moment where the gap is least".
+    if asks.iter().any(|&ask| ask != Ask::What) {
+        asks.retain(|&ask| ask != Ask::What);
+    }
+    let is_time = |ask: &Ask| matches!(ask, Ask::When | Ask::Moment | Ask::During | Ask::Point);
+    asks.dedup_by(|later, ask| {
+        later == ask || (is_time(ask) && (is_time(later) || matches!(later, Ask::Where | Ask::Far)))
+    });
+    match asks[..] {
+        [ask] => Ok(ask),
+        [] if tokens.first().is_some_and(|token| token.is(Glue::Auxiliary)) => Ok(Ask::Whether),
+        [] => Err("it does not ask where, when, which way, how often or how far".into()),
+        _ => Err("it asks more than one thing".into()),
+    }
+}
+
 /// Reads the tokens, or says what stands in the way. `general` widens a noun to its class.
 pub(super) fn read(
     mut tokens: Vec<Token>,
     general: impl Fn(&Noun) -> Noun,
 ) -> Result<Sentence, String> {
-    tokens.truncate(tokens.iter().position(|token| token.is(Glue::Purpose)).unwrap_or(usize::MAX));
-    if let Some(token) = tokens.iter().find(|token| token.is(Glue::Beyond)) {
+    let beyond = [Glue::Beyond, Glue::While, Glue::Before, Glue::After];
+    if let Some(token) = tokens.iter().find(|token| beyond.iter().any(|&glue| token.is(glue))) {
         return Err(format!("the rules cannot judge \"{}\"", token.text));
     }
     let time = take_time(&mut tokens)?;
     restore_nouns(&mut tokens, general);
-    let asks = tokens.iter().filter_map(|token| match token.sense {
-        Sense::Known(Meaning::Ask(ask)) => Some(ask),
-        _ => None,
-    });
-    let mut asks: Vec<Ask> = asks.collect();
-    // "What is the direction" and "the grasper which is left" ask no second question.
-    if asks.iter().any(|&ask| ask != Ask::What) {
-        asks.retain(|&ask| ask != Ask::What);
-    }
-    let is_time = |ask: &Ask| matches!(ask, Ask::When | Ask::Moment | Ask::During);
-    asks.dedup_by(|a, b| a == b || (is_time(a) && is_time(b)));
-    let ask = match asks[..] {
-        [ask] => ask,
-        [] if tokens.first().is_some_and(|token| token.is(Glue::Auxiliary)) => Ask::Whether,
-        [] => return Err("it does not ask where, when, which way, how often or how far".into()),
-        _ => return Err("it asks, or depends on, more than one thing".into()),
-    };
+    let ask = main_ask(&tokens)?;
 
     let mut sentence = Sentence {
         ask,
@@ -234,7 +233,7 @@ pub(super) fn read(
                 let mut onward = tokens[next..].iter().skip_while(|t| t.sense == Sense::Unknown);
                 let describes = onward
                     .next()
-                    .is_some_and(|t| t.noun().is_some() || t.is(Glue::Of) || side(t).is_some());
+                    .is_some_and(|t| t.noun().is_some() || t.is(Glue::Of) || t.side().is_some());
                 if next > 0 && tokens[next - 1].is(Glue::Article) && !describes {
                     return Err(format!("the scene has no \"{}\"", token.text));
                 }
@@ -243,6 +242,14 @@ pub(super) fn read(
             _ => {}
         }
         next += 1;
+    }
+    // A distance at its least or its most is two things at their closest or farthest.
+    if sentence.actions.is_empty() && tokens.iter().any(|token| token.ask() == Some(Ask::Far)) {
+        let extremes = [(Aspect::Least, Action::Closest), (Aspect::Most, Action::Farthest)];
+        let said = extremes.into_iter().find(|(aspect, _)| sentence.has(*aspect));
+        sentence.actions.extend(said.map(|(_, action)| action));
+    } else if sentence.has(Aspect::Least) {
+        return Err("of the least, the rules only find distances".into());
     }
     Ok(sentence)
 }

@@ -80,6 +80,56 @@ fn many_wordings_reach_the_right_answer() {
 }
 
 #[test]
+fn idioms_and_commands_reach_the_right_answer() {
+    let (toolbox, _folder) = sketch(&CAST, &ONCE, story);
+    let (grip, up) = (json!([[4, 12]]), json!([0, -1, 0]));
+    let place = ask(&toolbox, "Where does the grasper grip the gallbladder?");
+    let closest = ask(&toolbox, "When is the hook closest to the grasper?");
+    assert!(place.is_array() && closest.is_u64(), "{place} {closest}");
+    assert_answers(
+        &toolbox,
+        &[
+            ("Give the frames in which the grasper has the gallbladder in its jaws.", grip.clone()),
+            ("Could you tell me the time span over which the forceps clutch the GB?", grip),
+            ("Until when does the grasper hold the gallbladder?", json!(13)),
+            ("At what point does the grasper let go of the gallbladder?", json!(13)),
+            ("Find the first timestep where the grasper touches the gallbladder.", json!(4)),
+            ("When does contact between the grasper and the gallbladder end?", json!(13)),
+            ("When does the grasper latch onto the gallbladder?", json!(4)),
+            ("When is the liver still?", json!([[0, 19]])),
+            ("What is the contact point of the grasper and the gallbladder?", place.clone()),
+            ("Mark the spot where the grasper holds the gallbladder.", place.clone()),
+            ("At which point does the grasper hold the gallbladder?", place),
+            ("When is the distance between the hook and the grasper smallest?", closest),
+            ("How does the gallbladder move between timesteps 5 and 9?", up.clone()),
+            ("Which way is the gallbladder pulled?", up.clone()),
+            ("Does the gallbladder go up or down from timestep 5 to 9?", up),
+        ],
+    );
+}
+
+#[test]
+fn a_second_clause_gives_the_time() {
+    let (toolbox, _folder) = sketch(&CAST, &ONCE, story);
+    let hook = ask(&toolbox, "Where is the hook at timestep 13?");
+    assert!(hook.is_array(), "{hook}");
+    assert_answers(
+        &toolbox,
+        &[
+            ("Where is the hook when the grasper lets go of the gallbladder?", hook.clone()),
+            ("When the grasper releases the gallbladder, where is the hook?", hook),
+            (
+                "When is the hook visible while the grasper holds the gallbladder?",
+                json!([[10, 12]]),
+            ),
+            ("Which way does the gallbladder move while the grasper holds it?", json!([0, -1, 0])),
+            ("Which way does the gallbladder move after the grasper drops it?", json!([0, 1, 0])),
+            ("When does the grasper move before touching the gallbladder?", json!([[0, 4]])),
+        ],
+    );
+}
+
+#[test]
 fn neutral_and_unlisted_names_are_resolved_by_name_position_and_touch() {
     let names = ["tissue 1", "tissue 2", "instrument 1", "instrument 2"];
     let (toolbox, _folder) = sketch(&names, &ONCE, story);
@@ -114,13 +164,16 @@ fn what_is_not_understood_is_declined_with_the_reason() {
         ("When is the hook coagulating the gallbladder?", "current"),
         ("When does the grasper twiddle the gallbladder?", "twiddle"),
         ("When does the grasper almost touch the liver?", "almost"),
-        ("Where is the hook when the grasper lets go?", "more than one"),
-        ("When does the grasper move after touching the gallbladder?", "after"),
+        ("Where is the hook, and how far does the grasper move?", "more than one"),
+        ("Where is the grasper when the hook touches the gallbladder?", "never seen"),
+        ("How is the grasper holding the gallbladder?", "what moves"),
+        ("When will the grasper touch the liver?", "will"),
         ("How much force does the grasper apply to the gallbladder?", "force"),
         ("When are both graspers touching the liver?", "only grasper"),
         ("Where is the hook at timestep 3?", "out of view"),
         ("Where is the hook at timestep 300?", "0 to 19"),
         ("Which way does the instrument move?", "name one"),
+        ("When does the liver move the least?", "only find distances"),
         ("¿Cuándo toca la pinza la vesícula?", "does not ask"),
         ("when", "names no"),
     ] {

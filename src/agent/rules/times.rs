@@ -57,6 +57,26 @@ impl State {
         Self { holds: self.holds.iter().map(|holds| holds.map(|holds| !holds)).collect(), ..self }
     }
 
+    fn only(mut self, times: &[Span]) -> Self {
+        let allowed = Self::of(self.scope.clone(), times, &[]);
+        for (degree, allowed) in self.degree.iter_mut().zip(&allowed.holds) {
+            *degree = degree.filter(|_| *allowed == Some(true));
+        }
+        self.and(&allowed)
+    }
+
+    /// The ranges, joined where only unknown timesteps lie between them: going out of view is no change.
+    fn spells(&self) -> Vec<Span> {
+        let open = self.scope.runs(&self.holds, |holds| *holds != Some(false));
+        let holds = |timestep: &Timestep| self.scope.at(&self.holds, *timestep) == Some(true);
+        let spell = |open: Span| {
+            let (first, last) =
+                (open.timesteps().find(holds)?, open.timesteps().filter(holds).last()?);
+            Some(Span { first, last })
+        };
+        open.into_iter().filter_map(spell).collect()
+    }
+
     pub(super) fn ranges(&self) -> Vec<Span> {
         self.scope.runs(&self.holds, |holds| *holds == Some(true))
     }
@@ -97,10 +117,11 @@ impl<'a> Inquiry<'a> {
         if !unknown.is_empty() {
             self.note(format!("Out of view, so unknown, at timesteps {}.", in_words(&unknown)));
         }
-        Ok(if sentence.has(Aspect::Not) != sentence.does(&[Rest]) {
-            state.negated()
-        } else {
-            state
+        let is_denied = sentence.has(Aspect::Not) != sentence.does(&[Rest]);
+        let state = if is_denied { state.negated() } else { state };
+        Ok(match &self.during {
+            Some(times) => state.only(times),
+            None => state,
         })
     }
 
@@ -247,6 +268,19 @@ impl<'a> Inquiry<'a> {
         }
     }
 
+    /// Whether "at what point" asks for a moment rather than a place.
+    pub(super) fn means_moment(&self) -> bool {
+        use Action::*;
+        match self.expects {
+            Some(kind) => matches!(kind, AnswerKind::Timestep | AnswerKind::Ranges),
+            None if self.timestep.is_some() => false,
+            None => {
+                !self.sentence.aspects.is_empty()
+                    || self.sentence.does(&[Release, Appear, Vanish, Closest, Farthest, Level])
+            }
+        }
+    }
+
     pub(super) fn when(&mut self, cast: &Cast<'a>) -> Found<AnswerValue> {
         use Action::*;
         let state = self.state(cast)?;
@@ -257,7 +291,7 @@ impl<'a> Inquiry<'a> {
             || sentence.does(&[Closest, Farthest, NearestToCamera, FarthestFromCamera]);
         let one_moment = match (self.expects, sentence.ask) {
             (Some(AnswerKind::Ranges), _) => false,
-            (Some(AnswerKind::Timestep), _) | (_, Ask::Moment) => true,
+            (Some(AnswerKind::Timestep), _) | (_, Ask::Moment | Ask::Point) => true,
             _ => {
                 ends || begins
                     || extreme
@@ -284,6 +318,16 @@ impl<'a> Inquiry<'a> {
                 AnswerValue::Ranges(ranges)
             });
         }
+        if one_moment
+            && sentence.does(&[Level])
+            && sentence.aspects.is_empty()
+            && let Some((timestep, degree)) = state.peak()
+        {
+            if degree < -LEVEL {
+                self.note("They are never level; this is when they come nearest to it.");
+            }
+            return Ok(AnswerValue::Timestep(timestep));
+        }
         if one_moment {
             return self.moment(&state, ends);
         }
@@ -292,7 +336,7 @@ impl<'a> Inquiry<'a> {
 
     /// The first timestep of a state, or the first after it.
     fn moment(&mut self, state: &State, ends: bool) -> Found<AnswerValue> {
-        let (all, whole) = (state.ranges(), state.scope.range);
+        let (all, whole) = (state.spells(), state.scope.range);
         let (first, last) = (self.sentence.has(Aspect::First), self.sentence.has(Aspect::Last));
         // A state that the scene opens or closes on is not seen to change there.
         let changes = |range: &Span| {

@@ -1,6 +1,8 @@
 //! A question's words as meanings, with the scene's own names among them.
 
-use super::vocabulary::{Glue, Meaning, Thing, is_plural_or_same, meanings_in, phrases_at, words};
+use super::vocabulary::{
+    Ask, Glue, Meaning, Side, Thing, is_plural_or_same, meanings_in, phrases_at, plain_words, words,
+};
 use crate::scene::{Kind, Object, ObjectId};
 
 /// Words that name one or more objects.
@@ -35,6 +37,14 @@ impl Token {
         self.sense == Sense::Known(Meaning::Glue(glue))
     }
 
+    pub(super) fn ask(&self) -> Option<Ask> {
+        if let Sense::Known(Meaning::Ask(ask)) = self.sense { Some(ask) } else { None }
+    }
+
+    pub(super) fn side(&self) -> Option<Side> {
+        if let Sense::Known(Meaning::Side(side)) = self.sense { Some(side) } else { None }
+    }
+
     pub(super) fn noun(&self) -> Option<&Noun> {
         if let Sense::Noun(noun) = &self.sense { Some(noun) } else { None }
     }
@@ -63,13 +73,14 @@ fn ids(objects: &[Object], accept: impl Fn(&Object) -> bool) -> Vec<ObjectId> {
 }
 
 /// The longest run at the start of `rest` that names objects, and its length.
-fn noun_at(rest: &[String], objects: &[Object], is_free: bool) -> Option<(usize, Noun)> {
+fn noun_at(rest: &[String], objects: &[Object]) -> Option<(usize, Noun)> {
     let length_of = |name: &[String]| {
         let matches =
             rest.get(..name.len())?.iter().zip(name).all(|(a, b)| is_plural_or_same(a, b));
         (matches && !name.is_empty()).then_some(name.len())
     };
-    // A word that the vocabulary lacks may still be part of a name: "the ureter" for "left ureter".
+    // A word that the vocabulary lacks may still be part of a name: "the ovary" for "left ovary".
+    let is_free = phrases_at(rest).next().is_none();
     let own_length = |object: &Object| {
         let names = [words(&object.name), words(&object.class)];
         let whole = names.iter().filter_map(|name| length_of(name));
@@ -110,17 +121,18 @@ fn noun_at(rest: &[String], objects: &[Object], is_free: bool) -> Option<(usize,
 }
 
 pub(super) fn tokens(text: &str, objects: &[Object]) -> Vec<Token> {
-    let (words, mut tokens, mut next) = (words(text), Vec::<Token>::new(), 0);
+    let (words, mut tokens, mut next) = (plain_words(text), Vec::<Token>::new(), 0);
     while let Some(word) = words.get(next) {
         let rest = &words[next..];
-        let others = phrases_at(rest).filter(|(_, meaning)| !matches!(meaning, Meaning::Thing(_)));
+        let others = phrases_at(rest)
+            .filter(|(_, meaning)| !matches!(meaning, Meaning::Thing(_) | Meaning::Rewording(_)));
         // Of phrases equally long, the first in the file.
         let known = others.min_by_key(|(length, _)| std::cmp::Reverse(*length));
         // "Hook" and "clamp" are verbs between a noun and its object.
         let takes_object =
             rest.get(1).is_some_and(|word| ["the", "into", "onto"].contains(&word.as_str()));
         let is_verb = takes_object && tokens.last().is_some_and(|token| token.noun().is_some());
-        let noun = noun_at(rest, objects, known.is_none()).filter(|(length, _)| {
+        let noun = noun_at(rest, objects).filter(|(length, _)| {
             known.is_none_or(|(other, _)| *length > other || (*length == other && !is_verb))
         });
         let (length, sense) = match (noun, known, word.parse::<f64>()) {

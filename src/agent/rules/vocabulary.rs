@@ -12,10 +12,14 @@ use crate::scene::Kind;
 #[serde(rename_all = "lowercase")]
 pub(super) enum Ask {
     Where,
+    /// "At what point", which may be a place or a moment.
+    Point,
     When,
     Moment,
     During,
     Way,
+    /// A way, if what follows is a movement.
+    How,
     Often,
     Far,
     Long,
@@ -60,6 +64,7 @@ pub(super) enum Aspect {
     First,
     Last,
     Most,
+    Least,
     Not,
     Relative,
 }
@@ -98,6 +103,9 @@ pub(super) enum Glue {
     Frame,
     Seconds,
     Auxiliary,
+    While,
+    Before,
+    After,
     /// Starts a clause that says why, which changes no answer.
     Purpose,
     Filler,
@@ -127,6 +135,8 @@ pub(super) enum Meaning {
     Side(Side),
     Glue(Glue),
     Thing(Thing),
+    /// Says the same as these other words.
+    Rewording(&'static str),
 }
 
 static PHRASES: LazyLock<Vec<(Vec<String>, Meaning)>> = LazyLock::new(|| {
@@ -150,6 +160,7 @@ fn lines() -> impl Iterator<Item = (Option<Meaning>, &'static str)> {
         section = if line.starts_with('[') { line } else { section };
         let (name, phrases) = line.split_once(':')?;
         let meaning = match section {
+            "[rewordings]" => Some(Meaning::Rewording(name)),
             "[asks]" => named(name).map(Meaning::Ask),
             "[actions]" => named(name).map(Meaning::Action),
             "[aspects]" => named(name).map(Meaning::Aspect),
@@ -207,6 +218,25 @@ pub(super) fn phrases_at(words: &[String]) -> impl Iterator<Item = (usize, Meani
     })
 }
 
+/// A question's words, with each idiom replaced by plain ones.
+pub(super) fn plain_words(text: &str) -> Vec<String> {
+    let (said, mut plain, mut next) = (words(text), Vec::new(), 0);
+    while next < said.len() {
+        let longest = phrases_at(&said[next..]).max_by_key(|(length, _)| *length);
+        let length = longest.map_or(1, |(length, _)| length);
+        match longest {
+            Some((_, Meaning::Rewording(others))) => plain.extend(words(others)),
+            _ => plain.extend_from_slice(&said[next..next + length]),
+        }
+        next += length;
+    }
+    // "Still" is a state at the end of a question, and says nothing elsewhere.
+    if let Some(last) = plain.last_mut().filter(|last| *last == "still") {
+        *last = "stationary".into();
+    }
+    plain
+}
+
 /// What the longest phrases in a name mean, from left to right.
 pub(super) fn meanings_in(name: &str) -> Vec<Meaning> {
     let (words, mut found, mut next) = (words(name), Vec::new(), 0);
@@ -229,6 +259,7 @@ mod tests {
     fn every_line_has_a_known_meaning_and_no_empty_phrase() {
         assert_eq!(lines().find(|(meaning, _)| meaning.is_none()), None);
         assert!(PHRASES.iter().all(|(phrase, _)| !phrase.is_empty()));
+        assert_eq!(plain_words("Until when is it still?"), words("when stop is it stationary"));
     }
 
     #[test]
