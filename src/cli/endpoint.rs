@@ -5,6 +5,7 @@ use std::time::Duration;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde_json::{Map, Value};
 
+use crate::eval::run::RunOptions;
 use crate::llm::{Client, Coordinates, Settings};
 use crate::{Error, Result};
 
@@ -77,6 +78,14 @@ impl EndpointArgs {
         Client::new(settings).map(Some)
     }
 
+    /// The model that an evaluator asks, which it needs unless it only scores.
+    pub(crate) fn for_run(&self, run: &RunOptions, published: Sampling) -> Result<Option<Client>> {
+        if run.score_only {
+            return Ok(None);
+        }
+        self.client_with(published)?.ok_or_else(|| no_server("--endpoint")).map(Some)
+    }
+
     fn endpoint(&self) -> Option<&str> {
         self.endpoint.as_deref().filter(|endpoint| !endpoint.trim().is_empty())
     }
@@ -87,6 +96,64 @@ impl EndpointArgs {
         settings.timeout = Duration::from_secs_f64(self.timeout);
         settings.retries = self.retries;
         settings
+    }
+}
+
+#[derive(Debug, Clone, clap::Args)]
+#[command(next_help_heading = "Judge")]
+pub(crate) struct JudgeArgs {
+    /// The model that grades replies, at temperature 0
+    #[arg(long, value_name = "NAME")]
+    judge_model: Option<String>,
+    /// Its server [default: --endpoint]. Its key is read from LAP4D_JUDGE_API_KEY, else OPENAI_API_KEY
+    #[arg(long, value_name = "URL", requires = "judge_model")]
+    judge_endpoint: Option<String>,
+    /// Further keys for every request to a judge. A null removes that key
+    #[arg(long, value_name = "JSON", value_parser = json_object)]
+    judge_extra_body: Option<Map<String, Value>>,
+}
+
+impl JudgeArgs {
+    const KEY: &str = "LAP4D_JUDGE_API_KEY";
+
+    /// `None` if no judge is named.
+    pub(crate) fn client(&self, main: &EndpointArgs) -> Result<Option<Client>> {
+        let judge = |model: &String| self.connect(main, None, model, &[Self::KEY]);
+        self.judge_model.as_ref().map(judge).transpose()
+    }
+
+    /// Another judge, on `server` or else on the first one's.
+    pub(crate) fn second(
+        &self,
+        main: &EndpointArgs,
+        server: Option<&str>,
+        model: &str,
+    ) -> Result<Client> {
+        let keys = ["LAP4D_SECOND_JUDGE_API_KEY", Self::KEY];
+        // The first judge's key goes only to the first judge's server.
+        self.connect(main, server, model, if server.is_some() { &keys[..1] } else { &keys })
+    }
+
+    fn connect(
+        &self,
+        main: &EndpointArgs,
+        server: Option<&str>,
+        model: &str,
+        keys: &[&str],
+    ) -> Result<Client> {
+        let server =
+            server.or(self.judge_endpoint.as_deref()).or(main.endpoint()).ok_or_else(|| {
+                Error::bad_input(
+                    "the judge",
+                    "no server is named for it",
+                    "Add --judge-endpoint URL",
+                )
+            })?;
+        let mut settings = main.connection(server, model);
+        settings.api_key = keys.iter().find_map(|key| std::env::var(key).ok()).or(settings.api_key);
+        settings.temperature = Some(0.0);
+        settings.extra_body = self.judge_extra_body.clone().unwrap_or_default();
+        Client::new(settings)
     }
 }
 

@@ -1,8 +1,28 @@
 //! One resumable runner and one report, and each benchmark on top of them.
 
-pub(crate) mod depth;
-pub(crate) mod grounding;
+// The runner and the report.
 pub(crate) mod report;
 pub(crate) mod run;
 mod template;
+
+// What the benchmarks of reasoning share.
+mod cases;
+mod choice;
+#[cfg(test)]
+mod choice_tests;
+mod evidence;
+mod judge;
+mod pictures;
+mod records;
+mod scores;
+mod statement;
+mod texts;
+
+// The benchmarks.
+pub(crate) mod depth;
+pub(crate) mod errors;
+pub(crate) mod grounding;
+pub(crate) mod m3cot;
+pub(crate) mod surgcot;
+pub(crate) mod surgraw;
 pub(crate) mod track;

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use image::RgbImage;
-use image::codecs::jpeg::JpegEncoder;
 use serde_json::{Value, json};
 
 use super::{Reply, ToolCall};
-use crate::{Error, Result};
+use crate::Result;
+use crate::media::images;
 
 const JPEG_QUALITY: u8 = 90;
 
@@ -23,10 +23,7 @@ pub(crate) struct Image {
 
 impl Image {
     pub(crate) fn new(picture: &RgbImage) -> Result<Self> {
-        let mut jpeg = Vec::new();
-        JpegEncoder::new_with_quality(&mut jpeg, JPEG_QUALITY).encode_image(picture).map_err(
-            |error| Error::bad_input("a picture for the model", error, "Use a smaller one"),
-        )?;
+        let jpeg = images::encode_jpeg(picture, JPEG_QUALITY)?;
         let data_url = format!("data:image/jpeg;base64,{}", STANDARD.encode(jpeg)).into();
         Ok(Self { data_url, width: picture.width(), height: picture.height() })
     }

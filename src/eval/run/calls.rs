@@ -9,17 +9,20 @@ use crate::llm::{Client, Part, Recorder, Reply, Request};
 use crate::{Error, Result};
 
 pub(crate) struct Calls {
+    replay: Arc<Replay>,
     client: Option<Client>,
 }
 
 impl Calls {
     pub(super) fn new(journal: &Arc<Journal>, key: &Key, model: Option<&Client>) -> Self {
-        let recorded = |model: &Client| {
-            let state = Mutex::new((journal.entry(key).replies, Vec::new()));
-            let replay = Replay { journal: Arc::clone(journal), key: key.clone(), state };
-            model.recorded_by(Arc::new(replay))
-        };
-        Self { client: model.map(recorded) }
+        let state = Mutex::new((journal.entry(key).replies, Vec::new()));
+        let replay = Arc::new(Replay { journal: Arc::clone(journal), key: key.clone(), state });
+        Self { client: model.map(|model| model.recorded_by(replay.clone())), replay }
+    }
+
+    /// A second model for this item, whose replies are saved alike.
+    pub(crate) fn through(&self, model: &Client) -> Client {
+        model.recorded_by(self.replay.clone())
     }
 
     /// The phase's model. A request is recognised by its bytes, so it must hold no clock time or

@@ -26,6 +26,9 @@ use crate::llm::{Client, Usage};
 use crate::media::atomic;
 use crate::{Error, Result};
 
+/// The name of the usual first phase.
+pub(crate) const ANSWERS: &str = "answers";
+
 /// The flags that every evaluator shares. They may change between the start of a run and its end.
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Run")]
@@ -77,6 +80,13 @@ pub(crate) struct Phase<'a> {
     pub repeated: bool,
 }
 
+impl<'a> Phase<'a> {
+    /// The usual first phase, which `--runs` repeats.
+    pub(crate) fn answers(model: Option<&'a Client>, settings: Value) -> Self {
+        Self { name: ANSWERS, settings, model, repeated: true }
+    }
+}
+
 /// An answer, or why its requests failed.
 pub(crate) type Outcome<T> = std::result::Result<T, String>;
 
@@ -110,6 +120,12 @@ pub(crate) struct Finished {
     pub status: Result<()>,
 }
 
+impl Finished {
+    pub(crate) fn conclude(self, print: impl FnOnce(String) -> Result<()>) -> Result<()> {
+        print(self.summary).and(self.status)
+    }
+}
+
 impl Run {
     /// Creates or resumes the folder. Check the inputs first, so that bad ones leave nothing.
     pub(crate) fn open(options: &RunOptions, benchmark: &str) -> Result<Self> {
@@ -127,6 +143,12 @@ impl Run {
 
     pub(crate) fn folder(&self) -> &Path {
         &self.options.output
+    }
+
+    /// One of the settings under which a phase was answered. When only scoring, these are the
+    /// stored ones and not the command line's.
+    pub(crate) fn setting(&self, phase: &Phase, key: &str) -> &Value {
+        self.manifest.settings.get(phase.name).map_or(&Value::Null, |settings| &settings[key])
     }
 
     /// Whether this phase has a model to ask or, when only scoring, had one.
