@@ -102,11 +102,11 @@ impl EndpointArgs {
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Judge")]
 pub(crate) struct JudgeArgs {
-    /// The model that grades replies, at temperature 0
+    /// The model that grades replies, at temperature 0 [default with --judge-endpoint: --model]
     #[arg(long, value_name = "NAME")]
     judge_model: Option<String>,
     /// Its server [default: --endpoint]. Its key is read from LAP4D_JUDGE_API_KEY, else OPENAI_API_KEY
-    #[arg(long, value_name = "URL", requires = "judge_model")]
+    #[arg(long, value_name = "URL")]
     judge_endpoint: Option<String>,
     /// Further keys for every request to a judge. A null removes that key
     #[arg(long, value_name = "JSON", value_parser = json_object)]
@@ -118,8 +118,19 @@ impl JudgeArgs {
 
     /// `None` if no judge is named.
     pub(crate) fn client(&self, main: &EndpointArgs) -> Result<Option<Client>> {
-        let judge = |model: &String| self.connect(main, None, model, &[Self::KEY]);
-        self.judge_model.as_ref().map(judge).transpose()
+        let model = match (&self.judge_model, &self.judge_endpoint, &main.model) {
+            (None, None, _) => return Ok(None),
+            (Some(model), ..) | (None, _, Some(model)) => model,
+            (None, Some(_), None) => {
+                let remedy = "Add --judge-model NAME";
+                return Err(Error::bad_input(
+                    "--judge-endpoint",
+                    "no model is named for it",
+                    remedy,
+                ));
+            }
+        };
+        self.connect(main, None, model, &[Self::KEY]).map(Some)
     }
 
     /// Another judge, on `server` or else on the first one's.

@@ -6,6 +6,8 @@ use crate::Result;
 
 /// More would make the page too heavy to open.
 pub(super) const MOST_CARDS: usize = 100;
+/// Each may have to open a long video, so only the first cards get frames of one.
+pub(super) const CARDS_WITH_FRAMES: usize = 20;
 
 /// One item in one run.
 pub(super) struct Case {

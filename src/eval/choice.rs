@@ -73,6 +73,15 @@ impl Choices {
         picked.first().copied().filter(|_| picked.len() == 1)
     }
 
+    /// The single option that a reply names, where it was offered no letters.
+    pub(super) fn by_name(&self, reply: &str) -> Option<char> {
+        let named = statement::answer(reply, |passage, place| match place {
+            Place::Closing => Some([self.named_exactly(passage)?].into()),
+            _ => self.named_in(first_sentence(passage), Place::Announced),
+        })?;
+        named.first().copied().filter(|_| named.len() == 1)
+    }
+
     /// The options that a reply to "select all that apply" picks.
     pub(super) fn several(&self, reply: &str) -> Option<Letters> {
         statement::answer(reply, |passage, place| self.read(passage, place, true))

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::choice::Choices;
 use super::statement;
+use super::yes_no::Whether;
 use crate::equipment;
 
 fn actions() -> Choices {
@@ -149,7 +150,7 @@ fn the_real_replies_of_healthgpt_are_read() {
     assert_eq!(direct.iter().filter_map(|(_, reply)| unknown.one(reply)).count(), 137);
     for (word, truth, count) in [("True", true, 72), ("False", false, 70)] {
         let replies = direct.iter().filter(|(_, reply)| reply == word);
-        assert_eq!(replies.filter(|(_, r)| statement::yes_or_no(r) == Some(truth)).count(), count);
+        assert_eq!(replies.filter(|(_, r)| Whether::True.said_in(r) == Some(truth)).count(), count);
     }
 
     // Model-labelled: what each of these step-by-step replies picks.
@@ -187,7 +188,7 @@ fn the_real_replies_of_healthgpt_are_read() {
         assert_eq!(unknown.one(reply(index)), None, "{}", reply(index));
     }
     for (index, truth) in [(10, true), (20, false), (23, true), (86, true), (280, false)] {
-        assert_eq!(statement::yes_or_no(reply(index)), Some(truth), "{}", reply(index));
+        assert_eq!(Whether::True.said_in(reply(index)), Some(truth), "{}", reply(index));
     }
     for (_, reply) in cot.iter().chain(&direct) {
         let letters = several(&unknown, reply).unwrap_or_default();
@@ -199,13 +200,17 @@ fn survives(text: &str) {
     let found = Choices::in_question(text);
     for choices in [&actions(), &found] {
         let picks = choices.several(text).into_iter().flatten();
-        for letter in picks.chain(choices.one(text)).chain(choices.gold(text)) {
+        for letter in
+            picks.chain(choices.one(text)).chain(choices.by_name(text)).chain(choices.gold(text))
+        {
             assert!(choices.0.is_empty() || choices.text(letter).is_some(), "{text:?}");
         }
     }
-    statement::yes_or_no(text);
+    for whether in [Whether::True, Whether::Error, Whether::Right] {
+        whether.said_in(text);
+    }
     assert!(statement::number_up_to(5, text).is_none_or(|number| (1..=5).contains(&number)));
-    assert!(statement::json_objects(text).iter().all(Value::is_object));
+    assert!(statement::json_values(text).iter().all(|json| json.is_object() || json.is_array()));
 }
 
 proptest! {

@@ -4,11 +4,10 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
-use super::choice::Choices;
 use super::report::Turn;
 use super::run::{Item, Outcome, Phase, Run, digest};
-use super::statement;
 use super::texts::Texts;
+use super::yes_no::Whether;
 use crate::Result;
 use crate::llm::{Client, Part};
 
@@ -63,12 +62,7 @@ impl Rulings {
 
     /// Whether the judge found the reply right; `None` if it failed or cannot be understood.
     pub(super) fn is_right(&self, prompt: &str) -> Option<bool> {
-        let ruling = self.on(prompt)?;
-        let in_other_words = Choices(vec!["correct".to_owned(), "incorrect".to_owned()]);
-        let is_worded = statement::words(ruling).iter().any(|word| in_other_words.0.contains(word));
-        let worded =
-            || in_other_words.one(ruling).filter(|_| is_worded).map(|letter| letter == 'A');
-        statement::yes_or_no(ruling).or_else(worded)
+        Whether::Right.said_in(self.on(prompt)?)
     }
 
     pub(super) fn transcript(&self, run: &Run, prompt: &str) -> Result<Vec<Turn>> {

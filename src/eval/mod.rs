@@ -17,6 +17,7 @@ mod records;
 mod scores;
 mod statement;
 mod texts;
+mod yes_no;
 
 // The benchmarks.
 pub(crate) mod depth;

@@ -5,13 +5,15 @@ use std::path::Path;
 
 use image::RgbImage;
 
+use super::report::Picture;
 use crate::geometry::{Size, SourceFrame};
 use crate::llm::{Image, Part};
-use crate::media::{Input, images};
+use crate::media::{Input, ReadOptions, images};
 use crate::{Error, Result};
 
 /// The longest side of a picture in a report.
 pub(super) const THUMBNAIL_SIDE: usize = 256;
+pub(super) const FRAMES_PER_CARD: usize = 4;
 
 /// Shrinks a picture whose longest side is over `side`.
 fn encoded(picture: &RgbImage, side: usize) -> Result<Image> {
@@ -47,12 +49,24 @@ pub(super) struct Still {
     pub image: Image,
 }
 
+impl Still {
+    pub(super) fn picture(&self) -> Picture {
+        Picture::new(format!("{:.1} s", self.time_s), &self.image)
+    }
+}
+
 /// The frames, each after a label with its time, and then the prompt.
 pub(super) fn prompt_with(stills: &[Still], prompt: String) -> Vec<Part> {
     let labelled = |still: &Still| {
         [Part::Text(format!("{:.2} s:", still.time_s)), Part::Image(still.image.clone())]
     };
     stills.iter().flat_map(labelled).chain([Part::Text(prompt)]).collect()
+}
+
+/// How to read a video so that its frames keep a longest side of `side`.
+pub(super) fn reading_for(side: usize, mut options: ReadOptions) -> ReadOptions {
+    options.working_pixels = options.working_pixels.max(side * side);
+    options
 }
 
 /// A video whose frames are decoded and encoded once, however many requests show them.

@@ -20,6 +20,12 @@ impl Record {
         json::from_value(&PathBuf::from(&self.place), self.value.clone())
     }
 
+    /// The value under `key`, in any letter case.
+    pub(super) fn get(&self, key: &str) -> Option<&Value> {
+        let mut fields = self.value.as_object()?.iter();
+        fields.find(|field| field.0.trim().eq_ignore_ascii_case(key)).map(|field| field.1)
+    }
+
     pub(super) fn error(&self, cause: impl Display, remedy: impl Display) -> Error {
         Error::bad_input(&self.place, cause, remedy)
     }

@@ -62,22 +62,9 @@ pub(super) fn answer<T>(reply: &str, read: impl Fn(&str, Place) -> Option<T>) ->
         .or_else(|| read(Some(reply).filter(stands)?, Place::Opening))
 }
 
-/// Yes or no, true or false, 1 or 0, or (of a surgical error) "error" or "no error".
-pub(super) fn yes_or_no(reply: &str) -> Option<bool> {
-    let verdict = pattern!(r#"(?i)^[\s{("']*(?:error(?: detected| present)?"?\s*[:=]\s*"?)?"#
-        r"(?:(yes|true|1|error(?: detected| present)?)|no errors?(?: detected| present)?|no|false|0)"
-        r#"[)}"']*[ \t]*(?P<then>$|[\n,;!(]|[.:](?:\s|$)|[-–—] |because\b|since\b)"#);
-    answer(reply, |passage, place| {
-        let found = verdict.captures(passage)?;
-        let is_alone = !passage[found.get(0)?.end()..].contains(char::is_alphanumeric);
-        // "1. First I look at .." numbers a step, and "Error: .." may head anything.
-        let may_go_on = match place {
-            Place::Announced => true,
-            Place::Opening => pattern!(r"(?i)^\W*(yes|no|true|false)").is_match(passage),
-            Place::Closing => false,
-        };
-        (is_alone || may_go_on).then(|| found.get(1).is_some())
-    })
+/// What `read` makes of the reply's last line.
+pub(super) fn closing<T>(reply: &str, read: impl Fn(&str, Place) -> Option<T>) -> Option<T> {
+    read(closing_line(&without_markup(reply))?, Place::Closing)
 }
 
 /// The first standalone whole number from 1 to `most`, after the answer marker if there is one.
@@ -88,17 +75,17 @@ pub(super) fn number_up_to(most: usize, reply: &str) -> Option<usize> {
     numbers.filter_map(|number| number.as_str().parse().ok()).find(|n| (1..=most).contains(n))
 }
 
-/// The JSON objects in a reply, last first, whatever prose or code fence surrounds them.
-pub(super) fn json_objects(reply: &str) -> Vec<serde_json::Value> {
-    let (mut objects, mut rest) = (Vec::new(), reply);
-    while let Some(start) = rest.find('{') {
+/// The JSON objects and lists in a reply, last first, whatever prose or code fence surrounds them.
+pub(super) fn json_values(reply: &str) -> Vec<serde_json::Value> {
+    let (mut found, mut rest) = (Vec::new(), reply);
+    while let Some(start) = rest.find(['{', '[']) {
         let mut values = serde_json::Deserializer::from_str(&rest[start..]).into_iter();
         let parsed = values.next().and_then(Result::ok);
         rest = &rest[start + if parsed.is_some() { values.byte_offset() } else { 1 }..];
-        objects.extend(parsed);
+        found.extend(parsed);
     }
-    objects.reverse();
-    objects
+    found.reverse();
+    found
 }
 
 /// Lower-case words, for comparing without regard to case and punctuation.
@@ -150,27 +137,6 @@ mod tests {
     use super::*;
 
     #[test]
-    fn yes_and_no_count_only_where_they_are_the_answer() {
-        for (reply, expected) in [
-            ("True", Some(true)),
-            ("false.", Some(false)),
-            ("Yes, it can. No treatment is needed.", Some(true)),
-            ("No slip at first. Then it drops.\n**Answer:** yes", Some(true)),
-            ("Answer: yes\nOn reflection it is normal.\nFinal answer: no, it is fine", Some(false)),
-            ("The needle stays in view.\n\nNo error", Some(false)),
-            (r#"{"error": 1}"#, Some(true)),
-            ("0", Some(false)),
-            ("1. I look at the needle.\n2. It is held well.", None),
-            ("No needle is visible in the first frame, so", None),
-            ("It is true that the image is dark.", None),
-            ("Answer: yes or no", None),
-            ("", None),
-        ] {
-            assert_eq!(yes_or_no(reply), expected, "{reply}");
-        }
-    }
-
-    #[test]
     fn a_rating_is_the_first_standalone_digit_in_range() {
         let ratings =
             ["4", "Rating: **2**/5", "10 points, Q3, so 5.", "3.5", "good", "1. Hm.\nAnswer: 4"];
@@ -180,8 +146,7 @@ mod tests {
 
     #[test]
     fn json_is_found_in_prose_and_fences() {
-        let objects =
-            json_objects("{oops} ```json\n{\"a\": {\"b\": 1}}\n``` then {\"c\": \"}\"} {");
+        let objects = json_values("{oops} ```json\n{\"a\": {\"b\": 1}}\n``` then {\"c\": \"}\"} {");
         assert_eq!(objects, [serde_json::json!({"c": "}"}), serde_json::json!({"a": {"b": 1}})]);
     }
 }

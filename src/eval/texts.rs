@@ -10,6 +10,9 @@ use super::{run, template};
 use crate::media::{self, atomic};
 use crate::{Error, Result};
 
+/// Where a run keeps its texts.
+const FOLDER: &str = "texts";
+
 /// The named files of one folder in `assets/evaluators`, as [`Texts::load`] takes them.
 macro_rules! built_in {
     ($folder:literal: $($name:literal),+ $(,)?) => {
@@ -29,14 +32,20 @@ pub(super) struct Texts {
 }
 
 impl Texts {
-    /// Files in `replacements` take the place of the built-in ones of the same name.
+    /// Files in `replacements` take the place of the built-in ones of the same name. A run that is
+    /// only scored has its own, since a judge's saved replies are found by their prompts.
     pub(super) fn load(
         built_in: &[(&'static str, &str)],
         replacements: Option<&Path>,
+        scored_run: Option<&Path>,
     ) -> Result<Self> {
         let sources = built_in.iter().map(|&(name, text)| (name, text.to_owned())).collect();
         let mut texts =
             Self { sources, paths: BTreeMap::new(), templates: template::environment() };
+        for &(name, _) in built_in {
+            let saved = scored_run.map(|run| run.join(FOLDER).join(name));
+            saved.filter(|path| path.exists()).map(|path| texts.replace(name, path)).transpose()?;
+        }
         if let Some(folder) = replacements {
             texts.replace_from(folder)?;
         }
@@ -61,9 +70,14 @@ impl Texts {
                 let remedy = format!("Remove it, or name it as one of: {names}");
                 return Err(Error::bad_file(&path, "this evaluator has no such text", remedy));
             };
-            self.sources.insert(name, media::text::read(&path)?.replace("\r\n", "\n"));
-            self.paths.insert(name, path);
+            self.replace(name, path)?;
         }
+        Ok(())
+    }
+
+    fn replace(&mut self, name: &'static str, path: PathBuf) -> Result<()> {
+        self.sources.insert(name, media::text::read(&path)?);
+        self.paths.insert(name, path);
         Ok(())
     }
 
@@ -92,11 +106,20 @@ impl Texts {
         run::digest(sources.map(|(name, source)| format!("{name}\0{source}\0")).collect::<String>())
     }
 
-    /// Puts the texts in `RUN/texts`, as a record and to be copied and edited. It never
-    /// overwrites, since the user may have edited them there.
+    /// Puts the texts in `RUN/texts`, as a record and to be copied. One that the user has edited
+    /// there is kept, with `~` after its name.
     pub(super) fn save_in(&self, run: &Path) -> Result<()> {
-        let folder = run.join("texts");
-        let mut missing = self.sources.iter().filter(|(name, _)| !folder.join(name).exists());
-        missing.try_for_each(|(name, source)| atomic::write(&folder.join(name), source.as_bytes()))
+        for (name, source) in &self.sources {
+            let path = run.join(FOLDER).join(name);
+            if path.exists() {
+                if media::text::read(&path).is_ok_and(|saved| saved == *source) {
+                    continue;
+                }
+                let kept = std::fs::rename(&path, path.with_file_name(format!("{name}~")));
+                kept.map_err(|error| Error::writing(&path, error))?;
+            }
+            atomic::write(&path, source.as_bytes())?;
+        }
+        Ok(())
     }
 }

@@ -74,7 +74,8 @@ fn calls_written_as_text_are_found_in_content_and_reasoning() {
         r#"<tool_call>{"name": "tip", "arguments": {"object": "7", "timestep": 3}}</tool_call>"#;
     let as_tags = "<tool_call>\n<function=tip>\n<parameter=object>\n7\n</parameter>\n\
                    <parameter=timestep>\n3\n</parameter>\n</function>\n</tool_call>";
-    for call in [as_json, as_tags, as_json.trim_end_matches("</tool_call>")] {
+    let unclosed = as_json.trim_end_matches("</tool_call>");
+    for call in [as_json, as_tags, unclosed, as_tags.trim_start_matches("<tool_call>")] {
         for (message, text) in [
             (json!({"content": format!("I will look. {call}"), "tool_calls": []}), "I will look."),
             (json!({"content": null, "reasoning": call, "reasoning_content": call}), ""),

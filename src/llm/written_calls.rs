@@ -6,7 +6,10 @@ use super::{Tool, ToolCall};
 
 /// The calls in `<tool_call>` tags, and the text around them. A last tag need not be closed.
 pub(super) fn extract(text: &str, tools: &[Tool]) -> (Vec<ToolCall>, String) {
-    let mut pieces = text.split("<tool_call>");
+    // Qwen's models sometimes leave out the opening tag.
+    let mended = (!text.contains("<tool_call>"))
+        .then(|| text.replacen("<function=", "<tool_call><function=", 1));
+    let mut pieces = mended.as_deref().unwrap_or(text).split("<tool_call>");
     let mut rest = pieces.next().unwrap_or_default().to_owned();
     let mut calls = Vec::new();
     for piece in pieces {

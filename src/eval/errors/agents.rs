@@ -7,8 +7,8 @@ use super::class::{Class, Knowledge, Level};
 use crate::Result;
 use crate::eval::pictures::{self, Still};
 use crate::eval::run::Calls;
-use crate::eval::statement;
 use crate::eval::texts::Texts;
+use crate::eval::yes_no::Whether;
 
 /// The weights are in this order.
 const PERSPECTIVES: [&str; 3] = ["temporal", "spatial", "procedural"];
@@ -107,7 +107,12 @@ impl<'a> Agents<'a> {
                 let reply = calls.ask(pictures::prompt_with(&view.stills, prompt))?.text;
                 let skipped = reply.chars().count().saturating_sub(REASON_CHARACTERS);
                 let reason = "…".chars().take(skipped).chain(reply.chars().skip(skipped)).collect();
-                opinions.push(Opinion { class, agent, vote: statement::yes_or_no(&reply), reason });
+                opinions.push(Opinion {
+                    class,
+                    agent,
+                    vote: Whether::Error.said_in(&reply),
+                    reason,
+                });
             }
         }
         Ok(opinions)
@@ -178,7 +183,7 @@ mod tests {
 
     #[test]
     fn there_are_54_different_prompts() {
-        let texts = Texts::load(TEXTS, None).unwrap();
+        let texts = Texts::load(TEXTS, None, None).unwrap();
         let agents = Agents::new(&texts, Method::Nine).unwrap();
         let view = View { seconds: 10.0, stills: Vec::new(), evidence: Vec::new() };
         let prompts =

@@ -10,11 +10,13 @@ use super::labels::{self, Labels};
 use super::predictions::Predictions;
 use super::score::{self, Prediction};
 use super::{CLIP_S, merged, videos};
-use crate::eval::cases::{self, Case};
-use crate::eval::evidence;
+use crate::eval::cases::{self, CARDS_WITH_FRAMES, Case};
+use crate::eval::evidence::{self, Evidence};
+use crate::eval::pictures::{FRAMES_PER_CARD, Footage, Still, THUMBNAIL_SIDE};
 use crate::eval::report::{Bar, Report, Table, Timeline, Tone, Turn};
 use crate::eval::run::{Finished, Run, RunOptions};
 use crate::eval::scores::Scores;
+use crate::monitor::Monitor;
 use crate::{Error, Result};
 
 pub(crate) struct Options {
@@ -35,6 +37,8 @@ struct Scored {
     predictions: Vec<Vec<Prediction>>,
     classes: Vec<Class>,
     detections: Option<Detections>,
+    /// In the order of the labels, as far as they were opened.
+    videos: Vec<Video>,
 }
 
 pub(crate) fn evaluate(options: &Options) -> Result<Finished> {
@@ -69,7 +73,17 @@ pub(crate) fn evaluate(options: &Options) -> Result<Finished> {
         })
     });
     let cases: Vec<Case> = cases.collect();
+    let (mut illustrated, mut open) = (0..CARDS_WITH_FRAMES, None::<(usize, Footage)>);
     cases::list(&mut report, cases.iter().collect(), |case, card| {
+        let (at, clip) = scored.clips[case.index];
+        if let Some(video) = illustrated.next().and(scored.videos.get(at)) {
+            let (_, footage) = match open.take() {
+                Some(same) if same.0 == at => open.insert(same),
+                _ => open.insert((at, video.footage(THUMBNAIL_SIDE, &Monitor::default())?)),
+            };
+            let stills = footage.spread([clip as f64, (clip + CLIP_S) as f64], FRAMES_PER_CARD)?;
+            card.pictures = stills.iter().map(Still::picture).collect();
+        }
         match detections.map(|detections| &detections.opinions[case.run][case.index]) {
             Some(Err(failure)) => card.facts.push(("failure".to_owned(), failure.clone())),
             Some(Ok(opinions)) => card.transcript.extend(opinions.iter().map(|opinion| {
@@ -109,12 +123,13 @@ fn read(path: &Path, options: &Options, labels: &mut [Labels]) -> Result<(Run, S
     let saved = Predictions::read(path, labels)?;
     let clips = clips(labels, options)?;
     let predictions = vec![clips.iter().map(|&(video, clip)| saved.of(video, clip)).collect()];
-    let scored = Scored { clips, predictions, classes: saved.classes, detections: None };
+    let scored =
+        Scored { clips, predictions, classes: saved.classes, detections: None, videos: Vec::new() };
     Ok((Run::open(&options.run, "errors")?, scored))
 }
 
 fn detect(options: &Options, labels: &mut [Labels]) -> Result<(Run, Scored)> {
-    let detector = Detector::new(&options.detector)?;
+    let detector = Detector::new(&options.detector, &options.run)?;
     let videos = open_videos(options, labels)?;
     let clips = clips(labels, options)?;
     let windows = clips.iter().map(|&(video, clip)| Clip {
@@ -130,15 +145,8 @@ fn detect(options: &Options, labels: &mut [Labels]) -> Result<(Run, Scored)> {
     let detections = detector.run(&mut run, &videos, &windows.collect::<Vec<_>>(), identity)?;
     let of_run = |run| (0..clips.len()).map(|clip| detections.prediction(run, clip)).collect();
     let predictions = (0..detections.opinions.len()).map(of_run).collect();
-    Ok((
-        run,
-        Scored {
-            clips,
-            predictions,
-            classes: detections.classes.clone(),
-            detections: Some(detections),
-        },
-    ))
+    let classes = detections.classes.clone();
+    Ok((run, Scored { clips, predictions, classes, detections: Some(detections), videos }))
 }
 
 /// Checks the videos that `--limit` reaches, before any request is sent.
@@ -152,10 +160,11 @@ fn open_videos(options: &Options, labels: &mut [Labels]) -> Result<Vec<Video>> {
         if let Some(folder) = &options.videos {
             let path = videos::locate(folder, labels)?;
             let reading = videos::options(&path, labels, options.fps)?;
-            videos::measure(&path, &reading, labels, wanted)?;
+            let input = videos::measure(&path, &reading, labels, wanted)?;
             let scenes = options.detector.scene.as_ref();
             let scene =
                 scenes.map(|scenes| evidence::locate(scenes, &labels.video, count)).transpose()?;
+            scene.as_ref().map(|scene| Evidence::open(scene, &input)).transpose()?;
             videos.push(Video { path, options: reading, scene, is_private: false });
         }
         let unknown = || {
@@ -178,6 +187,7 @@ fn case(labels: &Labels, clip: usize, prediction: &Prediction, run: usize, index
         }
     };
     let facts = vec![
+        ("video", labels.video.clone()),
         ("seconds", format!("{clip} to {}", clip + CLIP_S)),
         ("label", named(&|class| labels.is_positive(clip, class))),
         ("prediction", named(&|class| prediction.says(class))),

@@ -11,15 +11,15 @@ use super::{CLIP_S, merged, whole_clips};
 use crate::Result;
 use crate::eval::cases::MOST_CARDS;
 use crate::eval::evidence::{self, Evidence};
-use crate::eval::pictures::THUMBNAIL_SIDE;
-use crate::eval::report::{Bar, Card, Picture, Report, Table, Timeline, Tone};
+use crate::eval::pictures::{FRAMES_PER_CARD, Still, THUMBNAIL_SIDE};
+use crate::eval::report::{Bar, Card, Report, Table, Timeline, Tone};
 use crate::eval::run::{ANSWERS, Finished, Run, RunOptions};
 use crate::media::{Input, ReadOptions, atomic};
 use crate::monitor::Monitor;
 
 /// The version of `events.json`.
 const FORMAT: u32 = 1;
-const FRAMES_PER_EVENT: usize = 4;
+
 const CAUTION: &str = "These are a model's opinions, and their accuracy on your video is unknown. An \
     event spans every clip that fired, so it is wider than the error itself.";
 
@@ -42,15 +42,15 @@ struct Event {
 }
 
 impl<'a> Detection<'a> {
-    /// A clip starts every `stride_s` seconds, and the last one ends with the video.
+    /// A clip starts every `stride_s` seconds, and the last one ends in the video's last second.
     pub(crate) fn prepare(
         path: &Path,
-        reading: ReadOptions,
+        mut reading: ReadOptions,
         stride_s: usize,
         options: &'a DetectorOptions,
         run: &'a RunOptions,
     ) -> Result<Self> {
-        let (detector, monitor) = (Detector::new(options)?, Monitor::default());
+        let (detector, monitor) = (Detector::new(options, run)?, Monitor::default());
         let input = Input::open(path, &reading, &monitor)?;
         let scene = options
             .scene
@@ -69,6 +69,14 @@ impl<'a> Detection<'a> {
             window: [start + second as f64, end.min(start + (second + CLIP_S) as f64)],
         };
         let clips = run.limited((0..last).step_by(stride_s).chain([last]).map(clip).collect());
+        if !shows_a_body(&input, [start, end])? {
+            // The user chose this video, and it may be of a training bench.
+            log::warn!(
+                "no part of the video looks like the inside of a body, so no frame is withheld; \
+                 check that it shows no faces"
+            );
+            reading.keep_out_of_body = true;
+        }
         let video = Video { path: path.to_owned(), options: reading, scene, is_private: true };
         Ok(Self { detector, video, input, monitor, clips, run })
     }
@@ -173,7 +181,7 @@ impl<'a> Detection<'a> {
         let mut cards = Vec::new();
         for event in events.iter().take(MOST_CARDS) {
             let (clip, [start, end]) = (&self.clips[event.clearest.1], event.window);
-            let stills = footage.spread(clip.window, FRAMES_PER_EVENT)?;
+            let stills = footage.spread(clip.window, FRAMES_PER_CARD)?;
             let shown = (
                 "clearest clip".to_owned(),
                 format!("{:.1} to {:.1} s", clip.window[0], clip.window[1]),
@@ -186,10 +194,7 @@ impl<'a> Detection<'a> {
                     .into_iter()
                     .chain(opinions(found, event).map(detector::described))
                     .collect(),
-                pictures: stills
-                    .iter()
-                    .map(|still| Picture::new(format!("{:.1} s", still.time_s), &still.image))
-                    .collect(),
+                pictures: stills.iter().map(Still::picture).collect(),
                 transcript: run.transcript(ANSWERS, &clip.id, event.clearest.0)?,
             });
         }
@@ -210,6 +215,16 @@ impl<'a> Detection<'a> {
             items: None,
         })
     }
+}
+
+/// Whether any frame, of one a second, would be sent.
+fn shows_a_body(input: &Input, [start, end]: [f64; 2]) -> Result<bool> {
+    for second in 0..=(end - start) as usize {
+        if !input.withholds(&input.frame(input.frame_at(start + second as f64))?) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// Whether a class fires in more than half of the runs; `None` if that hangs on missing answers.

@@ -11,8 +11,8 @@ use super::class::Class;
 use super::score::Prediction;
 use crate::Result;
 use crate::eval::evidence::{self, Evidence};
-use crate::eval::pictures::Footage;
-use crate::eval::run::{Item, Outcome, Phase, Run};
+use crate::eval::pictures::{self, Footage};
+use crate::eval::run::{Item, Outcome, Phase, Run, RunOptions};
 use crate::eval::texts::{Texts, built_in};
 use crate::llm::Client;
 use crate::media::{Input, ReadOptions};
@@ -51,7 +51,8 @@ pub(super) struct Video {
 
 impl Video {
     pub(super) fn footage(&self, side: usize, monitor: &Monitor) -> Result<Footage> {
-        let footage = Footage::new(Input::open(&self.path, &self.options, monitor)?, side);
+        let reading = pictures::reading_for(side, self.options.clone());
+        let footage = Footage::new(Input::open(&self.path, &reading, monitor)?, side);
         Ok(if self.is_private { footage.private() } else { footage })
     }
 }
@@ -91,8 +92,8 @@ pub(super) struct Detections {
 }
 
 impl<'a> Detector<'a> {
-    pub(super) fn new(options: &'a DetectorOptions) -> Result<Self> {
-        let texts = Texts::load(TEXTS, options.texts.as_deref())?;
+    pub(super) fn new(options: &'a DetectorOptions, run: &RunOptions) -> Result<Self> {
+        let texts = Texts::load(TEXTS, options.texts.as_deref(), run.scored_run())?;
         Agents::new(&texts, options.method)?;
         let chosen: BTreeSet<Class> = options.classes.iter().copied().collect();
         let classes =

@@ -15,6 +15,8 @@ pub(super) struct Predictions {
     verdicts: HashMap<(usize, usize, Option<Class>), bool>,
     /// Those that the table speaks of.
     pub classes: Vec<Class>,
+    /// Whether a class is named only where it fires, and a clean clip has one row without one.
+    lists_only_errors: bool,
 }
 
 impl Predictions {
@@ -88,15 +90,22 @@ impl Predictions {
                 labels.video
             );
         }
-        let classes: BTreeSet<Class> = verdicts.keys().filter_map(|key| key.2).collect();
-        Ok(Self { verdicts, classes: classes.into_iter().collect() })
+        let named: BTreeSet<Class> = verdicts.keys().filter_map(|key| key.2).collect();
+        let denials = || verdicts.iter().filter(|(_, fires)| !**fires).map(|(key, _)| key.2);
+        let lists_only_errors =
+            !named.is_empty() && denials().count() > 0 && denials().all(|class| class.is_none());
+        let classes =
+            if lists_only_errors { Class::ALL.to_vec() } else { named.into_iter().collect() };
+        Ok(Self { verdicts, classes, lists_only_errors })
     }
 
     pub(super) fn of(&self, video: usize, clip: usize) -> Prediction {
         let verdict = |class| self.verdicts.get(&(video, clip, class)).copied();
-        let mut prediction = Prediction::new(
-            self.classes.iter().map(|&class| (class, verdict(Some(class)))).collect(),
-        );
+        let has_a_class = self.classes.iter().any(|&class| verdict(Some(class)).is_some());
+        let rest_is_clean = verdict(None) == Some(false) || self.lists_only_errors && has_a_class;
+        let of_class =
+            |&class: &Class| (class, verdict(Some(class)).or(rest_is_clean.then_some(false)));
+        let mut prediction = Prediction::new(self.classes.iter().map(of_class).collect());
         prediction.binary = verdict(None).or(prediction.binary);
         prediction
     }

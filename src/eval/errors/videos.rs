@@ -62,8 +62,9 @@ pub(super) fn measure(
     options: &ReadOptions,
     labels: &mut Labels,
     wanted: usize,
-) -> Result<()> {
-    let duration_s = Input::open(path, options, &Monitor::default())?.duration_s();
+) -> Result<Input> {
+    let input = Input::open(path, options, &Monitor::default())?;
+    let duration_s = input.duration_s();
     let (held, labelled) =
         (whole_clips(duration_s), *labels.clips.get_or_insert(whole_clips(duration_s)));
     let lengths = format!(
@@ -89,5 +90,5 @@ pub(super) fn measure(
         );
         return Err(Error::bad_input(&labels.place, cause, "Give times in seconds"));
     }
-    Ok(())
+    Ok(input)
 }

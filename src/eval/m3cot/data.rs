@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use crate::eval::choice::{Choices, Letters};
 use crate::eval::statement;
+use crate::eval::yes_no::Whether;
 use crate::media::table::{Row, Table};
 use crate::{Error, Result};
 
@@ -75,7 +76,7 @@ impl Key {
     /// yes or no for an answer.
     fn of(kind: Kind, choices: &Choices, answer: &str) -> Option<Self> {
         let is_one_word = statement::words(answer).len() == 1;
-        let truth = statement::yes_or_no(answer).map(Self::Truth);
+        let truth = Whether::True.said_in(answer).map(Self::Truth);
         match kind {
             Kind::Several => choices.several(answer).map(Self::Several),
             Kind::One => choices.gold(answer).map(Self::One),
@@ -95,16 +96,31 @@ impl Question {
 
     /// Whether a reply to a closed question is right; `None` if it holds no answer.
     pub(super) fn by_rule(&self, reply: &str) -> Option<bool> {
-        Some(match self.key.as_ref()? {
-            Key::Several(gold) => self.choices.several(reply)? == *gold,
-            Key::One(gold) => self.choices.one(reply)? == *gold,
-            Key::Truth(gold) => {
+        Some(self.answer_in(reply)? == *self.key.as_ref()?)
+    }
+
+    /// The answer that the rule finds in a reply, for the report.
+    pub(super) fn shown_answer(&self, reply: &str) -> Option<String> {
+        Some(match self.answer_in(reply)? {
+            Key::Several(letters) => {
+                letters.iter().map(char::to_string).collect::<Vec<_>>().join(", ")
+            }
+            Key::One(letter) => self.choices.describe(letter),
+            Key::Truth(truth) => truth.to_string(),
+        })
+    }
+
+    fn answer_in(&self, reply: &str) -> Option<Key> {
+        match self.key.as_ref()? {
+            Key::Several(_) => self.choices.several(reply).map(Key::Several),
+            Key::One(_) => self.choices.one(reply).map(Key::One),
+            Key::Truth(_) => {
                 // "True or false" may come as options A and B.
                 let lettered =
-                    || statement::yes_or_no(self.choices.text(self.choices.one(reply)?)?);
-                statement::yes_or_no(reply).or_else(lettered)? == *gold
+                    || Whether::True.said_in(self.choices.text(self.choices.one(reply)?)?);
+                Whether::True.said_in(reply).or_else(lettered).map(Key::Truth)
             }
-        })
+        }
     }
 }
 

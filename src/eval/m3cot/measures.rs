@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use crate::eval::scores::{mean, percent};
-use crate::eval::statement::{json_objects, pattern, words};
+use crate::eval::statement::{json_values, pattern, words};
 
 /// The kinds of content in a path, in the order that breaks ties.
 pub(super) const KINDS: [(char, &str); 4] =
@@ -18,28 +18,40 @@ fn plain(value: &Value) -> Option<String> {
     Some(words(value.as_str()?).join(" "))
 }
 
+/// The list under `key`, or a bare one.
 fn list_under(key: &str, ruling: &str) -> Option<Vec<Value>> {
-    json_objects(ruling).into_iter().find_map(|object| object[key].as_array().cloned())
+    let found = json_values(ruling);
+    let keyed = found.iter().find_map(|json| json[key].as_array());
+    // Prose has lists too, such as "[1]".
+    let is_meant = |list: &&Vec<Value>| list.iter().all(|step| is_match(step).is_some());
+    keyed.or_else(|| found.iter().filter_map(Value::as_array).find(is_meant)).cloned()
+}
+
+/// A step's verdict, alone or in an object. `None` for a word that is no verdict.
+fn is_match(step: &Value) -> Option<bool> {
+    let verdict = ["verdict", "judgment", "judgement"].iter().find_map(|key| step.get(key));
+    match plain(verdict.unwrap_or(step))?.as_str() {
+        "match" | "matched" => Some(true),
+        "unmatched" | "not matched" | "no match" | "wrong" | "n a" | "na" => Some(false),
+        _ => None,
+    }
 }
 
 /// How many of the gold steps the judge found. Extra verdicts are dropped, and absent ones are
 /// unmatched. `None` if the ruling cannot be read.
 pub(super) fn matched(ruling: &str, gold_steps: usize) -> Option<usize> {
     let verdicts = list_under("verdicts", ruling)?;
-    let verdicts: Vec<String> =
-        verdicts.iter().take(gold_steps).map(plain).collect::<Option<_>>()?;
-    Some(verdicts.iter().filter(|verdict| matches!(verdict.as_str(), "matched" | "match")).count())
+    verdicts.iter().take(gold_steps).map(|step| is_match(step).map(usize::from)).sum()
 }
 
 /// `None` if the ruling cannot be read.
 pub(super) fn precision(ruling: &str) -> Option<f64> {
     let (mut kept, mut matches) = (0, 0);
     for step in list_under("steps", ruling)? {
-        let kind = plain(&step["type"])?;
+        let kind = plain(step.get("type").unwrap_or(&step["step_type"]))?;
         if KEPT_TYPES.iter().any(|kept| kind.starts_with(kept)) {
             kept += 1;
-            matches +=
-                usize::from(matches!(plain(&step["verdict"])?.as_str(), "match" | "matched"));
+            matches += usize::from(is_match(&step)?);
         }
     }
     Some(percent(matches, kept).unwrap_or(0.0))
@@ -60,9 +72,11 @@ pub(super) fn path(ranks: &[f64]) -> String {
 
 /// `None` if the ruling cannot be read.
 pub(super) fn judged_path(ruling: &str) -> Option<String> {
-    let has_ranks = |object: &Value| KINDS.iter().any(|(_, kind)| object.get(kind).is_some());
-    let ranks = json_objects(ruling).into_iter().find(has_ranks)?;
-    let rank = |(_, kind): (char, &str)| match &ranks[kind] {
+    let under =
+        |json: &Value, kind: &str| json.get(kind).or(json.get(format!("{kind}_order"))).cloned();
+    let has_ranks = |json: &Value| KINDS.iter().any(|(_, kind)| under(json, kind).is_some());
+    let ranks = json_values(ruling).into_iter().find(has_ranks)?;
+    let rank = |(_, kind): (char, &str)| match under(&ranks, kind).unwrap_or_default() {
         Value::Null => Some(0.0),
         Value::String(rank) if rank.trim().is_empty() => Some(0.0),
         Value::String(rank) => rank.trim().parse().ok(),

@@ -45,7 +45,7 @@ pub(crate) struct Options {
 }
 
 pub(crate) fn evaluate(options: &Options) -> Result<Finished> {
-    let texts = Texts::load(TEXTS, options.texts.as_deref())?;
+    let texts = Texts::load(TEXTS, options.texts.as_deref(), options.run.scored_run())?;
     let sheet = data::read(&options.data, options.types.as_deref())?;
     let questions = &sheet[..options.run.limit.map_or(sheet.len(), |limit| limit.min(sheet.len()))];
     let saved_paths =

@@ -95,16 +95,22 @@ pub(super) fn ask(
 
 /// Writes a run's replies as the authors' code does, for their scripts to score.
 pub(super) fn export(folder: &Path, questions: &[Question], replies: &Replies) -> Result<()> {
-    for (name, replies) in MODES.into_iter().zip(&replies.by_mode) {
-        let answered = questions.iter().zip(replies.iter().flatten()).filter_map(|(question, reply)| {
+    let mut summary = json!({});
+    for ((name, replies), seconds) in MODES.into_iter().zip(&replies.by_mode).zip(replies.seconds) {
+        let record = |(question, reply): (&Question, &Outcome<String>)| {
             Some(json!({"index": question.index.to_string(), "prediction": reply.as_ref().ok()?}))
+        };
+        let records: Vec<Value> =
+            questions.iter().zip(replies.iter().flatten()).filter_map(record).collect();
+        atomic::write_json(&folder.join(format!("predictions_{name}.json")), &records)?;
+        summary[name] = json!({
+            "total_item_count": questions.len(),
+            "successful_item_count": records.len(),
+            "failed_item_count": questions.len() - records.len(),
+            "total_successful_time_s": seconds,
         });
-        atomic::write_json(
-            &folder.join(format!("predictions_{name}.json")),
-            &answered.collect::<Value>(),
-        )?;
     }
-    Ok(())
+    atomic::write_json(&folder.join("predictions_summary.json"), &summary)
 }
 
 /// `all` is the whole sheet, of which the first `count` questions are scored.

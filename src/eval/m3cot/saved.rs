@@ -22,7 +22,7 @@ pub(super) fn predictions(path: &Path) -> Result<HashMap<usize, String>> {
     let mut replies = HashMap::new();
     for record in records::read(path)? {
         let Prediction { index } = record.parse()?;
-        let reply = match record.value.get("prediction") {
+        let reply = match record.get("prediction") {
             None => return Err(record.error("there is no `prediction`", "Add it")),
             Some(Value::Null) => String::new(),
             Some(Value::String(reply)) => reply.trim().to_owned(),

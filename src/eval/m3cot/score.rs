@@ -74,11 +74,13 @@ impl Scorer<'_> {
                 self.questions.iter().zip(prompts).zip(replies.by_mode[mode].iter().flatten());
             for (index, ((question, prompts), reply)) in items.enumerate() {
                 let verdict = self.verdict(question, reply, prompts.accuracy[mode].as_deref());
+                let answer = reply.as_ref().ok().and_then(|reply| question.shown_answer(reply));
                 let facts = vec![
                     ("setting", name.to_owned()),
                     ("task", question.task.clone().unwrap_or_default()),
                     ("question", question.text.clone()),
                     ("gold", question.answer.clone()),
+                    ("answer by rule", answer.unwrap_or_default()),
                     ("reply", reply.clone().unwrap_or_default()),
                     ("failure", reply.clone().err().unwrap_or_default()),
                 ];

@@ -55,6 +55,11 @@ pub(crate) fn count_up_to(most: usize) -> RangedU64ValueParser<usize> {
 }
 
 impl RunOptions {
+    /// The folder, if it is only to be scored.
+    pub(crate) fn scored_run(&self) -> Option<&Path> {
+        self.score_only.then_some(self.output.as_path())
+    }
+
     pub(crate) fn limited<T>(&self, mut items: Vec<T>) -> Vec<T> {
         items.truncate(self.limit.unwrap_or(usize::MAX));
         items

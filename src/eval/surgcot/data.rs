@@ -3,12 +3,14 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::eval::choice::Choices;
 use crate::eval::records::{self, Record};
 use crate::eval::statement::words;
+use crate::media::json;
 use crate::{Error, Result};
 
 /// Each dimension's abbreviation and name.
@@ -52,16 +54,15 @@ pub(super) struct Question {
     pub answer: char,
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Debug, Clone, Serialize)]
 pub(super) struct Clue {
     pub time: Option<f64>,
     pub window: Option<[f64; 2]>,
     pub region: Option<Region>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(untagged, expecting = "expected a name, or a box [x, y, width, height]")]
+#[derive(Debug, Clone, Serialize)]
+#[serde(untagged)]
 pub(super) enum Region {
     Name(String),
     Box([f64; 4]),
@@ -96,17 +97,20 @@ struct Written {
     #[serde(default)]
     stages: Vec<Written>,
     question: String,
-    options: Option<Options>,
+    /// A list of texts, or texts by letter.
+    options: Value,
     knowledge: Option<String>,
-    clue: Option<Clue>,
+    clue: Option<WrittenClue>,
     answer: String,
 }
 
-#[derive(Deserialize)]
-#[serde(untagged, expecting = "expected a list of texts, or texts by letter")]
-enum Options {
-    Listed(Vec<String>),
-    Lettered(BTreeMap<String, String>),
+#[derive(Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WrittenClue {
+    time: Option<f64>,
+    window: Option<[f64; 2]>,
+    /// A name, or a box.
+    region: Option<Value>,
 }
 
 #[derive(Deserialize)]
@@ -122,8 +126,13 @@ struct ChatMessage {
 }
 
 pub(super) fn read(path: &Path) -> Result<Vec<Entry>> {
-    let records = records::read(path)?;
-    let is_chat = |record: &Record| record.value.get("messages").is_some();
+    // One of the released splits has no items.
+    let is_blank = path.metadata().is_ok_and(|file| file.is_file() && file.len() == 0);
+    let records = if is_blank { Vec::new() } else { records::read(path)? };
+    if records.is_empty() {
+        log::warn!("{} holds no items, so there is nothing to score", path.display());
+    }
+    let is_chat = |record: &Record| record.get("messages").is_some();
     let (mut entries, mut ids) = (Vec::new(), HashSet::new());
     for (position, record) in records.iter().enumerate() {
         if is_chat(record) != is_chat(&records[0]) {
@@ -167,26 +176,18 @@ fn staged(record: &Record, position: usize) -> Result<Entry> {
 
 fn question(place: &str, written: &Written) -> Result<Question> {
     let error = |cause: &str, remedy: &str| Error::bad_input(place, cause, remedy);
-    let choices = Choices(match &written.options {
-        None => Vec::new(),
-        Some(Options::Listed(texts)) => {
-            // Options that bring their own letters must not get a second set.
-            let lettered = Choices::in_question(&texts.join("\n")).0;
-            if lettered.len() == texts.len() { lettered } else { texts.clone() }
+    let choices = Choices(if written.options.is_object() {
+        let texts: BTreeMap<String, String> = part(place, "options", &written.options)?;
+        let is_in_turn = |(key, letter): (&String, char)| key.to_uppercase() == letter.to_string();
+        if !texts.keys().zip('A'..='Z').all(is_in_turn) {
+            return Err(error("the options are not lettered A, B, C in turn", "Letter them so"));
         }
-        Some(Options::Lettered(texts)) => {
-            if !texts
-                .keys()
-                .zip('A'..='Z')
-                .all(|(key, letter)| key.to_uppercase() == letter.to_string())
-            {
-                return Err(error(
-                    "the options are not lettered A, B, C in turn",
-                    "Letter them so",
-                ));
-            }
-            texts.values().cloned().collect()
-        }
+        texts.into_values().collect()
+    } else {
+        let texts: Vec<String> = part(place, "options", &written.options)?;
+        // Options that bring their own letters must not get a second set.
+        let lettered = Choices::in_question(&texts.join("\n")).0;
+        if lettered.len() == texts.len() { lettered } else { texts }
     });
     if !(2..=26).contains(&choices.0.len()) {
         return Err(error(&format!("there are {} options", choices.0.len()), "Give 2 to 26"));
@@ -195,7 +196,12 @@ fn question(place: &str, written: &Written) -> Result<Question> {
         let cause = format!("the answer {:?} is not one of the options", written.answer);
         return Err(error(&cause, "Give its letter"));
     };
-    let clue = written.clue.clone().unwrap_or_default();
+    let WrittenClue { time, window, region } = written.clue.clone().unwrap_or_default();
+    let region = region.map(|region| match region {
+        Value::String(name) => Ok(Region::Name(name)),
+        sides => part(place, "region", &sides).map(Region::Box),
+    });
+    let clue = Clue { time, window, region: region.transpose()? };
     let is_backwards = clue.seconds().is_some_and(|[start, end]| !(0.0..=end).contains(&start));
     if is_backwards || clue.time.is_some_and(|time| time < 0.0) {
         return Err(error(
@@ -207,27 +213,32 @@ fn question(place: &str, written: &Written) -> Result<Question> {
     Ok(Question { text: written.question.clone(), choices, knowledge, clue, answer })
 }
 
+fn part<T: DeserializeOwned>(place: &str, key: &str, value: &Value) -> Result<T> {
+    json::from_value(Path::new(&format!("{place}, `{key}`")), value.clone())
+}
+
 fn chat(record: &Record, position: usize) -> Result<Entry> {
     let Chat { messages, videos } = record.parse()?;
-    let said_by = |role: &'static str| {
-        let turns = messages.iter().filter(move |message| message.role == role);
-        turns.map(|message| message.content.replace("<video>", "").trim().to_owned())
-    };
-    let turns = messages.iter().map(|message| &message.role).skip_while(|role| *role == "system");
-    let alternate = turns.clone().zip(["user", "assistant"].iter().cycle()).all(|(a, b)| a == b);
-    let reference = said_by("assistant").next_back().filter(|reference| !reference.is_empty());
-    let Some(reference) = reference.filter(|_| alternate && turns.count().is_multiple_of(2)) else {
+    // Turns of one role in a row, such as a clue and its question, are one turn.
+    let turns = messages.chunk_by(|a, b| a.role.eq_ignore_ascii_case(&b.role)).map(|turn| {
+        let lines: Vec<_> =
+            turn.iter().map(|message| message.content.replace("<video>", "")).collect();
+        (turn[0].role.to_lowercase(), lines.join("\n").trim().to_owned())
+    });
+    let mut turns = turns.peekable();
+    let system = turns.next_if(|(role, _)| role == "system").map(|(_, text)| text);
+    let (roles, texts): (Vec<_>, Vec<_>) = turns.unzip();
+    let alternate = roles.chunks(2).all(|pair| pair == ["user", "assistant"]);
+    let Some(reference) = texts.last().filter(|reference| alternate && !reference.is_empty())
+    else {
         let remedy = "Alternate user and assistant turns, and end with the reference answer";
         return Err(record.error("the messages are not questions with their answers", remedy));
     };
     if videos.is_empty() {
         return Err(record.error("no video is named", "Add one to `videos`"));
     }
-    let form = Form::Chat {
-        system: said_by("system").next(),
-        questions: said_by("user").collect(),
-        reference,
-    };
+    let questions = texts.iter().step_by(2).cloned().collect();
+    let form = Form::Chat { system, questions, reference: reference.clone() };
     let videos = videos.iter().map(|video| relative(video)).collect();
     Ok(Entry { id: position.to_string(), place: record.place.clone(), videos, form })
 }

@@ -1,5 +1,6 @@
 //! SurgCoT: staged questions on surgical video, with and without knowledge and clues.
 
+mod check;
 mod data;
 mod protocol;
 mod score;
@@ -12,11 +13,11 @@ use serde_json::{Value, json};
 use self::data::{Entry, Form};
 use self::protocol::{Job, Viewer};
 use self::score::Marks;
-use super::cases::{self, Case};
+use super::cases::{self, CARDS_WITH_FRAMES, Case};
 use super::evidence;
 use super::judge::Rulings;
-use super::pictures::THUMBNAIL_SIDE;
-use super::report::{Picture, Report};
+use super::pictures::{FRAMES_PER_CARD, Still, THUMBNAIL_SIDE};
+use super::report::Report;
 use super::run::{Finished, Item, Outcome, Phase, Run, RunOptions};
 use super::scores::{Scores, Verdict};
 use super::texts::{Texts, built_in};
@@ -25,9 +26,6 @@ use crate::{Error, Result};
 
 const TEXTS: &[(&str, &str)] =
     built_in!("surgcot": "question.txt", "chat.txt", "evidence.txt", "judge.txt");
-/// Each may have to open a long video, so only the first cards get frames.
-const CARDS_WITH_FRAMES: usize = 20;
-const FRAMES_PER_CARD: usize = 4;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
 pub(crate) enum Setting {
@@ -61,12 +59,12 @@ pub(crate) struct Options {
 }
 
 pub(crate) fn evaluate(options: &Options) -> Result<Finished> {
-    let texts = Texts::load(TEXTS, options.texts.as_deref())?;
+    let texts = Texts::load(TEXTS, options.texts.as_deref(), options.run.scored_run())?;
     let entries = options.run.limited(data::read(&options.data)?);
     let is_chat = entries.iter().any(|entry| matches!(entry.form, Form::Chat { .. }));
     let settings = settings(options, is_chat)?;
     let scenes =
-        if options.run.score_only { None } else { check_inputs(options, &entries, is_chat)? };
+        if options.run.score_only { None } else { check::inputs(options, &entries, is_chat)? };
     let in_each_setting = |entry| settings.iter().map(move |&setting| Job { entry, setting });
     let jobs: Vec<Job> = entries.iter().flat_map(in_each_setting).collect();
 
@@ -145,10 +143,7 @@ pub(crate) fn evaluate(options: &Options) -> Result<Finished> {
         // A run can be scored where its videos are not.
         let whole = Job { setting: Setting::Bl, ..*job };
         let views = illustrated.next().and_then(|_| viewer.views(&whole).ok()).unwrap_or_default();
-        let stills = views.iter().flat_map(|view| &view.stills);
-        card.pictures = stills
-            .map(|still| Picture::new(format!("{:.1} s", still.time_s), &still.image))
-            .collect();
+        card.pictures = views.iter().flat_map(|view| &view.stills).map(Still::picture).collect();
         Ok(())
     })?;
 
@@ -173,30 +168,6 @@ fn settings(options: &Options, is_chat: bool) -> Result<Vec<Setting>> {
         (false, true) => vec![Setting::Bl, Setting::Ke, Setting::Fc],
         (false, false) => chosen.into_iter().collect(),
     })
-}
-
-/// Finds what is missing before any request is sent. Returns the scenes' fingerprint.
-fn check_inputs(options: &Options, entries: &[Entry], is_chat: bool) -> Result<Option<String>> {
-    let mut videos = BTreeSet::new();
-    for entry in entries {
-        for video in entry.videos.iter().map(|video| options.videos.join(video)) {
-            if !video.exists() {
-                let cause = format!("the video {} is missing", video.display());
-                return Err(Error::bad_input(&entry.place, cause, "Check --videos"));
-            }
-            videos.insert(video);
-        }
-    }
-    if is_chat && options.judge.is_none() {
-        let cause = "chat records have free-text references, which need a judge";
-        let remedy = "Add --judge-model NAME, and --judge-endpoint URL if it is on another server";
-        return Err(Error::bad_file(&options.data, cause, remedy));
-    }
-    let Some(scenes) = &options.scene else { return Ok(None) };
-    for video in &videos {
-        evidence::locate(scenes, &evidence::name_of(video), videos.len())?;
-    }
-    evidence::fingerprint(scenes).map(Some)
 }
 
 /// `None` unless this is a chat record with a reply.
@@ -246,6 +217,10 @@ fn facts(job: &Job, replies: &Outcome<Vec<String>>, marks: &Marks) -> Vec<(&'sta
     };
     vec![
         ("setting", job.setting.name().to_owned()),
+        (
+            "video",
+            job.entry.videos.first().map(|video| evidence::name_of(video)).unwrap_or_default(),
+        ),
         ("dimension", marks.dimension.unwrap_or_default().to_owned()),
         ("question", question.unwrap_or_default()),
         ("gold", gold.unwrap_or_default()),

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::data::{Clue, Entry, Form, Question, Region};
 use super::{Options, Setting};
+use crate::Result;
 use crate::eval::evidence::{self, Evidence};
 use crate::eval::pictures::{self, Footage, Still};
 use crate::eval::run::{Calls, Item};
@@ -14,7 +15,6 @@ use crate::geometry::Size;
 use crate::llm::{Message, Request};
 use crate::media::{Input, ReadOptions};
 use crate::monitor::Monitor;
-use crate::{Error, Result};
 
 pub(super) struct Job<'a> {
     pub entry: &'a Entry,
@@ -71,25 +71,21 @@ impl<'a> Viewer<'a> {
         let mut view = |window| {
             let mut view = View::default();
             for video in &job.entry.videos {
-                self.add_to(&mut view, video, window, &job.entry.place)?;
+                self.add_to(&mut view, video, window)?;
             }
             Ok(view)
         };
         windows.into_iter().map(&mut view).collect()
     }
 
-    fn add_to(
-        &mut self,
-        view: &mut View,
-        video: &Path,
-        window: Option<[f64; 2]>,
-        place: &str,
-    ) -> Result<()> {
+    fn add_to(&mut self, view: &mut View, video: &Path, window: Option<[f64; 2]>) -> Result<()> {
         let (_, footage, evidence) = match self.open.take() {
             Some(open) if open.0 == video => self.open.insert(open),
             _ => {
                 let path = self.options.videos.join(video);
-                let input = Input::open(&path, &ReadOptions::default(), &self.monitor)?;
+                let reading =
+                    pictures::reading_for(self.options.image_side, ReadOptions::default());
+                let input = Input::open(&path, &reading, &self.monitor)?;
                 let measure = |scenes: &PathBuf| {
                     Evidence::open(&evidence::locate(scenes, &evidence::name_of(&path), 1)?, &input)
                 };
@@ -100,11 +96,6 @@ impl<'a> Viewer<'a> {
         };
         let duration_s = footage.input.duration_s();
         let [start, end] = window.unwrap_or([0.0, duration_s]);
-        if start > duration_s {
-            let cause =
-                format!("a clue starts at {start} s, but the video lasts {duration_s:.1} s");
-            return Err(Error::bad_input(place, cause, "Give seconds from the start of that file"));
-        }
         let window = [start, end.min(duration_s)];
         view.stills.extend(footage.spread(window, self.options.frames)?);
         view.size = Some(footage.input.size());

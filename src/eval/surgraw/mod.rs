@@ -71,7 +71,7 @@ pub(crate) struct Options {
 }
 
 pub(crate) fn evaluate(options: &Options) -> Result<Finished> {
-    let texts = Texts::load(TEXTS, options.texts.as_deref())?;
+    let texts = Texts::load(TEXTS, options.texts.as_deref(), options.run.scored_run())?;
     let rows = options.run.limited(data::read(&options.data, &options.columns)?);
     let image = |row: &Row| row.image(&options.data, options.images.as_deref());
     let mut checked = HashSet::new();

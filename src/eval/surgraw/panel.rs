@@ -8,6 +8,7 @@ use serde_json::{Map, Value, json};
 use super::data::Task;
 use super::workflow::Team;
 use crate::Result;
+use crate::eval::choice::Choices;
 use crate::eval::statement::{self, words};
 use crate::eval::texts::Texts;
 
@@ -16,6 +17,7 @@ const REFINEMENTS: usize = 3;
 const MIDDLING: usize = 3;
 const BEST_RATING: usize = 5;
 const TRIES_FOR_A_RATING: usize = 3;
+const UNKNOWN: &str = "unknown";
 
 /// Which actions each instrument can perform, in lower case and in the file's order.
 pub(super) struct Graph(Vec<(String, Vec<String>)>);
@@ -32,7 +34,15 @@ impl Graph {
             })?;
             Ok((plain(&instrument), actions.iter().map(|action| plain(action)).collect()))
         };
-        written.into_iter().map(entry).collect::<Result<_>>().map(Self)
+        let graph = Self(written.into_iter().map(entry).collect::<Result<_>>()?);
+        if graph.actions().len() > 26 {
+            return Err(texts.fault("graph.json", "it names more than 26 actions"));
+        }
+        Ok(graph)
+    }
+
+    fn actions(&self) -> BTreeSet<String> {
+        self.0.iter().flat_map(|entry| entry.1.clone()).collect()
     }
 
     fn allows(&self, instrument: &str, action: &str) -> bool {
@@ -79,22 +89,23 @@ pub(super) fn discuss(team: &Team, graph: &Graph, question: &str) -> Result<(Str
 }
 
 fn propose(team: &Team, graph: &Graph, question: &str, is_refinement: bool) -> Result<Candidate> {
-    let instruments: Vec<&String> = graph.0.iter().map(|entry| &entry.0).collect();
-    let actions: BTreeSet<&String> = graph.0.iter().flat_map(|entry| &entry.1).collect();
+    let instruments = Choices(graph.0.iter().map(|entry| entry.0.clone()).collect());
+    let actions = Choices(graph.actions().into_iter().collect());
     let arm = words(question).into_iter().find(|word| word == "left" || word == "right");
-    let lettered: Vec<_> = ('a'..='z').zip(&instruments).collect();
+    let lettered: Vec<_> = ('a'..='z').zip(&instruments.0).collect();
     let which =
         team.texts.render("panel-instrument.txt", json!({"arm": arm, "instruments": lettered}))?;
-    let name = |kind: &str, question: &str, reply: &str, names: Value| -> Result<String> {
-        let context = json!({"kind": kind, "question": question, "reply": reply, "names": names});
-        Ok(plain(&team.consult("panel-name.txt", context)?))
+    let name = |kind: &str, question: &str, reply: &str, names: &Choices| -> Result<String> {
+        let context = json!({"kind": kind, "question": question, "reply": reply, "names": names.0});
+        let named = names.by_name(&team.consult("panel-name.txt", context)?);
+        Ok(named.and_then(|letter| names.text(letter)).unwrap_or(UNKNOWN).to_owned())
     };
 
     let instrument_reply = team.look(Task::InstrumentRecognition, &which, &[], None)?;
-    let instrument = name("instrument", &which, &instrument_reply, json!(instruments))?;
-    let hint = (is_refinement && instruments.contains(&&instrument)).then_some(instrument.as_str());
+    let instrument = name("instrument", &which, &instrument_reply, &instruments)?;
+    let hint = (is_refinement && instrument != UNKNOWN).then_some(instrument.as_str());
     let action_reply = team.look(Task::ActionRecognition, question, &[], hint)?;
-    let action = name("action", question, &action_reply, json!(actions))?;
+    let action = name("action", question, &action_reply, &actions)?;
 
     let both = json!({"instrument_reply": instrument_reply, "action_reply": action_reply});
     let rate = |rubric: &str| -> Result<usize> {
@@ -118,7 +129,7 @@ mod tests {
 
     #[test]
     fn a_pair_passes_if_the_graph_allows_it_and_both_ratings_are_above_three() {
-        let graph = Graph::read(&Texts::load(super::super::TEXTS, None).unwrap()).unwrap();
+        let graph = Graph::read(&Texts::load(super::super::TEXTS, None, None).unwrap()).unwrap();
         assert_eq!(
             graph.0.iter().map(|entry| entry.1.len()).collect::<Vec<_>>(),
             [2, 4, 2, 4, 5, 2, 4]

@@ -73,19 +73,21 @@ impl Workflow<'_> {
 impl Team<'_> {
     fn route(&self, question: &str) -> Result<Task> {
         let reply = self.consult("orchestrator.txt", json!({"question": question}))?;
-        let stream = |names: [&str; 2]| Choices(names.map(str::to_owned).to_vec()).one(&reply);
-        let chosen =
-            stream(["visual-semantic", "cognitive-inference"]).or_else(|| stream(["VS", "CI"]));
-        let visual = chosen != Some('B');
+        // The paper's names, their abbreviations, and those in the authors' code.
+        let names = [
+            ["visual-semantic", "cognitive-inference"],
+            ["VS", "CI"],
+            ["vision-based", "knowledge-based"],
+        ];
+        let stream = |names: [&str; 2]| Choices(names.map(str::to_owned).to_vec()).by_name(&reply);
+        let visual = names.into_iter().find_map(stream) != Some('B');
 
         let reply =
             self.consult("coordinator.txt", json!({"question": question, "visual": visual}))?;
         let tasks: &[Task] = if visual { &Task::VISUAL } else { &Task::COGNITIVE };
-        let chosen = Choices(tasks.iter().map(|task| task.name()).collect()).one(&reply);
-        Ok(*('A'..)
-            .zip(tasks)
-            .find(|(letter, _)| Some(*letter) == chosen)
-            .map_or(&tasks[0], |found| found.1))
+        let chosen = Choices(tasks.iter().map(|task| task.name()).collect()).by_name(&reply);
+        let chosen = ('A'..).zip(tasks).find(|(letter, _)| Some(*letter) == chosen);
+        Ok(chosen.map_or(tasks[0], |(_, task)| *task))
     }
 
     /// A task agent's reply, with the image.
