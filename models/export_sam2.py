@@ -13,6 +13,7 @@ from pathlib import Path
 
 import torch
 from huggingface_hub import hf_hub_download
+from quantise import quantised
 from torch import Tensor
 from torch.nn import functional
 from transformers import Sam2VideoConfig, Sam2VideoModel
@@ -270,6 +271,8 @@ def main() -> None:
         graph = trace(part(model), inputs, entry["outputs"], axes)
         compare_with_graph(part(model), graph.SerializeToString(), inputs)
         save_weightless(graph, Path(weights), FOLDER / entry["file"])
+        if "cpu_file" in entry:
+            (FOLDER / entry["cpu_file"]).write_bytes(quantised(graph).SerializeToString())
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 //! `lap4d doctor`.
 
+use std::path::PathBuf;
+
 use serde::Serialize;
 
 use super::console;
@@ -76,10 +78,12 @@ fn model(model: &Model) -> Finding {
 }
 
 fn viewer() -> Finding {
-    let name = format!("rerun{}", std::env::consts::EXE_SUFFIX);
+    let usual = || format!("rerun{}", std::env::consts::EXE_SUFFIX).into();
+    let program = PathBuf::from(std::env::var_os("LAP4D_RERUN").unwrap_or_else(usual));
     let folders = std::env::var_os("PATH").unwrap_or_default();
-    let found =
-        std::env::split_paths(&folders).map(|folder| folder.join(&name)).find(|p| p.is_file());
+    let on_path = std::env::split_paths(&folders).map(|folder| folder.join(&program));
+    let as_named = (program.components().count() > 1).then(|| program.clone());
+    let found = as_named.into_iter().chain(on_path).find(|path| path.is_file());
     let missing = "`lap4d view` only saves a file until you `pip install rerun-sdk==0.36.3`";
     Finding::new("rerun", found.map(|path| path.display().to_string()).ok_or(missing.into()))
 }

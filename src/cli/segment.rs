@@ -33,12 +33,15 @@ pub(crate) struct SegmentArgs {
     /// A class segmenter (its name, manifest or ONNX file), or `auto` to find objects without one
     #[arg(long, value_name = "auto|MODEL")]
     segmenter: Option<String>,
+    /// Another export of SAM 2 to follow objects with (its name or manifest) [default: sam2.1-tiny]
+    #[arg(long, value_name = "MODEL", conflicts_with = "masks")]
+    sam: Option<String>,
 }
 
 impl SegmentArgs {
     pub(crate) fn options(&self) -> SegmentOptions {
-        let Self { prompts, masks, classes, segmenter } = self.clone();
-        SegmentOptions { prompts, masks, classes, segmenter }
+        let Self { prompts, masks, classes, segmenter, sam } = self.clone();
+        SegmentOptions { prompts, masks, classes, segmenter, sam }
     }
 }
 

@@ -13,7 +13,9 @@ use crate::monitor::check_interrupt;
 use crate::{Error, Result};
 
 const VERSION: &str = "1.32.0";
-const WHEELS: &str = include_str!("../../../assets/onnxruntime.txt");
+/// The release that stands in for the wheel is an older one, whose hashes are widely published.
+const RELEASE_VERSION: &str = "1.22.0";
+const PINS: &str = include_str!("../../../assets/onnxruntime.txt");
 const RELEASES: &str = "https://github.com/microsoft/onnxruntime/releases/download";
 const REMEDY: &str = "Install pip and check the network, or set ORT_DYLIB_PATH to the library, \
                       or stock this machine from another with `lap4d models pull --to DIR`";
@@ -55,7 +57,7 @@ impl Flavour {
     fn wheels(self) -> Vec<[&'static str; 3]> {
         let prefix = format!("{OS}-{ARCH} {} ", self.name());
         let fields = |line: &'static str| line.split(' ').collect::<Vec<_>>().try_into().ok();
-        WHEELS.lines().filter_map(|line| fields(line.strip_prefix(&prefix)?)).collect()
+        PINS.lines().filter_map(|line| fields(line.strip_prefix(&prefix)?)).collect()
     }
 }
 
@@ -143,27 +145,20 @@ fn from_wheels(flavour: Flavour, scratch: &Path, draft: &Path) -> Result<Option<
 }
 
 fn from_release(scratch: &Path, draft: &Path) -> Result<()> {
-    let (system, ending) = match (OS, ARCH) {
-        ("linux", "x86_64") => ("linux-x64", "tgz"),
-        ("linux", "aarch64") => ("linux-aarch64", "tgz"),
-        ("macos", "aarch64") => ("osx-arm64", "tgz"),
-        ("windows", "x86_64") => ("win-x64", "zip"),
-        _ => {
-            let cause = format!("there is no release for {OS} on {ARCH}");
-            let remedy = "Build or install it, and set ORT_DYLIB_PATH to its library";
-            return Err(Error::unavailable("ONNX Runtime", cause, remedy));
-        }
+    let prefix = format!("{OS}-{ARCH} release ");
+    let pinned = PINS.lines().find_map(|line| line.strip_prefix(&prefix)?.split_once(' '));
+    let Some((name, sha256)) = pinned else {
+        let cause = format!("there is no release for {OS} on {ARCH}");
+        let remedy = "Build or install it, and set ORT_DYLIB_PATH to its library";
+        return Err(Error::unavailable("ONNX Runtime", cause, remedy));
     };
-    let name = format!("onnxruntime-{system}-{VERSION}.{ending}");
     let releases = variable("LAP4D_RUNTIME_RELEASES").unwrap_or_else(|| RELEASES.into());
-    let url = format!("{}/v{VERSION}/{name}", releases.trim_end_matches('/'));
-    let archive = scratch.join(&name);
-    let title = format!("ONNX Runtime ({name})");
-    Download { title: title.clone(), url, token: None, sha256: None, remedy: REMEDY }
+    let url = format!("{}/v{RELEASE_VERSION}/{name}", releases.trim_end_matches('/'));
+    let (archive, title) = (scratch.join(name), format!("ONNX Runtime ({name})"));
+    Download { title, url, token: None, sha256: Some(sha256.into()), remedy: REMEDY }
         .save(&archive)?;
-    log::warn!("{name} has no pinned hash; it is trusted as the server sent it");
-    let unpacked = if ending == "zip" { unzip(&archive, draft) } else { untar(&archive, draft) };
-    unpacked.map_err(|error| Error::failed(title, format!("cannot be unpacked ({error})"), REMEDY))
+    let unpack = if name.ends_with(".zip") { unzip } else { untar };
+    unpack(&archive, draft).map_err(|error| Error::writing(draft, error))
 }
 
 /// Where a member of an archive belongs in the runtime's folder, if it is a library that we use.
@@ -228,9 +223,31 @@ mod tests {
     }
 
     #[test]
+    fn a_release_gives_its_library_and_not_the_links_to_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let archive = folder.path().join("release.tgz");
+        let packer =
+            flate2::write::GzEncoder::new(File::create(&archive).unwrap(), Default::default());
+        let mut builder = tar::Builder::new(packer);
+        let mut header = tar::Header::new_gnu();
+        header.set_size(4);
+        builder.append_data(&mut header, "ort/lib/libonnxruntime.so.1.22.0", &b"real"[..]).unwrap();
+        header.set_entry_type(tar::EntryType::Symlink);
+        header.set_size(0);
+        builder
+            .append_link(&mut header, "ort/lib/libonnxruntime.so", "libonnxruntime.so.1")
+            .unwrap();
+        builder.into_inner().unwrap().finish().unwrap();
+        untar(&archive, folder.path()).unwrap();
+        assert_eq!(fs::read(folder.path().join(LIBRARY)).unwrap(), b"real");
+    }
+
+    #[test]
     fn every_pinned_runtime_has_the_version_that_names_its_folder() {
-        let runtimes: Vec<_> =
-            WHEELS.lines().filter(|line| line.contains(" onnxruntime")).collect();
+        let runtimes: Vec<_> = PINS
+            .lines()
+            .filter(|line| line.contains(" onnxruntime") && line.contains("=="))
+            .collect();
         assert_eq!(runtimes.len(), 5);
         assert!(runtimes.iter().all(|line| line.contains(&format!("=={VERSION} "))));
     }

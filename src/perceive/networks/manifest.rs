@@ -75,6 +75,9 @@ pub(crate) struct Pin {
 #[serde(deny_unknown_fields)]
 pub(crate) struct Graph {
     pub file: String,
+    /// What the CPU runs instead, such as an 8-bit twin.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cpu_file: Option<String>,
     #[serde(default)]
     pub inputs: Vec<String>,
     #[serde(default)]
@@ -82,6 +85,11 @@ pub(crate) struct Graph {
 }
 
 impl Manifest {
+    /// The file of every graph, twins included.
+    pub(super) fn graph_files(&self) -> impl Iterator<Item = &String> {
+        self.graphs.values().flat_map(|graph| std::iter::once(&graph.file).chain(&graph.cpu_file))
+    }
+
     /// What is wrong with it, if anything.
     pub(super) fn fault(&self) -> Option<String> {
         if self.format != FORMAT {

@@ -8,6 +8,7 @@ mod manifest;
 mod model;
 mod network;
 mod picture;
+mod resident;
 pub(crate) mod runtime;
 mod tensor;
 
@@ -17,6 +18,7 @@ pub(crate) use manifest::Task;
 pub(crate) use model::Model;
 pub(crate) use network::{Network, Port};
 pub(crate) use picture::{Normalisation, planes};
+pub(crate) use resident::{Place, Resident};
 pub(crate) use runtime::forbid_telemetry;
 pub(crate) use tensor::Tensor;
 

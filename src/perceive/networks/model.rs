@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use include_dir::{Dir, include_dir};
 use serde::de::DeserializeOwned;
@@ -10,7 +9,7 @@ use serde::de::DeserializeOwned;
 use super::cache::Key;
 use super::hub::{self, HubFile};
 use super::manifest::{FORMAT, Graph, Manifest, Task};
-use super::network::{Blueprint, Network, Providers};
+use super::network::{Blueprint, Blueprints, Network, Providers};
 use super::{cache_folder, runtime};
 use crate::perceive::Context;
 use crate::{Error, Result};
@@ -119,15 +118,15 @@ impl Model {
 
     /// Text that changes whenever the model does, for cache keys.
     pub(crate) fn fingerprint(&self) -> String {
-        let add = |key: Key, graph: &Graph| match self.embedded(&graph.file) {
+        let add = |key: Key, file: &String| match self.embedded(file) {
             Some(bytes) => key.bytes(bytes),
-            None if self.manifest.files.contains_key(&graph.file) => key,
+            None if self.manifest.files.contains_key(file) => key,
             None => {
-                let path = self.local_path(&graph.file);
+                let path = self.local_path(file);
                 key.json(&fs::canonicalize(&path).ok()).json(&hub::state_of(&path))
             }
         };
-        self.manifest.graphs.values().fold(Key::new("model").json(&self.manifest), add).digest()
+        self.manifest.graph_files().fold(Key::new("model").json(&self.manifest), add).digest()
     }
 
     /// Fails if the manifest says that the model is for something else.
@@ -195,8 +194,8 @@ impl Model {
 
     /// The first graph that the user has yet to export.
     fn unexported(&self) -> Option<PathBuf> {
-        let files = self.manifest.graphs.values().map(|graph| &graph.file);
-        files
+        self.manifest
+            .graph_files()
             .filter(|file| {
                 self.embedded(file).is_none() && !self.manifest.files.contains_key(*file)
             })
@@ -231,15 +230,21 @@ impl Model {
         if let Some(notice) = &self.manifest.notice {
             context.monitor.warn(format!("{}: {notice}", self.name()));
         }
-        let blueprint = match files.iter().find(|(name, _)| *name == entry.file) {
-            Some((_, path)) => Blueprint::File(path.clone()),
-            None if files.is_empty() && self.embedded(&entry.file).is_none() => {
-                Blueprint::File(self.local_path(&entry.file))
-            }
-            None => Blueprint::Weightless { graph: Arc::from(self.data(&entry.file)?), files },
+        let blueprint = |file: &String| -> Result<Blueprint> {
+            Ok(match files.iter().find(|(name, _)| name == file) {
+                Some((_, path)) => Blueprint::File(path.clone()),
+                None if files.is_empty() && self.embedded(file).is_none() => {
+                    Blueprint::File(self.local_path(file))
+                }
+                None => Blueprint::Weightless { graph: self.data(file)?, files: files.clone() },
+            })
+        };
+        let blueprints = Blueprints {
+            cpu: blueprint(entry.cpu_file.as_ref().unwrap_or(&entry.file))?,
+            cuda: blueprint(&entry.file)?,
         };
         let network =
-            Network::open(runtime, blueprint, self.subject(), &self.providers, &context.monitor)?;
+            Network::open(runtime, blueprints, self.subject(), &self.providers, &context.monitor)?;
         network.expect_ports(&entry.inputs, &entry.outputs)?;
         Ok(network)
     }

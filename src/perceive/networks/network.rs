@@ -9,6 +9,7 @@ use ort::session::Session;
 use ort::value::{Outlet, TensorElementType};
 
 use super::Tensor;
+use super::resident::{Place, Resident, run_bound};
 use super::runtime::{Provider, Runtime};
 use crate::monitor::{Monitor, check_interrupt};
 use crate::{Error, Result};
@@ -20,7 +21,13 @@ pub(super) enum Blueprint {
     /// An ONNX file, with its external data beside it.
     File(PathBuf),
     /// A graph that points into files, which it knows by name.
-    Weightless { graph: Arc<[u8]>, files: Vec<(String, PathBuf)> },
+    Weightless { graph: Vec<u8>, files: Vec<(String, PathBuf)> },
+}
+
+/// What each execution provider runs.
+pub(super) struct Blueprints {
+    pub cpu: Blueprint,
+    pub cuda: Blueprint,
 }
 
 /// Whether a model's graphs have run on the CPU, and on CUDA. Clones share one record.
@@ -72,7 +79,7 @@ impl fmt::Display for Port {
 pub(crate) struct Network {
     session: Session,
     runtime: &'static Runtime,
-    blueprint: Blueprint,
+    blueprints: Blueprints,
     on_cuda: bool,
     providers: Providers,
     subject: String,
@@ -84,7 +91,7 @@ pub(crate) struct Network {
 impl Network {
     pub(super) fn open(
         runtime: &'static Runtime,
-        blueprint: Blueprint,
+        blueprints: Blueprints,
         subject: String,
         providers: &Providers,
         monitor: &Monitor,
@@ -92,13 +99,13 @@ impl Network {
         let mut on_cuda = runtime.tries_cuda()?;
         let session = monitor.time("inference", || {
             if on_cuda {
-                match start(runtime, &blueprint, true, &subject) {
+                match start(runtime, &blueprints.cuda, true, &subject) {
                     Ok(session) => return Ok(session),
                     Err(error) => leave_cuda(&error, monitor)?,
                 }
                 on_cuda = false;
             }
-            start(runtime, &blueprint, false, &subject)
+            start(runtime, &blueprints.cpu, false, &subject)
         })?;
         let inputs = session.inputs().iter().map(Port::of).collect();
         let outputs = session.outputs().iter().map(Port::of).collect();
@@ -106,7 +113,7 @@ impl Network {
         Ok(Self {
             session,
             runtime,
-            blueprint,
+            blueprints,
             on_cuda,
             providers,
             subject,
@@ -152,33 +159,42 @@ impl Network {
         }
     }
 
+    /// Fails unless the graph has these inputs and no others, and these outputs.
+    fn expect_call(&self, inputs: &[(&str, Vec<usize>)], outputs: &[&str]) -> Result<()> {
+        self.expect_ports(&inputs.iter().map(|(name, _)| *name).collect::<Vec<_>>(), outputs)?;
+        for port in &self.inputs {
+            match inputs.iter().find(|(name, _)| *name == port.name) {
+                Some((_, shape)) if port.accepts(shape) => {}
+                Some((name, shape)) => {
+                    return Err(self.unsuitable(format!("its {name:?} must accept {shape:?}")));
+                }
+                None => return Err(self.unsuitable(format!("{:?} is not expected", port.name))),
+            }
+        }
+        Ok(())
+    }
+
     /// Runs the graph and returns the outputs that were asked for, in that order.
     pub(crate) fn run(
         &mut self,
         inputs: &[(&str, &Tensor)],
         outputs: &[&str],
     ) -> Result<Vec<Tensor>> {
-        check_interrupt()?;
-        self.expect_ports(&inputs.iter().map(|(name, _)| *name).collect::<Vec<_>>(), outputs)?;
-        let mut ordered = Vec::new();
-        for port in &self.inputs {
-            match inputs.iter().find(|(name, _)| *name == port.name) {
-                Some((_, tensor)) if port.accepts(&tensor.shape) => ordered.push(*tensor),
-                Some((name, Tensor { shape, .. })) => {
-                    return Err(self.unsuitable(format!("its {name:?} must accept {shape:?}")));
-                }
-                None => return Err(self.unsuitable(format!("{:?} is not expected", port.name))),
-            }
-        }
-        let monitor = self.monitor.clone();
-        monitor.time("inference", || {
-            let first = self.run_session(&ordered, outputs);
-            let (true, Err(error)) = (self.on_cuda, &first) else { return first };
-            // A missing cuDNN and a full device only show now.
-            leave_cuda(error, &monitor)?;
-            self.session = start(self.runtime, &self.blueprint, false, &self.subject)?;
-            self.on_cuda = false;
-            self.run_session(&ordered, outputs)
+        let shapes: Vec<_> = inputs.iter().map(|(name, t)| (*name, t.shape.clone())).collect();
+        self.expect_call(&shapes, outputs)?;
+        self.attempt(|network| {
+            let given = |port: &Port| {
+                let (_, tensor) = inputs.iter().find(|(name, _)| *name == port.name)?;
+                Some(tensor.to_runtime(port.kind))
+            };
+            let values =
+                network.inputs.iter().filter_map(given).collect::<ort::Result<Vec<_>>>()?;
+            let mut results = network.session.run(values.as_slice())?;
+            let take = |name: &&str| match results.remove(name) {
+                Some(value) => Tensor::from_runtime(value),
+                None => Err(ort::Error::new(format!("it gave no {name:?}"))),
+            };
+            outputs.iter().map(take).collect()
         })
     }
 
@@ -192,22 +208,40 @@ impl Network {
         tensors.try_into().map_err(|_| self.unsuitable("an output is missing"))
     }
 
-    fn run_session(&mut self, inputs: &[&Tensor], outputs: &[&str]) -> Result<Vec<Tensor>> {
-        let mut run = || -> ort::Result<Vec<Tensor>> {
-            let pairs = self.inputs.iter().zip(inputs);
-            let values = pairs.map(|(port, tensor)| tensor.to_runtime(port.kind));
-            let values = values.collect::<ort::Result<Vec<_>>>()?;
-            let mut results = self.session.run(values.as_slice())?;
-            self.providers.0[usize::from(self.on_cuda)].store(true, Ordering::Relaxed);
-            let take = |name: &&str| match results.remove(name) {
-                Some(value) => Tensor::from_runtime(value),
-                None => Err(ort::Error::new(format!("it gave no {name:?}"))),
-            };
-            outputs.iter().map(take).collect()
+    /// [`Self::run_n`] on arrays that need not leave the GPU between two graphs.
+    pub(crate) fn run_in_place<const N: usize>(
+        &mut self,
+        inputs: &[(&str, &Resident)],
+        outputs: [(&str, Place); N],
+    ) -> Result<[Resident; N]> {
+        let shapes: Vec<_> = inputs.iter().map(|(name, array)| (*name, array.shape())).collect();
+        self.expect_call(&shapes, &outputs.map(|(name, _)| name))?;
+        let arrays = self.attempt(|network| {
+            run_bound(&mut network.session, network.on_cuda, inputs, &outputs)
+        })?;
+        arrays.try_into().map_err(|_| self.unsuitable("an output is missing"))
+    }
+
+    /// Calls `run`, and again on the CPU if it fails on CUDA.
+    fn attempt<T>(&mut self, run: impl Fn(&mut Self) -> ort::Result<T>) -> Result<T> {
+        check_interrupt()?;
+        let once = |network: &mut Self| {
+            let result = run(network).map_err(|error| {
+                let cause = format!("the network failed ({})", brief(&error));
+                Error::failed(&network.subject, cause, "Try it with `lap4d models check`")
+            })?;
+            network.providers.0[usize::from(network.on_cuda)].store(true, Ordering::Relaxed);
+            Ok(result)
         };
-        run().map_err(|error| {
-            let cause = format!("the network failed ({})", brief(&error));
-            Error::failed(&self.subject, cause, "Try it with `lap4d models check`")
+        let monitor = self.monitor.clone();
+        monitor.time("inference", || {
+            let first = once(self);
+            let (true, Err(error)) = (self.on_cuda, &first) else { return first };
+            // A missing cuDNN and a full device only show now.
+            leave_cuda(error, &monitor)?;
+            self.session = start(self.runtime, &self.blueprints.cpu, false, &self.subject)?;
+            self.on_cuda = false;
+            once(self)
         })
     }
 }

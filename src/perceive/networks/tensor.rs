@@ -19,11 +19,6 @@ impl Tensor {
         Self { shape, values }
     }
 
-    /// The shape, if it has `N` axes.
-    pub(crate) fn dims<const N: usize>(&self) -> Option<[usize; N]> {
-        self.shape.as_slice().try_into().ok()
-    }
-
     /// The values as the runtime takes them; 32-bit floats are lent, not copied.
     pub(super) fn to_runtime(&self, kind: TensorElementType) -> ort::Result<SessionInputValue<'_>> {
         macro_rules! converted {

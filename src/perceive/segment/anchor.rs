@@ -6,11 +6,13 @@ use super::reel::Reel;
 use super::sam::{Decoded, Meaning, Memory, Point, Proposal};
 use super::view::{CERTAIN, Scores, View};
 use crate::Result;
-use crate::geometry::Grid;
-use crate::perceive::networks::cache;
+use crate::geometry::{Grid, Size};
+use crate::perceive::networks::cache::{self, Key};
 
 /// Islands and holes smaller than this many cells are the decoder's noise.
 const SMALLEST_PATCH: usize = 6;
+/// This many anchors, of a third of a megabyte each, are kept in memory.
+const MOST_KEPT: usize = 128;
 
 /// What the user says about one object in one frame, in working pixels.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -45,10 +47,15 @@ pub(super) struct Anchor {
     pub memory: Memory,
 }
 
-/// A decoder's logits as scores, without specks and pinholes.
+/// A decoder's logits as scores, out to the picture's edge and without specks and pinholes.
 pub(super) fn tidied(logits: &Grid<f32>) -> Scores {
-    let mut scores = logits
-        .map(|&logit| if logit.is_nan() { -CERTAIN } else { CERTAIN * (logit / CERTAIN).tanh() });
+    let Size { width, height } = logits.size();
+    let mut scores = Grid::from_fn(logits.size(), |x, y| {
+        // SAM 2 often leaves out the outermost cells, which cuts a shaft off from the border.
+        let inner = (x.clamp(1, width - 2), y.clamp(1, height - 2));
+        let logit = logits[(x, y)].max(logits[inner]);
+        if logit.is_nan() { -CERTAIN } else { CERTAIN * (logit / CERTAIN).tanh() }
+    });
     let patches = scores.map(|&score| score > 0.0).components(|_| true);
     // An object that is one speck, such as a tip coming into view, stays.
     let largest = patches.iter().filter(|patch| patch.label).map(|patch| patch.area()).max();
@@ -79,21 +86,31 @@ impl Anchor {
         rivals: &[[f32; 2]],
     ) -> Result<Self> {
         let key = reel.key_of(frame).text("anchor").json(&(clicks, rivals));
-        let cells = reel.sam.view.cells();
-        let cached = cache::get_floats(&reel.sam.context, &key).and_then(|values| {
-            let (scores, memory) = values.split_at_checked(cells.area())?;
-            let scores = Grid::new(cells, scores.to_vec());
-            Some(Self { frame, scores, memory: reel.sam.memory_from(memory)? })
-        });
-        if let Some(anchor) = cached {
-            return Ok(anchor);
+        if let Some(anchor) = reel.sam.anchors.get(&key.digest()) {
+            return Ok(Self { frame, ..anchor.clone() });
         }
-        let Proposal { logits, pointer, .. } = choose(reel, frame, clicks, rivals)?;
-        let anchor = Self::remembered(reel, frame, tidied(&logits), pointer)?;
-        let joined =
-            [anchor.scores.values(), &anchor.memory.cells, &anchor.memory.pointer].concat();
-        cache::put_floats(&reel.sam.context, &key, &joined);
+        let anchor = match Self::cached(reel, frame, &key) {
+            Some(anchor) => anchor,
+            None => {
+                let Proposal { logits, pointer, .. } = choose(reel, frame, clicks, rivals)?;
+                let anchor = Self::remembered(reel, frame, tidied(&logits), pointer)?;
+                let parts = [anchor.scores.values(), &anchor.memory.cells, &anchor.memory.pointer];
+                cache::put_floats(&reel.sam.context, &key, &parts.concat());
+                anchor
+            }
+        };
+        if reel.sam.anchors.len() >= MOST_KEPT {
+            reel.sam.anchors.clear();
+        }
+        reel.sam.anchors.insert(key.digest(), anchor.clone());
         Ok(anchor)
+    }
+
+    fn cached(reel: &Reel, frame: usize, key: &Key) -> Option<Self> {
+        let (values, cells) = (cache::get_floats(&reel.sam.context, key)?, reel.sam.view.cells());
+        let (scores, memory) = values.split_at_checked(cells.area())?;
+        let scores = Grid::new(cells, scores.to_vec());
+        Some(Self { frame, scores, memory: reel.sam.memory_from(memory)? })
     }
 
     /// A mask that is known already; `None` if it is empty.
@@ -156,7 +173,6 @@ pub(super) fn choose(
 mod tests {
     use super::super::view::area;
     use super::*;
-    use crate::geometry::Size;
 
     #[test]
     fn specks_and_pinholes_go_but_a_lone_speck_stays() {
@@ -167,5 +183,6 @@ mod tests {
         assert_eq!(area(&noisy), 200);
         assert!(noisy.values().iter().all(|score| score.abs() <= CERTAIN));
         assert_eq!(area(&mask(|x, y| (x, y) == (17, 3))), 1);
+        assert_eq!(area(&mask(|x, y| (5..10).contains(&x) && (10..19).contains(&y))), 50);
     }
 }

@@ -26,7 +26,7 @@ use serde::Serialize;
 pub(crate) use check::check;
 pub(crate) use naming::propose_names;
 
-use super::networks::{Model, Task};
+use super::networks::Model;
 use super::{Context, Handover, Segmenter, imported};
 use crate::geometry::{Camera, Grid, Intrinsics, Pose, Size};
 use crate::media::Input;
@@ -47,6 +47,8 @@ pub struct SegmentOptions {
     pub classes: Option<PathBuf>,
     /// `auto` to find objects with no prompts, or a class segmenter's name, manifest or ONNX file.
     pub segmenter: Option<String>,
+    /// The name or manifest of the SAM 2 that follows objects; `sam2.1-tiny` if unset.
+    pub sam: Option<String>,
 }
 
 /// The source of masks that the options ask for. The user's files are checked here, and SAM 2 is
@@ -56,9 +58,10 @@ pub(crate) fn open(
     input: &Input,
     context: &Context,
 ) -> Result<Box<dyn Segmenter>> {
-    let sam = |model| sam::Sam::new(model, input.field(), context);
-    let default = || sam(Model::find(sam::DEFAULT_MODEL)?);
-    let discovery = |sam| Box::new(discover::Discovery::new(sam, input.clone()));
+    let sam = || {
+        let model = Model::find(options.sam.as_deref().unwrap_or(sam::DEFAULT_MODEL))?;
+        sam::Sam::new(model, input.field(), context)
+    };
     let classes = options.classes.as_deref();
     let unset = options.prompts.is_none() && options.segmenter.is_none();
     let masks = options.masks.as_deref().or(input.own_masks().filter(|_| unset));
@@ -69,16 +72,14 @@ pub(crate) fn open(
         }
         (Some(path), None, None) => {
             let targets = prompts::read(path, input)?;
-            Box::new(prompted::Prompted { sam: default()?, input: Some(input.clone()), targets })
+            Box::new(prompted::Prompted { sam: sam()?, input: Some(input.clone()), targets })
         }
-        (None, None, None | Some("auto")) => discovery(default()?),
+        (None, None, None | Some("auto")) => {
+            Box::new(discover::Discovery::new(sam()?, input.clone()))
+        }
         (None, None, Some(name)) => {
-            let model = Model::find(name)?;
-            if model.manifest().task == Some(Task::VideoSegmentation) {
-                return Ok(discovery(sam(model)?));
-            }
-            let classes = classes::ClassModel::open(model, context)?;
-            Box::new(classes::ByClass { sam: default()?, classes })
+            let classes = classes::ClassModel::open(Model::find(name)?, context)?;
+            Box::new(classes::ByClass { sam: sam()?, classes })
         }
         _ => {
             let subject = "--prompts, --masks and --segmenter";

@@ -7,6 +7,7 @@ use super::prompts::{Target, legend};
 use super::reel::Reel;
 use super::rivals::{Followed, settle};
 use super::sam::Sam;
+use super::view::Scores;
 use crate::Result;
 use crate::geometry::Grid;
 use crate::media::{Clip, Input};
@@ -59,14 +60,9 @@ pub(super) fn labels_before<'a>(
     previous.filter(|_| clip.continues).map(|previous| &previous.labels)
 }
 
-/// Follows `targets[index]` through the window.
-pub(super) fn follow_target(
-    reel: &mut Reel,
-    targets: &[Target],
-    index: usize,
-    before: Option<&Grid<u8>>,
-) -> Result<Followed> {
-    let (target, label) = (&targets[index], index as u8 + 1);
+/// The anchors of `targets[index]` in the window, or else the nearest ones outside it.
+fn anchors_of(reel: &mut Reel, targets: &[Target], index: usize) -> Result<Vec<Anchor>> {
+    let target = &targets[index];
     // Prompts in other windows carry an identity across a cut or an absence.
     let (first, last) = (reel.first(), reel.first() + reel.clip.frames() - 1);
     let gap = |frame: usize| first.saturating_sub(frame) + frame.saturating_sub(last);
@@ -78,7 +74,30 @@ pub(super) fn follow_target(
         let rivals = rival_clicks(targets, index, frame);
         Anchor::from_clicks(reel, frame, &target.prompts[&frame], &rivals)
     };
-    let anchors = frames.into_iter().map(anchor).collect::<Result<Vec<_>>>()?;
+    frames.into_iter().map(anchor).collect()
+}
+
+/// Where `targets[index]` seems to be in one frame, from its prompts alone.
+pub(super) fn glimpse(
+    reel: &mut Reel,
+    targets: &[Target],
+    index: usize,
+    frame: usize,
+) -> Result<Scores> {
+    let anchors = anchors_of(reel, targets, index)?;
+    let seen = follow(reel, &[frame], &anchors, None)?.remove(&frame);
+    Ok(seen.unwrap_or_else(|| reel.sam.view.nothing()))
+}
+
+/// Follows `targets[index]` through the window.
+pub(super) fn follow_target(
+    reel: &mut Reel,
+    targets: &[Target],
+    index: usize,
+    before: Option<&Grid<u8>>,
+) -> Result<Followed> {
+    let (target, label) = (&targets[index], index as u8 + 1);
+    let anchors = anchors_of(reel, targets, index)?;
     let start = before.map(|labels| reel.sam.view.scores_of(labels, label));
     let trail = follow(reel, &reel.keys.clone(), &anchors, start.as_ref())?;
     Ok(Followed {

@@ -6,11 +6,12 @@ use std::collections::hash_map::Entry;
 use image::RgbImage;
 use serde::Deserialize;
 
+use super::anchor::Anchor;
 use super::view::View;
 use crate::geometry::{Grid, Size};
 use crate::perceive::Context;
 use crate::perceive::networks::cache::{self, Key};
-use crate::perceive::networks::{Model, Network, Normalisation, Task, Tensor, planes};
+use crate::perceive::networks::{Model, Network, Normalisation, Place, Resident, Task, planes};
 use crate::{Error, Result};
 
 pub(super) const DEFAULT_MODEL: &str = "sam2.1-tiny";
@@ -27,9 +28,9 @@ struct Settings {
 
 /// What the encoder sees in one frame, at 1/4, 1/8 and 1/16 of the network's side.
 pub(super) struct Features {
-    fine: Tensor,
-    medium: Tensor,
-    pub coarse: Tensor,
+    fine: Resident,
+    medium: Resident,
+    pub coarse: Resident,
 }
 
 /// What a point tells the decoder. The numbers are SAM's.
@@ -84,11 +85,13 @@ pub(super) struct Sam {
     fingerprint: String,
     pub view: View,
     pub context: Context,
+    /// Recent anchors by their keys, since every window of a long video goes back to its prompts.
+    pub anchors: HashMap<String, Anchor>,
     networks: HashMap<&'static str, Network>,
 }
 
-fn scalar(set: bool) -> Tensor {
-    Tensor::new([1], vec![f32::from(set)])
+fn scalar(set: bool) -> Result<Resident> {
+    Resident::new([1], vec![f32::from(set)])
 }
 
 impl Sam {
@@ -101,7 +104,8 @@ impl Sam {
         }
         let view = View::new(field, settings.side);
         let (fingerprint, context) = (model.fingerprint(), context.clone());
-        Ok(Self { model, settings, fingerprint, view, context, networks: HashMap::new() })
+        let (anchors, networks) = Default::default();
+        Ok(Self { model, settings, fingerprint, view, context, anchors, networks })
     }
 
     /// Tells outputs of this model and view from any other's.
@@ -117,19 +121,21 @@ impl Sam {
     fn run<const N: usize>(
         &mut self,
         graph: &'static str,
-        inputs: &[(&str, &Tensor)],
+        inputs: &[(&str, &Resident)],
         outputs: [(&str, usize); N],
-    ) -> Result<[Tensor; N]> {
+        place: Place,
+    ) -> Result<[Resident; N]> {
         let network = match self.networks.entry(graph) {
             Entry::Occupied(loaded) => loaded.into_mut(),
             Entry::Vacant(slot) => slot.insert(self.model.load(graph, &self.context)?),
         };
-        let tensors = network.run_n(inputs, outputs.map(|(name, _)| name))?;
-        match outputs.iter().zip(&tensors).find(|((_, count), t)| t.values.len() != *count) {
+        let arrays = network.run_in_place(inputs, outputs.map(|(name, _)| (name, place)))?;
+        let length = |array: &Resident| array.shape().iter().product::<usize>();
+        match outputs.iter().zip(&arrays).find(|((_, count), array)| length(array) != *count) {
             Some(((name, count), _)) => {
                 Err(network.unsuitable(format!("its {name:?} must hold {count} values")))
             }
-            None => Ok(tensors),
+            None => Ok(arrays),
         }
     }
 
@@ -147,26 +153,25 @@ impl Sam {
         let shapes = self.feature_shapes();
         let counts = shapes.map(|shape| shape.iter().product::<usize>());
         let key = self.key().text("features").image(image);
-        let cached = cache::get_floats(&self.context, &key);
-        let mut values = match cached.filter(|values| values.len() == counts.iter().sum::<usize>())
-        {
-            Some(values) => values,
-            None => {
-                let View { crop, side } = self.view;
-                let pixels =
-                    planes(image, crop, Size::new(side, side), &self.settings.normalisation);
-                let picture = Tensor::new([1, 3, side, side], pixels);
-                let outputs = [("fine", counts[0]), ("medium", counts[1]), ("coarse", counts[2])];
-                let values = self.run("encoder", &[("image", &picture)], outputs)?;
-                let values = values.map(|tensor| tensor.values).concat();
-                cache::put_floats(&self.context, &key, &values);
-                values
-            }
+        let keys = [0, 1, 2].map(|level| key.clone().json(&level));
+        let cached = |level: usize| {
+            let values = cache::get_floats(&self.context, &keys[level])?;
+            (values.len() == counts[level]).then(|| Resident::new(shapes[level], values))
         };
-        let coarse = Tensor::new(shapes[2], values.split_off(counts[0] + counts[1]));
-        let medium = Tensor::new(shapes[1], values.split_off(counts[0]));
-        values.shrink_to_fit();
-        Ok(Features { fine: Tensor::new(shapes[0], values), medium, coarse })
+        if let [Some(fine), Some(medium), Some(coarse)] = [0, 1, 2].map(cached) {
+            return Ok(Features { fine: fine?, medium: medium?, coarse: coarse? });
+        }
+        let View { crop, side } = self.view;
+        let pixels = planes(image, crop, Size::new(side, side), &self.settings.normalisation);
+        let picture = Resident::new([1, 3, side, side], pixels)?;
+        let outputs = [("fine", counts[0]), ("medium", counts[1]), ("coarse", counts[2])];
+        let levels = self.run("encoder", &[("image", &picture)], outputs, Place::Device)?;
+        // A GPU encodes a frame faster than its features could be read back.
+        for (key, level) in keys.iter().zip(&levels).filter(|(_, level)| level.is_on_host()) {
+            cache::put_floats(&self.context, key, &level.read()?.values);
+        }
+        let [fine, medium, coarse] = levels;
+        Ok(Features { fine, medium, coarse })
     }
 
     /// The masks that these points describe, in a frame seen without any memory.
@@ -177,7 +182,7 @@ impl Sam {
     fn decode(
         &mut self,
         features: &Features,
-        recalled: Option<&Tensor>,
+        recalled: Option<&Resident>,
         points: &[Point],
     ) -> Result<Decoded> {
         let places = points.iter().flat_map(|(pixel, _)| self.view.to_network(*pixel)).collect();
@@ -186,9 +191,9 @@ impl Sam {
             ("fine", &features.fine),
             ("medium", &features.medium),
             ("coarse", recalled.unwrap_or(&features.coarse)),
-            ("fresh", &scalar(recalled.is_none())),
-            ("points", &Tensor::new([1, points.len(), 2], places)),
-            ("labels", &Tensor::new([1, points.len()], meanings)),
+            ("fresh", &scalar(recalled.is_none())?),
+            ("points", &Resident::new([1, points.len(), 2], places)?),
+            ("labels", &Resident::new([1, points.len()], meanings)?),
         ];
         let cells = self.view.cells();
         let outputs = [
@@ -197,7 +202,9 @@ impl Sam {
             ("pointers", 4 * POINTER_LENGTH),
             ("presence", 1),
         ];
-        let [masks, quality, pointers, presence] = self.run("decoder", &inputs, outputs)?;
+        let [masks, quality, pointers, presence] =
+            self.run("decoder", &inputs, outputs, Place::Host)?.map(|array| array.read());
+        let (masks, quality, pointers, presence) = (masks?, quality?, pointers?, presence?);
         let proposal = |index: usize| Proposal {
             logits: Grid::new(cells, masks.values[index * cells.area()..][..cells.area()].to_vec()),
             quality: quality.values[index],
@@ -217,7 +224,7 @@ impl Sam {
         pointers: &[(usize, &[f32])],
     ) -> Result<Decoded> {
         let steps = |list: &[(usize, &[f32])]| {
-            Tensor::new([list.len()], list.iter().map(|(steps, _)| *steps as f32).collect())
+            Resident::new([list.len()], list.iter().map(|(steps, _)| *steps as f32).collect())
         };
         let joined = |list: &[(usize, &[f32])]| {
             list.iter().map(|(_, values)| *values).collect::<Vec<_>>().concat()
@@ -225,13 +232,13 @@ impl Sam {
         let shape = [memories.len(), self.memory_length() / MEMORY_CHANNELS, MEMORY_CHANNELS];
         let inputs = [
             ("coarse", &features.coarse),
-            ("memories", &Tensor::new(shape, joined(memories))),
-            ("ages", &steps(memories)),
-            ("pointers", &Tensor::new([pointers.len(), POINTER_LENGTH], joined(pointers))),
-            ("offsets", &steps(pointers)),
+            ("memories", &Resident::new(shape, joined(memories))?),
+            ("ages", &steps(memories)?),
+            ("pointers", &Resident::new([pointers.len(), POINTER_LENGTH], joined(pointers))?),
+            ("offsets", &steps(pointers)?),
         ];
-        let [recalled] =
-            self.run("recall", &inputs, [("recalled", features.coarse.values.len())])?;
+        let outputs = [("recalled", self.feature_shapes()[2].iter().product())];
+        let [recalled] = self.run("recall", &inputs, outputs, Place::Device)?;
         self.decode(features, Some(&recalled), &[([0.0; 2], Meaning::Nothing)])
     }
 
@@ -248,12 +255,13 @@ impl Sam {
         let mask = logits.map_or_else(|| vec![ABSENT; cells.area()], |mask| mask.values().to_vec());
         let inputs = [
             ("coarse", &features.coarse),
-            ("mask", &Tensor::new([1, 1, cells.height, cells.width], mask)),
-            ("sure", &scalar(prompted)),
-            ("present", &scalar(logits.is_some())),
+            ("mask", &Resident::new([1, 1, cells.height, cells.width], mask)?),
+            ("sure", &scalar(prompted)?),
+            ("present", &scalar(logits.is_some())?),
         ];
-        let [memory] = self.run("memorise", &inputs, [("memory", self.memory_length())])?;
-        Ok(memory.values)
+        let outputs = [("memory", self.memory_length())];
+        let [memory] = self.run("memorise", &inputs, outputs, Place::Host)?;
+        Ok(memory.read()?.values)
     }
 
     /// Splits what [`Memory::cells`] and [`Memory::pointer`] were joined into, if it fits.

@@ -131,6 +131,9 @@ pub(super) fn sightings(
         let usable = region.quality >= LEAST_QUALITY && SIZES.contains(&field.share(&patch));
         let evidence = usable.then(|| evidence(&patch, &colours, field))?;
         let evidence = evidence + 2.0 * (region.quality - 0.9);
+        if evidence >= CONVINCING - 1.0 {
+            log::debug!("frame {frame}: evidence {evidence:.2} at {:?}", patch.bounds(|set| set));
+        }
         (evidence >= CONVINCING).then_some(Sighting { frame, patch, evidence })
     };
     let mut candidates: Vec<Sighting> = regions.iter().filter_map(judge).collect();

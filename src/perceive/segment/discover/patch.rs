@@ -37,6 +37,11 @@ pub(super) fn share_in(patch: &Patch, other: &Patch) -> f32 {
     count(&both(patch, other)) as f32 / count(patch).max(1) as f32
 }
 
+/// Intersection over union; 0 if both are empty.
+pub(super) fn likeness(a: &Patch, b: &Patch) -> f32 {
+    count(&both(a, b)) as f32 / count(&either(a, b)).max(1) as f32
+}
+
 pub(super) fn cells(patch: &Patch) -> Vec<[f32; 2]> {
     patch.pixels().filter(|cell| cell.2).map(|(x, y, _)| [x as f32, y as f32]).collect()
 }

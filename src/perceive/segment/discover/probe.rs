@@ -35,7 +35,7 @@ pub(super) fn regions(reel: &mut Reel, frame: usize, field: &Patch) -> Result<Ve
         None => {
             let features = reel.features(frame)?;
             let mut packed = Vec::new();
-            for [x, y] in seeds(&features.coarse) {
+            for [x, y] in seeds(&features.coarse.read()?) {
                 // One of the encoder's cells holds 4x4 of a mask's.
                 let cell = [4.0 * x as f32 + 1.5, 4.0 * y as f32 + 1.5];
                 if field.nearest(cell) == Some(true) {

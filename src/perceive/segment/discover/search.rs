@@ -1,9 +1,10 @@
 //! One window's search: follows the known objects, and adds prompts for whatever they leave out.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::super::anchor::{Clicks, choose};
-use super::super::prompted::follow_target;
+use super::super::prompted::{follow_target, glimpse};
 use super::super::prompts::{MOST_OBJECTS, Target};
 use super::super::reel::Reel;
 use super::super::rivals::Followed;
@@ -21,14 +22,23 @@ const SEARCH_EVERY: usize = 4;
 /// Each object in view costs a pass of the networks, so their number is bounded.
 const MOST_TISSUES: usize = 8;
 const MOST_INSTRUMENTS: usize = 6;
-/// How many instruments that have left are tried when an unknown one appears.
-const RECALLED_INSTRUMENTS: usize = 3;
+/// How many objects that have left are tried when an unknown one of their kind appears.
+const RECALLED: usize = 8;
+/// From this IoU on, what SAM 2 recalls of such an object is the unknown one.
+const RECOGNISED: f32 = 0.5;
 /// How often in one window an instrument is prompted, each time being a pass.
 const MOST_PROMPTS: usize = 3;
 /// The smallest tissue, as a share of the picture: at first, and once others are being followed.
 const LEAST_TISSUE: [f32; 2] = [0.025, 0.06];
 /// Ports do not move: an instrument comes back within this share of the picture's side.
 const SAME_PORT: f32 = 0.2;
+
+/// The object among `glimpses` that `patch` shows.
+fn recognise(glimpses: &[(usize, Patch)], patch: &Patch) -> Option<usize> {
+    let scored = glimpses.iter().map(|(index, seen)| (patch::likeness(seen, patch), *index));
+    let best = scored.max_by(|a, b| a.0.total_cmp(&b.0));
+    best.filter(|(likeness, _)| *likeness >= RECOGNISED).map(|(_, index)| index)
+}
 
 pub(super) struct Search<'a, 'r> {
     reel: &'a mut Reel<'r>,
@@ -84,34 +94,17 @@ impl<'a, 'r> Search<'a, 'r> {
         let mut seen: Vec<Sighting> = probed.iter().filter_map(in_frame).flatten().collect();
         seen.sort_by(|a, b| b.evidence.total_cmp(&a.evidence));
 
-        let has_left = |index: &usize| {
-            self.targets[*index].kind == Kind::Instrument && !self.followed.contains_key(index)
-        };
-        let mut left: Vec<usize> = (0..self.targets.len()).filter(has_left).collect();
-        left.drain(..left.len().saturating_sub(RECALLED_INSTRUMENTS));
         for sighting in &seen {
-            log::debug!(
-                "instrument in frame {}: evidence {:.2}",
-                sighting.frame,
-                sighting.evidence
-            );
-            while !self.is_explained(sighting)
-                && let Some(index) = left.pop()
-            {
-                self.follow(index)?;
-                // Looking for an instrument that is not there finds the nearest lookalike.
-                if !self.is_explained(sighting) {
-                    self.followed.remove(&index);
-                }
-            }
             if self.is_explained(sighting) {
                 continue;
             }
             let room = self.of_kind(Kind::Instrument).count() < MOST_INSTRUMENTS;
-            let known = self.owner(sighting);
-            let Some(index) = known.or_else(|| room.then(|| self.create(Kind::Instrument))?) else {
-                continue;
-            };
+            let mut known = self.owner(sighting);
+            if known.is_none() && room {
+                let away = self.glimpses(Kind::Instrument, sighting.frame)?;
+                known = recognise(&away, &sighting.patch).or_else(|| self.create(Kind::Instrument));
+            }
+            let Some(index) = known else { continue };
             let prompts = &self.targets[index].prompts;
             let here = prompts.range(self.reel.first()..).count();
             if here < MOST_PROMPTS && !prompts.contains_key(&sighting.frame) {
@@ -120,6 +113,16 @@ impl<'a, 'r> Search<'a, 'r> {
             }
         }
         Ok(())
+    }
+
+    /// Where the objects that are not being followed would be in this frame, if they are back.
+    fn glimpses(&mut self, kind: Kind, frame: usize) -> Result<Vec<(usize, Patch)>> {
+        let is_away =
+            |index: &usize| self.targets[*index].kind == kind && !self.followed.contains_key(index);
+        let mut away: Vec<usize> = (0..self.targets.len()).filter(is_away).collect();
+        away.sort_by_key(|&index| Reverse(self.targets[index].prompts.keys().last().copied()));
+        let look = |index| Ok((index, patch::of(&glimpse(self.reel, self.targets, index, frame)?)));
+        away.into_iter().take(RECALLED).map(look).collect()
     }
 
     fn is_explained(&self, sighting: &Sighting) -> bool {
@@ -161,15 +164,21 @@ impl<'a, 'r> Search<'a, 'r> {
         let Some((frame, best)) = divided.max_by(|a, b| a.1.worth.total_cmp(&b.1.worth)) else {
             return Ok(());
         };
-        let start = self.targets.len();
-        for patch in best.patches.iter().take(MOST_TISSUES.saturating_sub(present)) {
-            if let Some(index) = self.create(Kind::Tissue) {
+        let patches = &best.patches[..best.patches.len().min(MOST_TISSUES.saturating_sub(present))];
+        if patches.is_empty() {
+            return Ok(());
+        }
+        let (mut away, mut added) = (self.glimpses(Kind::Tissue, frame)?, Vec::new());
+        for patch in patches {
+            if let Some(index) = recognise(&away, patch).or_else(|| self.create(Kind::Tissue)) {
+                away.retain(|(other, _)| *other != index);
                 self.prompt(index, frame, patch)?;
+                added.push(index);
             }
         }
         // All are prompted before any is followed, so that each keeps off the others' clicks.
-        let bar = progress("following tissue", self.targets.len() - start);
-        bar.wrap_iter(start..self.targets.len()).try_for_each(|index| self.follow(index))
+        let bar = progress("following tissue", added.len());
+        bar.wrap_iter(added.into_iter()).try_for_each(|index| self.follow(index))
     }
 
     /// A new object with a neutral name, unless the label maps are full.
@@ -206,8 +215,7 @@ impl<'a, 'r> Search<'a, 'r> {
             let inside = points[..count.min(points.len())].to_vec();
             let clicks = Clicks { inside, outside: Vec::new(), bounds };
             let drawn = patch::of(&choose(self.reel, frame, &clicks, &[])?.logits);
-            let union = patch::count(&patch::either(&drawn, wanted)).max(1);
-            let likeness = patch::count(&patch::both(&drawn, wanted)) as f32 / union as f32;
+            let likeness = patch::likeness(&drawn, wanted);
             if likeness > best.0 {
                 best = (likeness, clicks);
             }
