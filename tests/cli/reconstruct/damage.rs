@@ -8,7 +8,7 @@ use rand_chacha::ChaCha8Rng;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::{CLASSES, names};
+use super::names;
 use crate::support::{command, read_json, refused, run, run_json, stderr};
 
 const MANIFEST: &str = "scene/scene.json";
@@ -36,7 +36,7 @@ fn a_scene_of_format_1_opens_whole() {
         (&info["format"], &info["frames"], &info["timesteps"]),
         (&json!(1), &json!(12), &json!(3))
     );
-    assert_eq!(names(&info), CLASSES);
+    assert_eq!(names(&info), ["Fat", "Gallbladder", "Grasper", "L-hook Electrocautery", "Liver"]);
     let liver = run_json(here, &["tool", "scene", "trajectory", r#"{"object": "liver"}"#]);
     for position in liver["positions"].as_array().unwrap() {
         assert!((0.4..0.7).contains(&position[2].as_f64().unwrap()), "{position}");

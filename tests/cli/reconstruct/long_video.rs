@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
 
-use super::{CLASSES, info, names, phantom};
+use super::{PHANTOM_OBJECTS, info, names, phantom};
 use crate::support::{command, refused, run, run_json, stderr};
 
 /// With the built-in tracker, since each window needs fresh tracks.
@@ -17,7 +17,7 @@ fn ten_passes_of_the_phantom_have_one_grasper_and_ten_grips() {
     let folder = phantom(80, 10);
     run(folder.path(), &LONG);
     let info = info(folder.path());
-    assert_eq!(names(&info), CLASSES);
+    assert_eq!(names(&info), PHANTOM_OBJECTS);
     let windows = info["windows"].as_array().unwrap();
     assert!(windows.len() >= 8 && windows.iter().all(|window| window["segment"] == 0));
     let pair = r#"{"a": "grasper", "b": "gallbladder"}"#;

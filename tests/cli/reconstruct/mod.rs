@@ -30,8 +30,7 @@ const IMPORTED: [&str; 12] = [
     "scene",
 ];
 
-/// The phantom's mask files give only classes, which then name its objects.
-const CLASSES: [&str; 5] = ["Fat", "Gallbladder", "Grasper", "L-hook Electrocautery", "Liver"];
+const PHANTOM_OBJECTS: [&str; 5] = ["fat", "gallbladder", "grasper", "hook", "liver"];
 
 /// A folder with the files of a small phantom.
 fn phantom(frames: usize, passes: usize) -> TempDir {
@@ -87,19 +86,20 @@ fn a_scene_stands_alone_and_says_what_it_holds() {
 
     let info = info(elsewhere.path());
     let expected = json!({"frames": 24, "fps": 25.0, "width": 160, "height": 140, "timesteps": 6,
-        "content": [0, 0, 160, 140], "stride": 4, "units": "relative", "format": 1, "warnings": []});
+        "content": [0, 0, 160, 140], "stride": 4, "units": "relative", "format": 1});
     for (key, value) in expected.as_object().unwrap() {
         assert_eq!(&info[key], value, "{key}");
     }
-    assert_eq!(names(&info), CLASSES);
+    // The imported tracks start in the middle frame, before the hook enters.
+    let untracked = "no track survives on \"hook\", so its motion is a rough estimate";
+    assert_eq!(info["warnings"], json!([untracked]));
+    assert_eq!(names(&info), PHANTOM_OBJECTS);
     let object = |name: &str| {
         info["objects"].as_array().unwrap().iter().find(|object| object["name"] == name).unwrap()
     };
-    assert_eq!(object("Liver")["timesteps_present"], 6);
-    assert!(object("Liver")["track_survival"].as_f64().unwrap() > 0.8);
-    assert!(
-        (1..=3).contains(&object("L-hook Electrocautery")["timesteps_present"].as_u64().unwrap())
-    );
+    assert_eq!(object("liver")["timesteps_present"], 6);
+    assert!(object("liver")["track_survival"].as_f64().unwrap() > 0.8);
+    assert!((1..=3).contains(&object("hook")["timesteps_present"].as_u64().unwrap()));
     let frame = run_json(elsewhere.path(), &["tool", "scene", "frame", r#"{"timestep": 5}"#]);
     let picture = elsewhere.path().join(frame["path"].as_str().unwrap());
     assert_eq!(image::image_dimensions(picture).unwrap(), (160, 140));
@@ -155,6 +155,6 @@ fn the_demo_needs_no_download_and_answers_three_questions() {
     let printed = crate::support::succeeds(&mut demo);
     assert_eq!(printed.lines().filter(|line| line.ends_with('?')).count(), 3, "{printed}");
     assert!(!printed.contains("--endpoint"), "a question was declined: {printed}");
-    assert_eq!(names(&info(folder.path())), ["fat", "gallbladder", "grasper", "hook", "liver"]);
+    assert_eq!(names(&info(folder.path())), PHANTOM_OBJECTS);
     assert!(!folder.path().join("cache").exists());
 }
