@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use lap4d::agent::{Question, ask_rules};
 use lap4d::reconstruct::{Options, reconstruct};
-use lap4d::{scene::Scene, tools::Toolbox, view};
+use lap4d::scene::{Kind, Scene};
+use lap4d::{tools::Toolbox, view};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -16,8 +17,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     reconstruct(clip, folder, &options)?;
 
     let tools = Toolbox::new(Arc::new(Scene::open(folder)?));
-    println!("touching: {:?}", tools.contacts("grasper", "gallbladder", None)?.ranges);
-    let question = Question::new("Where does the grasper grip the gallbladder?");
+    for object in tools.scene().objects().iter().filter(|it| it.kind == Kind::Instrument) {
+        println!("{} moves during {:?}", object.name, tools.moving(object.id, None)?.ranges);
+    }
+    let question = Question::new("When is an instrument touching the gallbladder?");
     let answer = ask_rules(&tools, &question)?;
     println!("{}: {:?}", question.text, answer.value);
     Ok(view::save_answer_picture(&tools, &question, &answer, "answer.png")?)

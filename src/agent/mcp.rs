@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use image::RgbImage;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
     JsonObject, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
@@ -14,12 +15,14 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::{Value, json};
 
 use super::model::prompts;
-use crate::media::images::encode_png;
+use crate::media::images::{encode_jpeg, encode_png};
 use crate::tools::{self, Output, Toolbox};
 use crate::{Error, Result};
 
 /// The argument that every tool gains when there are several scenes.
 const SCENE: &str = "scene";
+/// Some clients refuse a result over 1 MB, and base64 adds a third.
+const LARGEST_PNG: usize = 700_000;
 
 /// Serves named scenes until the client hangs up.
 pub(crate) fn serve(scenes: Vec<(String, Toolbox)>) -> Result<()> {
@@ -81,11 +84,17 @@ impl Server {
         let toolbox = self.toolbox(arguments.remove(SCENE).as_ref())?;
         let Output { value, image } = toolbox.call_for_model(name, arguments.into())?;
         let mut content = vec![ContentBlock::text(value.to_string())];
-        if let Some(image) = image {
-            content.push(ContentBlock::image(STANDARD.encode(encode_png(&image)?), "image/png"));
-        }
+        content.extend(image.as_ref().map(picture).transpose()?);
         Ok(CallToolResult::success(content))
     }
+}
+
+fn picture(image: &RgbImage) -> Result<ContentBlock> {
+    let png = encode_png(image)?;
+    Ok(match png.len() <= LARGEST_PNG {
+        true => ContentBlock::image(STANDARD.encode(png), "image/png"),
+        false => ContentBlock::image(STANDARD.encode(encode_jpeg(image, 85)?), "image/jpeg"),
+    })
 }
 
 impl ServerHandler for Server {

@@ -10,6 +10,7 @@ use crate::geometry::{Grid, Size};
 
 /// Light enough that the tissue's own colour and texture stay readable, for a model too.
 const TINT: f32 = 0.16;
+const OUTLINE: f32 = 0.95;
 
 /// Tints and outlines each object. `labels` covers the whole image, at any size.
 pub(crate) fn masks(image: &mut RgbImage, labels: &Grid<u16>) {
@@ -18,12 +19,22 @@ pub(crate) fn masks(image: &mut RgbImage, labels: &Grid<u16>) {
         return;
     }
     let labels = labels.resized_nearest(size);
-    let reach = (1.5 * mark_scale(image)).round() as usize;
+    let reach = (2.0 * mark_scale(image)).round() as usize;
     for (x, y, label) in labels.pixels().filter(|&(_, _, label)| label != 0) {
-        let (right, below) = ((x + reach).min(size.width - 1), (y + reach).min(size.height - 1));
-        let (left, above) = (x.saturating_sub(reach), y.saturating_sub(reach));
-        let around = [(left, y), (right, y), (x, above), (x, below)];
-        let opacity = if around.iter().all(|&at| labels[at] == label) { TINT } else { 0.9 };
+        let columns = x.saturating_sub(reach)..=(x + reach).min(size.width - 1);
+        let rows = y.saturating_sub(reach)..=(y + reach).min(size.height - 1);
+        let ([left, right], [above, below]) =
+            ([*columns.start(), *columns.end()], [*rows.start(), *rows.end()]);
+        let corners = [(left, above), (right, above), (left, below), (right, below)];
+        let mut around = [(left, y), (right, y), (x, above), (x, below)].into_iter().chain(corners);
+        let mut opacity = TINT;
+        if around.any(|at| labels[at] != label) {
+            // Fading with the share of foreign neighbours smooths the outline's stairs.
+            let window = rows.flat_map(|y| columns.clone().map(move |x| (x, y)));
+            let foreign = window.filter(|&at| labels[at] != label).count() as f32;
+            let share = foreign / ((2 * reach + 1) as f32).powi(2);
+            opacity += (OUTLINE - TINT) * (share / 0.3).min(1.0);
+        }
         blend(image, [x as i64, y as i64], colour(usize::from(label) - 1), opacity);
     }
 }
@@ -58,7 +69,7 @@ fn overlap(a: [f32; 4], b: [f32; 4]) -> bool {
 }
 
 /// Each label's pixel that is farthest from its edge. A centroid may lie outside a bent shape.
-fn innermost_pixels(labels: &Grid<u16>) -> BTreeMap<u16, (usize, usize)> {
+pub(crate) fn innermost_pixels(labels: &Grid<u16>) -> BTreeMap<u16, (usize, usize)> {
     let Size { width, height } = labels.size();
     let mut inset = Grid::filled(labels.size(), 0u32);
     let through = |inset: &Grid<u32>, at: (usize, usize), from: (usize, usize)| {

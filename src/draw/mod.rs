@@ -9,11 +9,11 @@ mod shapes;
 mod text;
 mod timeline;
 
-pub(crate) use masks::{masks, numbered};
+pub(crate) use masks::{innermost_pixels, masks, numbered};
 pub(crate) use palette::{BLACK, Colour, WHITE, colour, depth_image, hex};
 pub(crate) use shapes::{arrow, line, point};
 pub(crate) use text::{caption, tag};
-pub(crate) use timeline::{Timeline, TimelineRow};
+pub(crate) use timeline::{Clock, Timeline, TimelineRow};
 
 use image::RgbImage;
 
@@ -31,14 +31,14 @@ fn blend(image: &mut RgbImage, [x, y]: [i64; 2], colour: Colour, opacity: f32) {
     }
 }
 
-/// The images one below the other, on white.
+/// The images one below the other, centred on white.
 pub(crate) fn stacked(images: &[RgbImage]) -> RgbImage {
     let width = images.iter().map(RgbImage::width).max().unwrap_or(0);
     let height = images.iter().map(RgbImage::height).sum();
     let mut sheet = RgbImage::from_pixel(width, height, WHITE.into());
     let mut top = 0;
     for image in images {
-        image::imageops::replace(&mut sheet, image, 0, top);
+        image::imageops::replace(&mut sheet, image, i64::from((width - image.width()) / 2), top);
         top += i64::from(image.height());
     }
     sheet

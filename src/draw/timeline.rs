@@ -31,7 +31,14 @@ pub(crate) struct Timeline {
     pub rows: Vec<TimelineRow>,
     pub timesteps: usize,
     /// With this the axis is in seconds, and without it in timesteps.
-    pub seconds_per_timestep: Option<f64>,
+    pub clock: Option<Clock>,
+}
+
+/// When in the input the timesteps are.
+#[derive(Clone, Copy)]
+pub(crate) struct Clock {
+    pub start_s: f64,
+    pub timestep_s: f64,
 }
 
 /// What a timeline is made of, so that both renderings share one layout.
@@ -97,7 +104,9 @@ impl Timeline {
         let unit = (width / 46.0).clamp(12.0, 30.0).round();
         let names: Vec<String> = self.rows.iter().map(|row| shortened(&row.name)).collect();
         let widest = names.iter().map(|name| width_of(name, unit)).fold(0.0, f32::max);
-        let left = (widest + 1.2 * unit).min(0.6 * width).round();
+        // Long names beside the bars would leave little room for time.
+        let are_names_above = widest > 0.4 * width;
+        let left = (if are_names_above { 0.0 } else { widest } + 1.2 * unit).round();
         let length = width - left - 1.2 * unit;
         let count = self.timesteps.max(1);
         let x_of = |timestep: f64| left + length * (timestep / count as f64) as f32;
@@ -109,7 +118,12 @@ impl Timeline {
 
         let (mut parts, mut top) = (Vec::new(), 0.5 * unit);
         for (row, name) in self.rows.iter().zip(names) {
-            parts.push(Part::Words([left - 0.5 * unit, top + 0.1 * unit], name, 1.0));
+            if are_names_above {
+                parts.push(Part::Words([left, top], name, 0.0));
+                top += 1.15 * unit;
+            } else {
+                parts.push(Part::Words([left - 0.5 * unit, top + 0.1 * unit], name, 1.0));
+            }
             parts.push(Part::Bar([left, top, length, 1.2 * unit], TRACK));
             let unknown = row.unknown.iter().filter_map(|s| bar(s, top + 0.4 * unit, 0.4 * unit));
             parts.extend(unknown.map(|area| Part::Bar(area, UNKNOWN)));
@@ -118,11 +132,11 @@ impl Timeline {
             top += 1.6 * unit;
         }
         parts.push(Part::Bar([left, top, length, 1.0], BLACK));
-        for (timestep, text) in self.ticks(length / (4.0 * unit)) {
+        for (timestep, text) in self.ticks(length / (3.2 * unit)) {
             parts.push(Part::Bar([x_of(timestep) - 0.5, top, 1.0, 0.35 * unit], BLACK));
             parts.push(Part::Words([x_of(timestep), top + 0.45 * unit], text, 0.5));
         }
-        let title = if self.seconds_per_timestep.is_some() { "Time (s)" } else { "Timestep" };
+        let title = if self.clock.is_some() { "Time (s)" } else { "Timestep" };
         parts.push(Part::Words([left + length / 2.0, top + 1.6 * unit], title.to_owned(), 0.5));
         if self.rows.iter().any(|row| !row.unknown.is_empty()) {
             let right = left + length;
@@ -135,19 +149,20 @@ impl Timeline {
 
     /// Round numbers along the axis, at most about `most`, each with its place in timesteps.
     fn ticks(&self, most: f32) -> Vec<(f64, String)> {
-        let per_timestep = self.seconds_per_timestep.unwrap_or(1.0);
-        let end = self.timesteps.max(1) as f64 * per_timestep;
-        let least_step = end / f64::from(most.max(2.0));
+        let length = self.timesteps.max(1) as f64 * self.clock.map_or(1.0, |it| it.timestep_s);
+        let least_step = length / f64::from(most.max(2.0));
         let decade = 10f64.powf(least_step.log10().floor());
         let steps = [1.0, 2.0, 5.0, 10.0].map(|factor| factor * decade);
-        let step = steps.into_iter().find(|step| *step >= least_step).unwrap_or(end);
-        if self.seconds_per_timestep.is_none() {
+        let step = steps.into_iter().find(|step| *step >= least_step).unwrap_or(length);
+        let Some(Clock { start_s, timestep_s }) = self.clock else {
             let timesteps = (0..self.timesteps).step_by(step.max(1.0) as usize);
             return timesteps.map(|at| (at as f64 + 0.5, at.to_string())).collect();
-        }
+        };
         let decimals = (-step.log10().floor()).max(0.0) as usize;
-        let seconds = (0..=(end / step + 1e-9) as usize).map(|index| index as f64 * step);
-        seconds.map(|at| (at / per_timestep, format!("{at:.decimals$}"))).collect()
+        let first = (start_s / step - 1e-9).ceil() as i64;
+        let last = ((start_s + length) / step + 1e-9).floor() as i64;
+        let seconds = (first..=last).map(|index| index as f64 * step);
+        seconds.map(|at| ((at - start_s) / timestep_s, format!("{at:.decimals$}"))).collect()
     }
 }
 
@@ -167,7 +182,7 @@ mod tests {
 
     fn timeline(name: &str, ranges: Vec<Span>) -> Timeline {
         let rows = vec![TimelineRow::new(name, [255, 0, 0], ranges)];
-        Timeline { rows, timesteps: 20, seconds_per_timestep: Some(0.16) }
+        Timeline { rows, timesteps: 20, clock: Some(Clock { start_s: 12.3, timestep_s: 0.16 }) }
     }
 
     #[test]
@@ -182,10 +197,18 @@ mod tests {
     }
 
     #[test]
+    fn ticks_are_round_times_of_the_input() {
+        let ticks = timeline("grip", Vec::new()).ticks(4.0);
+        let texts: Vec<&str> = ticks.iter().map(|(_, text)| text.as_str()).collect();
+        assert_eq!(texts, ["13", "14", "15"]);
+        assert!((ticks[0].0 - 0.7 / 0.16).abs() < 1e-9, "{ticks:?}");
+    }
+
+    #[test]
     fn names_stay_text_in_svg() {
         let svg = timeline("<script>&\u{1}", Vec::new()).svg(600);
         assert!(
-            svg.contains(">&lt;script&gt;&amp;</text>") && svg.contains(">3.0</text>"),
+            svg.contains(">&lt;script&gt;&amp;</text>") && svg.contains(">15.0</text>"),
             "{svg}"
         );
     }

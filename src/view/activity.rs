@@ -1,9 +1,9 @@
-//! What moves and what touches: the timeline as SVG, and what the other exports share with it.
+//! What moves and what touches: the timeline as SVG.
 
 use std::path::Path;
 
-use crate::draw::{self, Timeline, TimelineRow};
-use crate::geometry::{Span, Timestep};
+use crate::draw::{self, Clock, Timeline, TimelineRow};
+use crate::geometry::Timestep;
 use crate::media::atomic;
 use crate::scene::{Kind, Object, Scene};
 use crate::tools::Toolbox;
@@ -21,24 +21,6 @@ fn of_kind(scene: &Scene, kind: Kind) -> impl Iterator<Item = &Object> {
 pub(super) fn pairs(scene: &Scene) -> impl Iterator<Item = (&Object, &Object)> {
     of_kind(scene, Kind::Instrument)
         .flat_map(|instrument| of_kind(scene, Kind::Tissue).map(move |tissue| (instrument, tissue)))
-}
-
-/// The spot that stands for an object over time: an instrument's tip, or a tissue's centre.
-pub(super) struct Landmark {
-    pub positions: Vec<Option<[f32; 3]>>,
-    pub pixels: Vec<Option<[f32; 2]>>,
-}
-
-impl Landmark {
-    pub(super) fn of(toolbox: &Toolbox, object: &Object, range: Span) -> Result<Self> {
-        Ok(if object.kind == Kind::Instrument {
-            let tips = toolbox.tip(object.id, Some(range))?;
-            Self { positions: tips.positions, pixels: tips.pixels }
-        } else {
-            let centres = toolbox.trajectory(object.id, Some(range))?;
-            Self { positions: centres.positions, pixels: centres.pixels }
-        })
-    }
 }
 
 pub(super) fn write_svg(toolbox: &Toolbox, path: &Path) -> Result<()> {
@@ -68,8 +50,8 @@ pub(super) fn write_svg(toolbox: &Toolbox, path: &Path) -> Result<()> {
             }
         }
     }
-    let seconds_per_timestep = Some(timestep_s(scene));
-    let timeline = Timeline { rows, timesteps: scene.timesteps(), seconds_per_timestep };
+    let clock = Some(Clock { start_s: scene.time_s(Timestep(0)), timestep_s: timestep_s(scene) });
+    let timeline = Timeline { rows, timesteps: scene.timesteps(), clock };
     atomic::write(path, timeline.svg(SVG_WIDTH).as_bytes())
 }
 

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use image::RgbImage;
 
-use super::activity::Landmark;
+use super::landmark::Landmark;
 use super::{check_extension, in_words};
 use crate::Result;
 use crate::agent::{Answer, AnswerValue, Call, Question};
@@ -18,6 +18,8 @@ pub(super) const ANSWER: Colour = [0, 255, 120];
 const ANSWER_ON_WHITE: Colour = [0, 160, 80];
 const EVIDENCE: Colour = [110, 110, 110];
 const MOST_EVIDENCE_ROWS: usize = 6;
+/// A timeline with its names needs this much, however small the frame is.
+const LEAST_WIDTH: u32 = 480;
 
 /// Saves a PNG of the question, the frame that it is about, and the answer drawn on that.
 pub fn save_answer_picture(
@@ -39,8 +41,9 @@ pub fn save_answer_picture(
         let names: Vec<String> = scene.objects().iter().map(|object| object.name.clone()).collect();
         draw::numbered(&mut frame, &labels, &names);
     }
-    let (width, height) = (frame.width(), frame.height() as f32);
-    draw::tag(&mut frame, [0.0, height], &format!("timestep {timestep}"), draw::BLACK);
+    let (width, centre) = (frame.width().max(LEAST_WIDTH), frame.dimensions());
+    let centre = [centre.0, centre.1].map(|side| side as f32 / 2.0);
+    draw::tag(&mut frame, [0.0, 2.0 * centre[1]], &format!("timestep {timestep}"), draw::BLACK);
 
     let mut below = Vec::new();
     match &answer.value {
@@ -49,7 +52,7 @@ pub fn save_answer_picture(
             let displaced = answer.calls.iter().rfind(|call| call.tool == "displacement");
             let start =
                 displaced.map(|call| origin_of(toolbox, call, timestep)).transpose()?.flatten();
-            let at = start.map_or([width as f32 / 2.0, height / 2.0], |(_, pixel)| pixel);
+            let at = start.map_or(centre, |(_, pixel)| pixel);
             draw_direction(&mut frame, at, axes.map(f32::from), ANSWER);
         }
         AnswerValue::Timestep(at) => {
@@ -114,8 +117,8 @@ fn objects_of<'a>(toolbox: &'a Toolbox, call: &Call) -> Vec<&'a Object> {
     ["a", "b", "object", "near"].iter().filter_map(|key| object_in(toolbox, call, key)).collect()
 }
 
-/// A call as the name of a row or a plot, such as `contacts: hook, liver`.
-pub(super) fn title_of(toolbox: &Toolbox, call: &Call) -> String {
+/// A call as the name of a row, such as `contacts: hook, liver`.
+fn title_of(toolbox: &Toolbox, call: &Call) -> String {
     let names: Vec<&str> =
         objects_of(toolbox, call).iter().map(|object| object.name.as_str()).collect();
     if names.is_empty() {
@@ -139,7 +142,7 @@ pub(super) fn origin_of(
     else {
         return Ok(None);
     };
-    let landmark = Landmark::of(toolbox, object, Span { first: at, last: at })?;
+    let landmark = Landmark::all(toolbox, Span { first: at, last: at })?.swap_remove(object.id);
     Ok(landmark.positions[0].zip(landmark.pixels[0]))
 }
 
@@ -154,5 +157,5 @@ fn timeline(toolbox: &Toolbox, answer: &Answer, ranges: Vec<Span>) -> Timeline {
     });
     let mut rows = vec![TimelineRow::new("answer", ANSWER_ON_WHITE, ranges)];
     rows.extend(evidence.take(MOST_EVIDENCE_ROWS));
-    Timeline { rows, timesteps: toolbox.scene().timesteps(), seconds_per_timestep: None }
+    Timeline { rows, timesteps: toolbox.scene().timesteps(), clock: None }
 }

@@ -5,12 +5,12 @@ use std::path::Path;
 use rerun::{Arrows3D, Clear, LineStrips3D, Points3D, Radius, Scalars, SeriesLines, TextDocument};
 use serde_json::Value;
 
-use super::answer_picture::{ANSWER, origin_of, spans_in, title_of};
+use super::answer_picture::{ANSWER, origin_of, spans_in};
 use super::layout::AnswerPanes;
 use super::recording::{Recording, rerun_colour};
 use super::{ViewOptions, call_in_words, in_words};
 use crate::agent::{Answer, Call, Question};
-use crate::geometry::Timestep;
+use crate::geometry::{Span, Timestep};
 use crate::tools::Toolbox;
 use crate::{Result, draw};
 
@@ -39,7 +39,8 @@ pub fn save_answer_recording(
         succeeded.map(|(call, number)| (in_full(call), number)).collect();
     let plots = calls.iter().any(|(call, _)| SERIES.iter().any(|key| call.result[key].is_array()));
     let panes = Some(AnswerPanes { plots });
-    let recording = Recording::create(toolbox, &ViewOptions::default(), panes, path.as_ref())?;
+    let options = ViewOptions { range: windows_asked(toolbox, question), ..ViewOptions::default() };
+    let recording = Recording::create(toolbox, &options, panes, path.as_ref())?;
     recording.log_scene()?;
 
     let mut lines = vec![question.text.clone(), in_words(toolbox.scene(), answer)];
@@ -60,6 +61,14 @@ pub fn save_answer_recording(
     recording.finish()
 }
 
+/// The windows that the question names a time in. All of an hour's scene would take gigabytes.
+fn windows_asked(toolbox: &Toolbox, question: &Question) -> Option<Span> {
+    let asked = question.range.or(question.timestep.map(|at| Span { first: at, last: at }))?;
+    let mut spans = toolbox.scene().spans();
+    spans.retain(|span| span.first <= asked.last && asked.first <= span.last);
+    Some(Span { first: spans.first()?.first, last: spans.last()?.last })
+}
+
 fn marker(position: [f32; 3], label: &str, colour: draw::Colour) -> Points3D {
     let point = Points3D::new([position]).with_labels([label]).with_colors([rerun_colour(colour)]);
     point.with_radii([Radius::new_ui_points(7.0)])
@@ -74,10 +83,6 @@ struct Shown<'a> {
 }
 
 impl Shown<'_> {
-    fn title(&self) -> String {
-        format!("{}. {}", self.number, title_of(self.toolbox, self.call))
-    }
-
     /// A series' entries with their timesteps.
     fn series(&self, key: &str) -> impl Iterator<Item = (Timestep, &Value)> {
         let first = self.call.result["range"][0].as_u64().unwrap_or(0) as usize;
@@ -90,14 +95,14 @@ impl Shown<'_> {
         };
         let entity = format!("series/{}/{key}", self.number);
         let colour = rerun_colour(draw::colour(self.number - 1));
-        let style = SeriesLines::new().with_names([format!("{} ({key})", self.title())]);
+        let style = SeriesLines::new().with_names([format!("{}. {key}", self.number)]);
         self.recording.log_static(&entity, &style.with_colors([colour]))?;
         // The ranges that the tool decided on are dots along the curve that it decided from.
         let (ranges, chosen) =
             (spans_in(self.call, "ranges"), format!("series/{}/ranges", self.number));
         if ranges.is_some() {
             let dots =
-                rerun::SeriesPoints::new().with_names([format!("{} (ranges)", self.title())]);
+                rerun::SeriesPoints::new().with_names([format!("{}. ranges", self.number)]);
             self.recording
                 .log_static(&chosen, &dots.with_colors([colour]).with_marker_sizes([4.0]))?;
         }
@@ -120,7 +125,7 @@ impl Shown<'_> {
         let (colour, width) = (draw::WHITE, Radius::new_ui_points(2.0));
         let point = |value: &Value| serde_json::from_value::<[f32; 3]>(value.clone()).ok();
         if let Some(position) = point(&result["position"]) {
-            self.recording.log_static(&entity, &marker(position, &self.title(), colour))?;
+            self.recording.log_static(&entity, &marker(position, &self.number.to_string(), colour))?;
         }
         let path: Vec<Option<[f32; 3]>> =
             self.series("positions").map(|(_, at)| point(at)).collect();
@@ -141,9 +146,7 @@ impl Shown<'_> {
             let in_world: [f32; 3] = (camera.camera_from_world.rotation().transpose()
                 * nalgebra::Vector3::from(vector))
             .into();
-            let arrow = Arrows3D::from_vectors([in_world])
-                .with_origins([origin])
-                .with_labels([self.title()]);
+            let arrow = Arrows3D::from_vectors([in_world]).with_origins([origin]);
             self.recording.log_static(
                 &entity,
                 &arrow.with_colors([rerun_colour(ANSWER)]).with_radii([width]),

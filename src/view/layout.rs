@@ -8,7 +8,7 @@ use rerun::external::re_log_types::BlueprintActivationCommand;
 use rerun::external::re_sdk_types::VisualizableArchetype;
 use rerun::external::re_sdk_types::blueprint::archetypes as parts;
 use rerun::external::re_sdk_types::blueprint::components::{
-    AutoLayout, AutoViews, BackgroundKind, ColumnShare, ContainerKind, IncludedContent, LoopMode,
+    AutoLayout, AutoViews, BackgroundKind, ColumnShare, ContainerKind, Corner2D, IncludedContent, LoopMode,
     PanelState, PlayState, RootContainer, RowShare,
 };
 use rerun::{Points3D, RecordingStream, RecordingStreamBuilder, RecordingStreamResult};
@@ -83,7 +83,10 @@ impl Layout<'_> {
         if let Some(AnswerPanes { plots }) = self.answer {
             let mut below = vec![(view_path(panes.view("TextDocument", "Answer", "answer")?), 1.0)];
             if plots {
-                below.push((view_path(panes.view("TimeSeries", "Tool calls", "series")?), 1.0));
+                let plot = view_path(panes.view("TimeSeries", "Tool calls", "series")?);
+                let legend = parts::PlotLegend::new().with_corner(Corner2D::LeftTop);
+                panes.0.log(format!("{plot}/PlotLegend"), &legend)?;
+                below.push((plot, 1.0));
             }
             let below = group_path(panes.group(ContainerKind::Horizontal, &below)?);
             left = group_path(panes.group(ContainerKind::Vertical, &[(left, 2.0), (below, 1.0)])?);
@@ -114,9 +117,9 @@ impl Layout<'_> {
         // In the scope's axes and in scene depths. From the front the eye sits a little off the
         // scope, or the cloud would look as flat as the video.
         let (position, target) = match self.options.viewpoint {
-            Viewpoint::Front => ([0.16, -0.14, -0.2], [0.0, 0.0, 1.0]),
-            Viewpoint::Side => ([1.35, -0.25, 0.45], [0.0, 0.0, 0.85]),
-            Viewpoint::Top => ([0.0, -1.5, 0.45], [0.0, 0.0, 0.85]),
+            Viewpoint::Front => ([0.34, -0.18, -0.3], [-0.04, 0.03, 0.9]),
+            Viewpoint::Side => ([1.45, -0.25, 0.35], [0.0, 0.0, 0.75]),
+            Viewpoint::Top => ([0.0, -1.65, 0.35], [0.0, 0.0, 0.7]),
         };
         parts::EyeControls3D::new()
             .with_position(in_world(position))

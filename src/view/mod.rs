@@ -3,8 +3,10 @@
 mod activity;
 mod answer_picture;
 mod answer_recording;
+mod cloud;
 #[cfg(test)]
 mod fuzz;
+mod landmark;
 mod layout;
 mod overlay;
 mod points;

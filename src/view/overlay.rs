@@ -5,7 +5,8 @@ use std::path::Path;
 use image::RgbImage;
 use image::imageops::{self, FilterType};
 
-use super::activity::{Landmark, pairs};
+use super::activity::pairs;
+use super::landmark::Landmark;
 use crate::geometry::{Grid, Size, Span, Timestep};
 use crate::media::VideoWriter;
 use crate::perceive::flow::{self, Pyramid};
@@ -60,11 +61,10 @@ impl<'a> Overlay<'a> {
     fn new(toolbox: &'a Toolbox, window: usize) -> Result<Self> {
         let scene = toolbox.scene();
         let span = scene.spans()[window];
-        let landmarks = scene.objects().iter().map(|object| Landmark::of(toolbox, object, span));
+        let landmarks = Landmark::all(toolbox, span)?;
         let contacts = pairs(scene)
             .map(|(a, b)| Ok((a, b, toolbox.contacts(a.id, b.id, Some(span))?.ranges)))
             .collect::<Result<_>>()?;
-        let landmarks = landmarks.collect::<Result<_>>()?;
         Ok(Self { toolbox, window, span, landmarks, contacts, key: None })
     }
 

@@ -2,20 +2,19 @@
 
 use std::path::Path;
 
-use rerun::components::{Colormap, ImageFormat, PointShading, TransformRelation, ValueRange};
+use rerun::components::{Colormap, ImageFormat, TransformRelation};
 use rerun::{
     AnnotationContext, AsComponents, ChannelDatatype, Clear, DepthImage, EncodedImage, EntityPath,
     EntityPathPart, LineStrips3D, Pinhole, Points3D, Radius, RecordingStream,
     RecordingStreamBuilder, Rgba32, SegmentationImage, Transform3D, ViewCoordinates,
 };
 
-use super::activity::Landmark;
+use super::cloud::{Sight, WindowView};
 use super::layout::{AnswerPanes, Layout};
 use super::{ViewOptions, check_extension, check_span};
-use crate::geometry::stats::quantile;
 use crate::geometry::{Camera, Size, Span, Timestep};
 use crate::media::atomic::AtomicFile;
-use crate::scene::{Object, Scene, Window};
+use crate::scene::{Kind, Maps, Object, Scene};
 use crate::tools::Toolbox;
 use crate::{Error, Result, draw, monitor};
 
@@ -25,11 +24,16 @@ pub(super) const SECONDS: &str = "time";
 const TIMESTEPS: &str = "timestep";
 /// About two seconds.
 const TRAIL_TIMESTEPS: usize = 12;
-/// A point's radius in input pixels at the usual density: just enough to close the surface.
-const POINT_RADIUS_PX: f32 = 2.0;
+/// How far below an instrument's tip its name hangs, in scene depths, so that the tip shows.
+const NAME_DROP: f32 = 0.07;
 
 pub(super) fn rerun_colour([red, green, blue]: draw::Colour) -> Rgba32 {
     Rgba32::from_rgb(red, green, blue)
+}
+
+/// The viewer writes a name in its point's colour on grey, where the full colour is hard to read.
+fn pale(object: &Object) -> Rgba32 {
+    rerun_colour(draw::colour(object.id).map(|band| 170 + band / 3))
 }
 
 pub(super) fn object_path(object: &Object, part: &str) -> EntityPath {
@@ -132,18 +136,24 @@ impl<'a> Recording<'a> {
                 self.flush()?;
                 current = Some((index, WindowView::new(self.toolbox, index)?));
             }
-            if let Some((_, view)) = &current {
-                self.log_cloud(view, timestep)?;
-                self.log_pictures(view, timestep)?;
+            let image = self.scene.image(timestep.0 * self.scene.stride())?;
+            if let Some((_, view)) = &current
+                && let Some(camera) = view.window.camera(timestep)
+                && let Some((image, maps)) = image.zip(self.scene.maps(timestep)?)
+            {
+                let sight = Sight { timestep, camera, image: &image, labels: &maps.objects };
+                self.log_cloud(view, &sight)?;
+                self.log_maps(view, &maps)?;
+                self.log_frames(timestep)?;
             }
         }
         Ok(())
     }
 
-    fn log_cloud(&self, view: &WindowView, timestep: Timestep) -> Result<()> {
-        let Some(camera) = view.window.camera(timestep) else { return Ok(()) };
+    fn log_cloud(&self, view: &WindowView, sight: &Sight) -> Result<()> {
+        let (camera, timestep) = (sight.camera, sight.timestep);
         self.log_camera(camera, view.window.scene_depth)?;
-        let cloud_of = |points: &[usize]| view.points(points, camera, timestep);
+        let cloud_of = |points: &[usize]| view.points(points, sight);
         self.log("world/other", &cloud_of(&view.unlabelled))?;
         for (object, shown) in self.scene.objects().iter().zip(&view.objects) {
             let now = timestep.0 - view.window.span.first.0;
@@ -155,9 +165,16 @@ impl<'a> Recording<'a> {
                 continue;
             };
             let colour = rerun_colour(draw::colour(object.id));
-            let label = Points3D::new([anchor]).with_labels([object.name.as_str()]);
-            let label = label.with_colors([colour]).with_radii([Radius::new_ui_points(4.0)]);
+            let [x, y, z] = camera.camera_from_world.apply(anchor);
+            let drop = if object.kind == Kind::Instrument { NAME_DROP } else { 0.0 };
+            let name_at =
+                camera.camera_from_world.apply_inverse([x, y + drop * view.window.scene_depth, z]);
+            let label = Points3D::new([name_at]).with_labels([object.name.as_str()]);
+            let label = label.with_colors([pale(object)]).with_radii([Radius::new_ui_points(2.5)]);
             self.log(object_path(object, "label"), &label)?;
+            let leader = LineStrips3D::new([[anchor, name_at]]).with_colors([pale(object)]);
+            let leader = leader.with_radii([Radius::new_ui_points(0.5)]);
+            self.log(object_path(object, "label"), &leader)?;
             let past = shown.anchors[..=now].iter().rev().take(TRAIL_TIMESTEPS);
             let trail: Vec<[f32; 3]> = past.map_while(|anchor| *anchor).collect();
             let trail = LineStrips3D::new([trail]).with_colors([colour]);
@@ -179,26 +196,26 @@ impl<'a> Recording<'a> {
         // Rerun counts pixels from the corner, and we from the first one's centre.
         let frustum = Pinhole::from_focal_length_and_resolution([lens.fx, lens.fy], resolution)
             .with_principal_point([lens.cx + 0.5, lens.cy + 0.5])
-            .with_image_plane_distance(0.07 * scene_depth);
+            .with_image_plane_distance(0.06 * scene_depth);
         self.log("world/camera/lens", &frustum)
     }
 
-    fn log_pictures(&self, view: &WindowView, timestep: Timestep) -> Result<()> {
-        if let Some(maps) = self.scene.maps(timestep)? {
-            let format =
-                ImageFormat::segmentation(sides(maps.objects.size()), ChannelDatatype::U16);
-            let labels: Vec<u8> = bytemuck::cast_slice(maps.objects.values()).to_vec();
-            self.log("masks/objects", &SegmentationImage::new(labels, format).with_opacity(0.4))?;
+    fn log_maps(&self, view: &WindowView, maps: &Maps) -> Result<()> {
+        let format = ImageFormat::segmentation(sides(maps.objects.size()), ChannelDatatype::U16);
+        let labels: Vec<u8> = bytemuck::cast_slice(maps.objects.values()).to_vec();
+        self.log("masks/objects", &SegmentationImage::new(labels, format).with_opacity(0.4))?;
 
-            // At full size, depth would be half of the file.
-            let Size { width, height } = maps.depth.size();
-            let depth =
-                maps.depth.resized_nearest(Size::new(width.div_ceil(2), height.div_ceil(2)));
-            let format = ImageFormat::depth(sides(depth.size()), ChannelDatatype::F32);
-            let values: Vec<u8> = bytemuck::cast_slice(depth.values()).to_vec();
-            let depth = DepthImage::new(values, format).with_colormap(Colormap::Turbo);
-            self.log("depth", &depth.with_depth_range(view.depth_range))?;
-        }
+        // At full size, depth would be half of the file.
+        let Size { width, height } = maps.depth.size();
+        let depth = maps.depth.resized_nearest(Size::new(width.div_ceil(2), height.div_ceil(2)));
+        let format = ImageFormat::depth(sides(depth.size()), ChannelDatatype::F32);
+        let values: Vec<u8> = bytemuck::cast_slice(depth.values()).to_vec();
+        let depth = DepthImage::new(values, format).with_colormap(Colormap::Turbo);
+        self.log("depth", &depth.with_depth_range(view.depth_range))
+    }
+
+    /// The timestep's frame, and those up to the next timestep.
+    fn log_frames(&self, timestep: Timestep) -> Result<()> {
         let first = timestep.0 * self.scene.stride();
         let is_still = self.range.count() == 1;
         for frame in (first..).take(if is_still { 1 } else { self.scene.stride() }) {
@@ -224,67 +241,4 @@ fn unwritten(path: &Path, error: impl std::fmt::Display) -> Error {
 
 fn sides(size: Size) -> [u32; 2] {
     [size.width as u32, size.height as u32]
-}
-
-/// One window, sorted by object.
-struct WindowView {
-    window: std::sync::Arc<Window>,
-    objects: Vec<ObjectView>,
-    unlabelled: Vec<usize>,
-    /// Fixed over the window, so that the colours of the depth picture do not pump.
-    depth_range: ValueRange,
-    point_radius_px: f32,
-}
-
-struct ObjectView {
-    points: Vec<usize>,
-    /// Where its label and trail go at each timestep of the window; `None` while that is unknown.
-    anchors: Vec<Option<[f32; 3]>>,
-}
-
-impl WindowView {
-    fn new(toolbox: &Toolbox, index: usize) -> Result<Self> {
-        let scene = toolbox.scene();
-        let window = scene.window(index)?;
-        let objects = scene.objects().iter().map(|object| {
-            let points: Vec<usize> = window.points_of(object.id).collect();
-            Ok(ObjectView {
-                anchors: Landmark::of(toolbox, object, window.span)?.positions,
-                points,
-            })
-        });
-        let instances = window.cloud.instance.iter().enumerate();
-        let unlabelled = instances.filter(|(_, id)| **id < 0).map(|(point, _)| point).collect();
-        let depths = window.span.timesteps().zip(&window.cameras).flat_map(|(at, camera)| {
-            let sample = window.positions(at).iter().step_by(53);
-            sample.map(|point| camera.camera_from_world.apply(*point)[2])
-        });
-        let [near, far] =
-            [0.005, 0.995].map(|share| quantile(depths.clone(), share).unwrap_or(0.0));
-        let Size { width: input, .. } = scene.size();
-        let spacing_px =
-            (scene.content().size().area() as f32 / window.points().max(1) as f32).sqrt();
-        let working_px = input as f32 / scene.scaling().working.width as f32;
-        Ok(Self {
-            objects: objects.collect::<Result<_>>()?,
-            unlabelled,
-            depth_range: ValueRange::new(near.into(), far.into()),
-            point_radius_px: (POINT_RADIUS_PX * working_px).max(0.7 * spacing_px.min(8.0)),
-            window,
-        })
-    }
-
-    /// Those of the points that have a position, each as large as the pixels it stands for.
-    fn points(&self, points: &[usize], camera: &Camera, timestep: Timestep) -> Points3D {
-        let positions = self.window.positions(timestep);
-        let present = || points.iter().filter(|&&point| positions[point][0].is_finite());
-        let radius_at_unit_depth = self.point_radius_px / camera.intrinsics.fx;
-        let radius = |point: usize| {
-            camera.camera_from_world.apply(positions[point])[2].abs() * radius_at_unit_depth
-        };
-        Points3D::new(present().map(|&point| positions[point]))
-            .with_colors(present().map(|&point| rerun_colour(self.window.cloud.colour[point])))
-            .with_radii(present().map(|&point| radius(point)))
-            .with_point_shading(PointShading::Flat)
-    }
 }

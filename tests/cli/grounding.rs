@@ -208,6 +208,9 @@ fn bad_labels_and_predictions_are_refused_and_leave_nothing() {
         &words("eval grounding --annotations labels --scenes theirs --method mllm -o run"),
         &["--endpoint"],
     );
+    write_worked_example(here);
+    fs::rename(here.join("labels/directional"), here.join("labels/direction")).unwrap();
+    refused(here, &words(SCORE), &["labels/direction", "Rename it to directional"]);
     assert!(!here.join("run").exists());
 }
 
@@ -262,6 +265,13 @@ fn rules_are_scored_on_scenes_and_their_prediction_files_score_the_same() {
     );
     assert_eq!(metrics["skipped"], json!(["absent"]));
 
+    let far =
+        json!({"id": "s", "query": "Where is the hook?", "timestep": 19, "pil_coords": [250, 9]});
+    write(here, "far/spatial/a.json", json!({"annotations": [far]}));
+    let unsized_run = "eval grounding --annotations far --scenes scenes -o unsized";
+    assert!(run(here, &words(unsized_run)).contains("--label-size"));
+    refused(here, &words(&format!("{unsized_run} --label-size 200x200")), &["outside"]);
+
     fs::remove_file(here.join("labels/spatial/absent.json")).unwrap();
     run(here, &words("eval grounding --annotations labels --predictions run/predictions -o again"));
     assert_eq!(&read_json(&here.join("again/metrics.json"))["methods"]["rules"], rules);
@@ -315,6 +325,9 @@ fn the_four_model_methods_run_against_a_server() {
     };
     assert!(still(&plain) != still(&marked) && plain.iter().all(|it| it.body["tools"].is_null()));
     assert!(sent_by("agent,agent-frames,mllm,mllm-som").is_empty());
+
+    // Scoring again needs neither the server nor the methods' names.
+    run(here, &words(&format!("{benchmark} -o run --score-only")));
 
     let metrics = read_json(&here.join("run/metrics.json"));
     for method in ["agent", "agent-frames", "mllm", "mllm-som"] {
@@ -438,6 +451,7 @@ fn clips_are_reconstructed_once_with_their_ablations() {
         || fs::metadata(here.join("scenes/video01_00080/scene.json")).unwrap().modified().unwrap();
     let first = made();
     run(here, &words(line));
+    refused(here, &words(&format!("{line} --no-gradient-filter")), &["other settings", "--force"]);
     assert_eq!(made(), first);
 }
 

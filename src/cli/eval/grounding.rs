@@ -9,7 +9,7 @@ use crate::cli::console;
 use crate::cli::endpoint::{EndpointArgs, no_server};
 use crate::cli::reconstruct::PipelineArgs;
 use crate::eval::grounding::{
-    Ablation, Answerers, Benchmark, Given, Method, Offsets, PhantomSet, SceneSets,
+    Ablation, Answerers, Benchmark, Given, Method, Offsets, PhantomSet, SceneSets, rows_in,
 };
 use crate::eval::run::{Finished, Run, RunOptions, count_up_to};
 use crate::geometry::Size;
@@ -48,7 +48,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "DIR", requires = "scenes")]
     clips: Option<PathBuf>,
     /// The clicks for --clips, as CLIP.json
-    #[arg(long, value_name = "DIR", requires = "clips")]
+    #[arg(long, value_name = "DIR", requires = "clips", conflicts_with = "prompts")]
     prompts_dir: Option<PathBuf>,
 
     /// Only score these prediction files; --scenes then supplies the report's pictures
@@ -116,34 +116,44 @@ pub(crate) fn run(args: Args) -> Result<()> {
 }
 
 fn ask(args: &Args) -> Result<Finished> {
-    let mut methods = distinct(&args.methods);
+    let (mut methods, score_only) = (distinct(&args.methods), args.run.score_only);
     let wants_model = methods.is_empty() || methods.iter().any(|method| *method != Method::Rules);
-    let model = if wants_model && !args.run.score_only { args.endpoint.client()? } else { None };
+    let model = if wants_model && !score_only { args.endpoint.client()? } else { None };
+    let mut run = score_only.then(|| Run::open(&args.run, "grounding")).transpose()?;
+    let (held_methods, held_ablations) = run.as_ref().map(rows_in).unwrap_or_default();
     if methods.is_empty() {
-        methods =
-            [Method::Rules].into_iter().chain(model.as_ref().map(|_| Method::Agent)).collect();
+        methods = held_methods;
+    }
+    if methods.is_empty() {
+        methods.push(Method::Rules);
+        methods.extend(model.as_ref().map(|_| Method::Agent));
     }
     let unserved = methods.iter().find(|method| **method != Method::Rules && model.is_none());
-    if let Some(method) = unserved.filter(|_| !args.run.score_only) {
+    if let Some(method) = unserved.filter(|_| !score_only) {
         return Err(no_server(&format!("--method {}", method.name())));
     }
     let sets = SceneSets {
         folder: args.scenes.clone().unwrap_or_else(|| args.run.output.join("scenes")),
         ablations: match args.ablations.as_deref() {
-            Some([]) => Ablation::value_variants().to_vec(),
-            chosen => distinct(chosen.unwrap_or_default()),
+            None => held_ablations,
+            Some([]) => {
+                let all = Ablation::value_variants().iter().copied();
+                all.filter(|&ablation| args.given.allows(ablation)).collect()
+            }
+            Some(chosen) => distinct(chosen),
         },
     };
 
-    let (options, mut run) = (args.pipeline.options(), None);
+    let options = args.pipeline.options();
     let mut benchmark = match (&args.annotations, args.phantom) {
         (Some(annotations), _) => Benchmark::read(annotations, args.timesteps)?,
         (None, count) => {
             let first = u64::from(args.first_seed);
             let phantoms =
                 PhantomSet { seeds: first..first + count.unwrap_or(1) as u64, given: args.given };
-            let run = run.insert(Run::open(&args.run, "grounding")?);
-            Benchmark::of_phantoms(&phantoms, &sets, &options, run)?
+            phantoms.check(&sets)?;
+            let opened = run.take().map_or_else(|| Run::open(&args.run, "grounding"), Ok)?;
+            Benchmark::of_phantoms(&phantoms, &sets, &options, run.insert(opened))?
         }
     };
     if let Some(download) = &args.clips {

@@ -21,6 +21,7 @@ const LABEL: Colour = [255, 255, 255];
 const LABEL_ON_WHITE: Colour = [40, 40, 40];
 /// Keeps a report of a few hundred queries to a few megabytes.
 const PICTURE_WIDTH: usize = 440;
+const TIMELINE_WIDTH: u32 = 600;
 const LONGEST_RESULT: usize = 1500;
 
 /// Everything that was said about the queries.
@@ -148,7 +149,7 @@ impl<'a> Evidence<'a> {
             Label::Direction { axes, range } => {
                 (Prediction::Direction(axes.map(f64::from)), range.first)
             }
-            _ => return Ok(vec![("Label and answers".to_owned(), timeline(query, answers))]),
+            _ => return self.pictures_of_time(query, answers),
         };
         let (mut image, to_picture) = self.backdrop(query, timestep)?;
         let middle = image.height() as f32 / 2.0;
@@ -180,6 +181,32 @@ impl<'a> Evidence<'a> {
         {
             pictures
                 .push((format!("Timestep {}", range.last), self.backdrop(query, range.last)?.0));
+        }
+        Ok(pictures)
+    }
+
+    /// The timeline and, where there is a scene, the frame at which the worst answer goes wrong.
+    fn pictures_of_time(
+        &self,
+        query: &Query,
+        answers: &[Judged],
+    ) -> Result<Vec<(String, RgbImage)>> {
+        let timeline = timeline(query, answers);
+        let mut pictures = vec![("Label and answers".to_owned(), timeline.image(TIMELINE_WIDTH))];
+        let given = answers.iter().zip(&timeline.rows[1..]);
+        let worst = given
+            .filter(|(it, _)| it.attempt.prediction.is_some())
+            .max_by(|a, b| a.0.judgement.badness.total_cmp(&b.0.judgement.badness));
+        if let Some((answer, row)) = worst.filter(|_| self.scenes.contains_key(&query.clip)) {
+            let holds = |row: &TimelineRow, at| row.ranges.iter().any(|span| span.contains(at));
+            let disputed = (0..query.timesteps).map(Timestep);
+            let disputed = disputed.filter(|&at| holds(row, at) != holds(&timeline.rows[0], at));
+            if let Some(span) = Span::runs(disputed).into_iter().max_by_key(|span| span.count()) {
+                let at = Timestep(span.first.0.midpoint(span.last.0));
+                let only = if holds(row, at) { &answer.name } else { "the label" };
+                let caption = format!("Timestep {at}, which only {only} has");
+                pictures.push((caption, self.backdrop(query, at)?.0));
+            }
         }
         Ok(pictures)
     }
@@ -241,7 +268,8 @@ impl Judged<'_> {
     }
 }
 
-fn timeline(query: &Query, answers: &[Judged]) -> RgbImage {
+/// The label's row, then each answer's.
+fn timeline(query: &Query, answers: &[Judged]) -> Timeline {
     let label = match &query.label {
         Label::Moment(at) => vec![Span { first: *at, last: *at }],
         Label::Ranges(spans) => spans.clone(),
@@ -258,7 +286,7 @@ fn timeline(query: &Query, answers: &[Judged]) -> RgbImage {
         let spans = Span::runs((0..set.len()).filter(|&at| set[at]).map(Timestep));
         rows.push(TimelineRow::new(&answer.name, answer.colour, spans));
     }
-    Timeline { rows, timesteps: query.timesteps, seconds_per_timestep: None }.image(600)
+    Timeline { rows, timesteps: query.timesteps, clock: None }
 }
 
 fn label_text(label: &Label) -> String {

@@ -2,6 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use serde_json::json;
+
+use super::Method;
+use crate::eval::run::digest;
+use crate::media::atomic;
 use crate::reconstruct::{self, Options, Preset};
 use crate::scene::Scene;
 use crate::{Error, Result};
@@ -11,20 +16,29 @@ const VIDEO_ENDINGS: [&str; 5] = ["mp4", "mov", "mkv", "avi", "webm"];
 /// One change to the reconstruction, as in the paper's table.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum Ablation {
+    /// Keep tracks that jump in depth
     NoJumpFilter,
+    /// Give a hidden point the depth of whatever hides it
     NoDepthMaintenance,
+    /// Seed tracks in the first, middle and last frame
     MultiFrame,
+    /// The paper's geometry in place of ours
     PaperPreset,
 }
 
 impl Ablation {
-    pub(super) fn name(self) -> &'static str {
+    fn name(self) -> &'static str {
         match self {
             Self::NoJumpFilter => "no-jump-filter",
             Self::NoDepthMaintenance => "no-depth-maintenance",
             Self::MultiFrame => "multi-frame",
             Self::PaperPreset => "paper-preset",
         }
+    }
+
+    /// The row of a method's answers on these scenes.
+    pub(super) fn row_of(self, method: Method) -> String {
+        format!("{}/{}", method.name(), self.name())
     }
 
     fn applied(self, mut options: Options) -> Options {
@@ -58,15 +72,60 @@ impl SceneSets {
         }
     }
 
-    /// The scenes of one clip that have yet to be made, each with its settings. They follow one
-    /// another so that the networks' outputs are still in the cache.
-    pub(super) fn missing(&self, clip: &str, options: &Options) -> Vec<(PathBuf, Options)> {
-        let job = |variant: Option<Ablation>| {
+    /// The scenes of one clip that have yet to be made. They follow one another so that the
+    /// networks' outputs are still in the cache.
+    pub(super) fn missing(&self, clip: &str, options: &Options) -> Result<Vec<Job>> {
+        let mut jobs = Vec::new();
+        for variant in self.variants() {
             let options = variant.into_iter().fold(options.clone(), |all, one| one.applied(all));
-            (self.path(variant, clip), options)
-        };
-        let jobs = self.variants().map(job);
-        jobs.filter(|(scene, _)| options.force || !Scene::is_at(scene)).collect()
+            let job = Job::new(self.path(variant, clip), options)?;
+            if job.options.force || !Scene::is_at(&job.scene) {
+                jobs.push(job);
+            } else {
+                job.check_kept_scene()?;
+            }
+        }
+        Ok(jobs)
+    }
+}
+
+/// One scene to make.
+pub(super) struct Job {
+    scene: PathBuf,
+    options: Options,
+    /// A digest of the settings and the clicks, with no path in it.
+    stamp: String,
+}
+
+impl Job {
+    const STAMP_FILE: &str = "settings.digest";
+
+    fn new(scene: PathBuf, options: Options) -> Result<Self> {
+        let mut settings = options.clone();
+        let clicks = settings.segment.prompts.take();
+        let read = |file: PathBuf| std::fs::read(&file).map_err(|it| Error::reading(&file, it));
+        let clicks = clicks.map(read).transpose()?.map(digest);
+        // Every backend gives the same scene.
+        settings.backend = Default::default();
+        Ok(Self { scene, options, stamp: digest(json!([settings, clicks]).to_string()) })
+    }
+
+    /// A scene that `reconstruct` or `batch` made has no stamp, and is taken as it is.
+    fn check_kept_scene(&self) -> Result<()> {
+        match std::fs::read_to_string(self.scene.join(Self::STAMP_FILE)) {
+            Ok(stamp) if stamp != self.stamp => Err(Error::bad_file(
+                &self.scene,
+                "this scene was made with other settings or clicks",
+                "Name another folder with --scenes, or make the scenes again with --force",
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn run<T>(self, make: impl FnOnce(&Path, Options) -> Result<T>) -> Result<()> {
+        log::info!("reconstructing {}", self.scene.display());
+        make(&self.scene, self.options)?;
+        atomic::write(&self.scene.join(Self::STAMP_FILE), self.stamp.as_bytes())
     }
 }
 
@@ -91,11 +150,10 @@ pub(crate) fn reconstruct_all(
     for &clip in clips {
         let Some(input) = find(download, clip) else { continue };
         let mut options = options.clone();
-        if let Some(file) = prompts.map(|folder| folder.join(format!("{clip}.json"))) {
-            std::fs::metadata(&file).map_err(|error| Error::reading(&file, error))?;
-            options.segment.prompts = Some(file);
+        if let Some(folder) = prompts {
+            options.segment.prompts = Some(folder.join(format!("{clip}.json")));
         }
-        jobs.push((input, sets.missing(clip, &options)));
+        jobs.push((input, sets.missing(clip, &options)?));
     }
     if jobs.is_empty() {
         let remedy = "Name the folder that holds videoNN/videoNN_FFFFF, or one video per clip name";
@@ -105,10 +163,12 @@ pub(crate) fn reconstruct_all(
     if kept > 0 {
         log::info!("{kept} of {} clips have their scenes; --force makes them again", jobs.len());
     }
+    if options.no_cache && !sets.ablations.is_empty() {
+        log::warn!("with --no-cache, the networks run again for every ablation");
+    }
     for (input, scenes) in jobs {
-        for (scene, options) in scenes {
-            log::info!("reconstructing {}", scene.display());
-            reconstruct::reconstruct(&input, &scene, &options)?;
+        for job in scenes {
+            job.run(|scene, options| reconstruct::reconstruct(&input, scene, &options))?;
         }
     }
     Ok(())

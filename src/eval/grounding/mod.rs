@@ -19,6 +19,9 @@ mod verdict;
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use clap::ValueEnum;
+use serde_json::Value;
+
 pub(crate) use self::clips::{Ablation, SceneSets};
 pub(crate) use self::methods::Method;
 use self::methods::Trial;
@@ -26,7 +29,7 @@ pub(crate) use self::offsets::Offsets;
 pub(crate) use self::phantoms::{Given, PhantomSet};
 use self::queries::{Label, Query};
 use self::results::Results;
-use super::run::{Finished, Run, RunOptions};
+use super::run::{Finished, Phase, Run, RunOptions};
 use crate::agent::AgentOptions;
 use crate::geometry::Size;
 use crate::llm::Client;
@@ -127,20 +130,37 @@ impl Benchmark {
         if let Some(labels) = label_size {
             self.offsets = Offsets::Centred { labels, scenes: sizes.collect() };
             self.notes.push(format!("Each scene is taken to be a centred crop of {labels}."));
-        } else if sizes.map(|(_, size)| size.width).any(|width| width < CHOLEC80.width)
-            && self.has_cholec80_names()
-        {
-            self.notes.push(format!(
-                "Some scenes are smaller than Cholec80's {CHOLEC80}. If the labels were made on \
-                 that, give --label-size {CHOLEC80}."
-            ));
+        } else if let Some(doubt) = self.doubt_about_label_size() {
+            log::warn!("{doubt}");
+            self.notes.push(doubt);
         }
         self.label_size = label_size;
         Ok(())
     }
 
-    fn has_cholec80_names(&self) -> bool {
-        self.clips().iter().all(|clip| clip.starts_with("video") && clip.contains('_'))
+    /// A sign that the places were labelled on a larger picture than the scenes have.
+    fn doubt_about_label_size(&self) -> Option<String> {
+        let mut places = self.queries.iter().filter_map(|query| match query.label {
+            Label::Point { pixel, .. } => {
+                Some((query, pixel, self.scenes.get(&query.clip)?.size()))
+            }
+            _ => None,
+        });
+        if let Some((query, _, size)) = places.clone().find(|(_, at, size)| !holds(*size, *at)) {
+            return Some(format!(
+                "The label of {} lies outside its scene's {size} pixels, so the errors of place \
+                 are wrong. Give the size of the labels' picture with --label-size WxH.",
+                query.id
+            ));
+        }
+        let is_cholec80 = |clip: &str| clip.starts_with("video") && clip.contains('_');
+        let is_crop = places.any(|(it, _, size)| is_cholec80(&it.clip) && size != CHOLEC80);
+        is_crop.then(|| {
+            format!(
+                "Some scenes are not of Cholec80's size. If the labels were made on its pictures, \
+                 give --label-size {CHOLEC80}."
+            )
+        })
     }
 
     /// Drops the queries whose clip has no scene.
@@ -200,8 +220,7 @@ impl Benchmark {
         let mut rows = Vec::new();
         for &method in answerers.methods {
             let ablations = ablated.iter().filter(|_| method.uses_geometry());
-            let ablations =
-                ablations.map(|it| (format!("{}/{}", method.name(), it.0.name()), &it.1));
+            let ablations = ablations.map(|it| (it.0.row_of(method), &it.1));
             for (name, scenes) in
                 [(method.name().to_owned(), &self.scenes)].into_iter().chain(ablations)
             {
@@ -214,6 +233,18 @@ impl Benchmark {
         predictions::write(&run.folder().join("predictions"), &self.queries, &rows)?;
         Results::new(&self, &rows).write(run)
     }
+}
+
+/// The methods and the ablations that a run has answers of, for scoring it again.
+pub(crate) fn rows_in(run: &Run) -> (Vec<Method>, Vec<Ablation>) {
+    let holds = |name: &str| {
+        run.includes(&Phase { name, settings: Value::Null, model: None, repeated: false })
+    };
+    let methods: Vec<Method> =
+        Method::value_variants().iter().copied().filter(|it| holds(it.name())).collect();
+    let is_held = |ablation: &Ablation| methods.iter().any(|&it| holds(&ablation.row_of(it)));
+    let ablations = Ablation::value_variants().iter().copied().filter(is_held).collect();
+    (methods, ablations)
 }
 
 /// One ablation's scenes, by clip.
@@ -229,18 +260,19 @@ fn check_fit(query: &Query, scene: &Scene, label_size: Option<Size>) -> Result<(
             format!("it has {} timesteps, but {id} asks about {timestep}", scene.timesteps());
         return refuse(cause, "Reconstruct the whole clip that was annotated");
     }
-    let labels = label_size.unwrap_or(size);
-    if size.width > labels.width || size.height > labels.height {
-        let cause = format!("at {size} it cannot be a crop of {labels}");
-        return refuse(cause, "Correct --label-size");
-    }
-    match query.label {
-        Label::Point { pixel, .. } if labels.pixel_at(pixel.map(|at| at as f32)).is_none() => {
-            refuse(
-                format!("the label of {id} at {pixel:?} lies outside a picture of {labels}"),
-                "Give the size of the labels' picture with --label-size WxH",
-            )
+    let Some(labels) = label_size else { return Ok(()) };
+    let cause = match query.label {
+        _ if size.width > labels.width || size.height > labels.height => {
+            format!("at {size} it cannot be a crop of {labels}")
         }
-        _ => Ok(()),
-    }
+        Label::Point { pixel, .. } if !holds(labels, pixel) => {
+            format!("the label of {id} at {pixel:?} lies outside a picture of {labels}")
+        }
+        _ => return Ok(()),
+    };
+    refuse(cause, "Correct --label-size")
+}
+
+fn holds(picture: Size, pixel: [f64; 2]) -> bool {
+    picture.pixel_at(pixel.map(|at| at as f32)).is_some()
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::path::Path;
 
-use super::clips::SceneSets;
+use super::clips::{Ablation, Job, SceneSets};
 use super::queries::{self, Label, Query};
 use crate::geometry::{Span, Timestep, stride_for};
 use crate::phantom::{Phantom, PhantomOptions, Truth, Variant};
@@ -27,6 +27,13 @@ pub(crate) enum Given {
     Exact,
 }
 
+impl Given {
+    /// Given tracks cannot be seeded otherwise.
+    pub(crate) fn allows(self, ablation: Ablation) -> bool {
+        self == Self::Frames || ablation != Ablation::MultiFrame
+    }
+}
+
 #[derive(Debug, Clone)]
 pub(crate) struct PhantomSet {
     pub seeds: Range<u64>,
@@ -45,6 +52,15 @@ impl PhantomSet {
         })
     }
 
+    /// Refuses what cannot apply to the tracks that a phantom is given.
+    pub(crate) fn check(&self, sets: &SceneSets) -> Result<()> {
+        if sets.ablations.iter().all(|&ablation| self.given.allows(ablation)) {
+            return Ok(());
+        }
+        let cause = "multi-frame changes the tracker, and these phantoms are given their tracks";
+        Err(Error::bad_input("--ablations", cause, "Name the others, or use --given frames"))
+    }
+
     /// Writes the questions to `annotations`, and makes the scenes that are missing.
     pub(crate) fn prepare(
         &self,
@@ -55,18 +71,14 @@ impl PhantomSet {
         let mut queries = Vec::new();
         for (clip, phantom) in self.phantoms() {
             monitor::check_interrupt()?;
-            self.reconstruct(&phantom, sets.missing(&clip, options))?;
+            self.reconstruct(&phantom, sets.missing(&clip, options)?)?;
             queries.extend(questions(&clip, &phantom));
         }
         queries::write(annotations, &queries)?;
         Ok(queries)
     }
 
-    fn reconstruct(
-        &self,
-        phantom: &Phantom,
-        jobs: Vec<(std::path::PathBuf, Options)>,
-    ) -> Result<()> {
+    fn reconstruct(&self, phantom: &Phantom, jobs: Vec<Job>) -> Result<()> {
         if jobs.is_empty() {
             return Ok(());
         }
@@ -74,27 +86,19 @@ impl PhantomSet {
             let files = tempfile::tempdir()
                 .map_err(|error| Error::writing(&std::env::temp_dir(), error))?;
             phantom.write(files.path(), false)?;
-            for (scene, mut options) in jobs {
-                log::info!("reconstructing {}", scene.display());
+            let make = |scene: &Path, mut options: Options| {
                 options.segment.masks = Some(files.path().join("masks"));
-                reconstruct::reconstruct(files.path().join("frames"), &scene, &options)?;
-            }
-            return Ok(());
+                reconstruct::reconstruct(files.path().join("frames"), scene, &options)
+            };
+            return jobs.into_iter().try_for_each(|job| job.run(make));
         }
         let (clip, (masks, tracks, geometry)) =
             (phantom.clip(), phantom.perceived(self.given == Given::Noisy));
-        for (scene, options) in jobs {
-            log::info!("reconstructing {}", scene.display());
-            reconstruct::from_perceived(
-                &scene,
-                &clip,
-                masks.clone(),
-                &tracks,
-                geometry.clone(),
-                &options,
-            )?;
-        }
-        Ok(())
+        let make = |scene: &Path, options: Options| {
+            let (masks, geometry) = (masks.clone(), geometry.clone());
+            reconstruct::from_perceived(scene, &clip, masks, &tracks, geometry, &options)
+        };
+        jobs.into_iter().try_for_each(|job| job.run(make))
     }
 }
 

@@ -68,11 +68,13 @@ pub(super) fn read(
 
 /// Spatial files are the bare table of methods, and the others wrap it. Either is read for any.
 fn by_method(path: &Path) -> Result<ByMethod> {
-    let mut file = json::read_value(path)?;
-    let methods = if file["methods"].is_object() { file["methods"].take() } else { file };
-    serde_path_to_error::deserialize(methods).map_err(|error| {
-        Error::bad_file(path, error, r#"Write each method as NAME: [{"id", "predicted"}]"#)
-    })
+    let Value::Object(mut file) = json::read_value(path)? else {
+        let remedy = r#"Write each method as NAME: [{"id", "predicted"}]"#;
+        return Err(Error::bad_file(path, "this is not a JSON object", remedy));
+    };
+    let mut wrapped = file.iter_mut().filter(|(key, _)| key.eq_ignore_ascii_case("methods"));
+    let methods = wrapped.find(|(_, value)| value.is_object()).map(|(_, value)| value.take());
+    json::from_value(path, methods.unwrap_or(Value::Object(file)))
 }
 
 /// Writes the rows in the labels' pixels.

@@ -1,13 +1,13 @@
 //! The benchmark's questions and labels, in the layout that Surg4D released them in.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use crate::agent::{AnswerKind, Question};
 use crate::geometry::{Span, Timestep};
-use crate::media::{atomic, json};
+use crate::media::{atomic, json, suggest};
 use crate::{Error, Result};
 
 /// The folders of an annotation or prediction set.
@@ -169,17 +169,31 @@ impl Entry {
     }
 }
 
+/// The names and paths in a folder, without the hidden ones.
+fn entries(folder: &Path) -> Result<Vec<(String, PathBuf)>> {
+    let listed = std::fs::read_dir(folder).and_then(Iterator::collect::<std::io::Result<Vec<_>>>);
+    let listed = listed.map_err(|error| Error::reading(folder, error))?.into_iter();
+    let named = listed.map(|it| (it.file_name().to_string_lossy().into_owned(), it.path()));
+    Ok(named.filter(|(name, _)| !name.starts_with('.')).collect())
+}
+
 /// Every `TASK/CLIP.json` in `folder` as (task, clip, path), by clip.
 pub(super) fn files_in(folder: &Path) -> Result<Vec<(&'static str, String, PathBuf)>> {
-    std::fs::read_dir(folder).map_err(|error| Error::reading(folder, error))?;
-    let mut files = Vec::new();
-    for task in TASKS.into_iter().filter(|task| folder.join(task).exists()) {
-        let inner = folder.join(task);
-        for entry in std::fs::read_dir(&inner).map_err(|error| Error::reading(&inner, error))? {
-            let entry = entry.map_err(|error| Error::reading(&inner, error))?;
-            let name = entry.file_name().to_string_lossy().into_owned();
-            if let Some(clip) = name.strip_suffix(".json").filter(|_| !name.starts_with('.')) {
-                files.push((task, clip.to_owned(), entry.path()));
+    let mut files = BTreeMap::new();
+    for (name, inner) in entries(folder)?.into_iter().filter(|(_, path)| path.is_dir()) {
+        let Some(task) = TASKS.iter().position(|task| task.eq_ignore_ascii_case(&name)) else {
+            if let Some(meant) = suggest(&name, TASKS) {
+                let remedy = format!("Rename it to {meant}, or move it away");
+                return Err(Error::bad_file(&inner, "there is no task of this name", remedy));
+            }
+            continue;
+        };
+        for (name, path) in entries(&inner)? {
+            let named = name.rsplit_once('.').filter(|(_, end)| end.eq_ignore_ascii_case("json"));
+            let Some((clip, _)) = named else { continue };
+            if let Some(other) = files.insert((clip.to_owned(), task), path) {
+                let cause = "another file is about the same clip and task";
+                return Err(Error::bad_file(&other, cause, "Keep one"));
             }
         }
     }
@@ -187,8 +201,7 @@ pub(super) fn files_in(folder: &Path) -> Result<Vec<(&'static str, String, PathB
         let remedy = "Name the folder that holds spatial/, temporal/ and directional/";
         return Err(Error::bad_file(folder, "there is no TASK/CLIP.json file in it", remedy));
     }
-    files.sort_by(|a, b| a.1.cmp(&b.1));
-    Ok(files)
+    Ok(files.into_iter().map(|((clip, task), path)| (TASKS[task], clip, path)).collect())
 }
 
 /// All queries, by clip, each taken to be `timesteps` long.

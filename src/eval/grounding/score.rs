@@ -78,7 +78,10 @@ impl Prediction {
     /// Reads `predicted` as the paper's code writes it. `None` if it does not fit the label.
     pub(crate) fn read(label: &Label, predicted: &Value) -> Option<Self> {
         // Far beyond any picture or clip, and small enough that squares stay finite.
-        let number = |value: &Value| value.as_f64().filter(|number| number.abs() < 1e12);
+        let number = |value: &Value| {
+            let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok());
+            number.filter(|number: &f64| number.abs() < 1e12)
+        };
         let pair = |value: &Value| match value.as_array()?.as_slice() {
             [first, second] => Some([number(first)?, number(second)?]),
             _ => None,
@@ -90,7 +93,10 @@ impl Prediction {
                 Self::Ranges(predicted.as_array()?.iter().map(pair).collect::<Option<_>>()?)
             }
             Label::Direction { .. } => {
-                let axis = |name| number(&predicted[name]);
+                let axis = |name: &str| {
+                    let mut axes = predicted.as_object()?.iter();
+                    number(axes.find(|(key, _)| key.eq_ignore_ascii_case(name))?.1)
+                };
                 Self::Direction([axis("x")?, axis("y")?, axis("z")?])
             }
         })

@@ -11,13 +11,14 @@ const PAPER: [(&str, [(f64, f64); 4]); 4] = [
     ("paper: agent", [(46.54, 53.40), (3.62, 3.79), (0.39, 0.31), (0.18, 0.54)]),
     ("paper: agent-frames", [(50.87, 61.38), (4.12, 4.40), (0.39, 0.30), (0.17, 0.53)]),
 ];
-const PAPER_ABLATIONS: [(&str, [(f64, f64); 4]); 3] = [
+const PAPER_ABLATIONS: [(&str, [(f64, f64); 4]); 4] = [
     ("paper: agent/no-jump-filter", [(63.37, 74.65), (5.19, 4.75), (0.36, 0.34), (0.22, 0.61)]),
     (
         "paper: agent/no-depth-maintenance",
         [(48.34, 50.02), (8.19, 5.95), (0.32, 0.28), (0.25, 0.62)],
     ),
     ("paper: agent/multi-frame", [(49.35, 51.91), (7.50, 5.32), (0.34, 0.29), (0.28, 0.65)]),
+    ("paper: agent, 8B model", [(61.89, 70.33), (6.25, 5.24), (0.28, 0.33), (0.85, 0.98)]),
 ];
 
 /// A row's name and what it scored.

@@ -1,0 +1,109 @@
+//! One window's points, sorted by object and coloured for the viewer.
+
+use std::sync::Arc;
+
+use image::RgbImage;
+use rerun::Points3D;
+use rerun::components::{PointShading, ValueRange};
+
+use super::landmark::Landmark;
+use super::recording::rerun_colour;
+use crate::Result;
+use crate::draw::Colour;
+use crate::geometry::stats::quantile;
+use crate::geometry::{Camera, Grid, Scaling, Size, Timestep};
+use crate::scene::Window;
+use crate::tools::Toolbox;
+
+/// A point's radius in input pixels at the usual density: just enough to close the surface.
+const POINT_RADIUS_PX: f32 = 2.3;
+/// Trails and names are drawn this share of the way to the scope, or the cloud would bury them.
+const LIFT: f32 = 0.025;
+
+/// What the scope saw at one timestep.
+pub(super) struct Sight<'a> {
+    pub timestep: Timestep,
+    pub camera: &'a Camera,
+    pub image: &'a RgbImage,
+    pub labels: &'a Grid<u16>,
+}
+
+pub(super) struct WindowView {
+    pub window: Arc<Window>,
+    pub objects: Vec<ObjectView>,
+    pub unlabelled: Vec<usize>,
+    /// Fixed over the window, so that the colours of the depth picture do not pump.
+    pub depth_range: ValueRange,
+    scaling: Scaling,
+    point_radius_px: f32,
+}
+
+pub(super) struct ObjectView {
+    pub points: Vec<usize>,
+    /// Where its label and trail go at each timestep of the window; `None` while that is unknown.
+    pub anchors: Vec<Option<[f32; 3]>>,
+}
+
+impl WindowView {
+    pub(super) fn new(toolbox: &Toolbox, index: usize) -> Result<Self> {
+        let scene = toolbox.scene();
+        let window = scene.window(index)?;
+        let lifted = |(anchor, camera): (Option<[f32; 3]>, &Camera)| {
+            let pose = camera.camera_from_world;
+            Some(pose.apply_inverse(pose.apply(anchor?).map(|along| along * (1.0 - LIFT))))
+        };
+        let landmarks = Landmark::all(toolbox, window.span)?.into_iter().enumerate();
+        let objects = landmarks.map(|(id, landmark)| ObjectView {
+            points: window.points_of(id).collect(),
+            anchors: landmark.positions.into_iter().zip(&window.cameras).map(lifted).collect(),
+        });
+        let instances = window.cloud.instance.iter().enumerate();
+        let unlabelled = instances.filter(|(_, id)| **id < 0).map(|(point, _)| point).collect();
+        let depths = window.span.timesteps().zip(&window.cameras).flat_map(|(at, camera)| {
+            let sample = window.positions(at).iter().step_by(53);
+            sample.map(|point| camera.camera_from_world.apply(*point)[2])
+        });
+        let [near, far] =
+            [0.005, 0.995].map(|share| quantile(depths.clone(), share).unwrap_or(0.0));
+        let Size { width: input, .. } = scene.size();
+        let spacing_px =
+            (scene.content().size().area() as f32 / window.points().max(1) as f32).sqrt();
+        let working_px = input as f32 / scene.scaling().working.width as f32;
+        Ok(Self {
+            objects: objects.collect(),
+            unlabelled,
+            scaling: scene.scaling(),
+            depth_range: ValueRange::new(near.into(), far.into()),
+            point_radius_px: (POINT_RADIUS_PX * working_px).max(0.7 * spacing_px.min(8.0)),
+            window,
+        })
+    }
+
+    /// Those of the points that have a position, each as large as the pixels it stands for.
+    pub(super) fn points(&self, points: &[usize], sight: &Sight) -> Points3D {
+        let (positions, camera) = (self.window.positions(sight.timestep), sight.camera);
+        let colour = |point: usize| {
+            self.colour_seen(point, sight).unwrap_or(self.window.cloud.colour[point])
+        };
+        let present = || points.iter().filter(|&&point| positions[point][0].is_finite());
+        let radius_at_unit_depth = self.point_radius_px / camera.intrinsics.fx;
+        let radius = |point: usize| {
+            camera.camera_from_world.apply(positions[point])[2].abs() * radius_at_unit_depth
+        };
+        Points3D::new(present().map(|&point| positions[point]))
+            .with_colors(present().map(|&point| rerun_colour(colour(point))))
+            .with_radii(present().map(|&point| radius(point)))
+            .with_point_shading(PointShading::Flat)
+    }
+
+    /// The colour that the frame shows for a point, unless something else covers it. Points come
+    /// from several frames under a moving light, so their own colours would speckle.
+    fn colour_seen(&self, point: usize, sight: &Sight) -> Option<Colour> {
+        let pixel = sight.camera.project(self.window.positions(sight.timestep)[point])?;
+        let (x, y) = Size::of(sight.image).pixel_at(pixel)?;
+        let label = sight.labels.nearest(self.scaling.to_working(pixel))?;
+        let is_own = i32::from(label) == self.window.cloud.instance[point] + 1;
+        let is_seen = is_own && self.window.observed(sight.timestep)[point];
+        is_seen.then(|| sight.image[(x as u32, y as u32)].0)
+    }
+}
