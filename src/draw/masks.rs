@@ -39,10 +39,14 @@ pub(crate) fn masks(image: &mut RgbImage, labels: &Grid<u16>) {
     }
 }
 
-/// [`masks`], with `captions[id]` written on each object: Set-of-Mark prompting.
-/// An object without a caption gets its id.
-pub(crate) fn numbered(image: &mut RgbImage, labels: &Grid<u16>, captions: &[String]) {
+/// [`masks`] and [`captions`]: Set-of-Mark prompting.
+pub(crate) fn numbered(image: &mut RgbImage, labels: &Grid<u16>, texts: &[String]) {
     masks(image, labels);
+    captions(image, labels, texts);
+}
+
+/// Writes `texts[id]` on each object, or its id if it has no text.
+pub(crate) fn captions(image: &mut RgbImage, labels: &Grid<u16>, texts: &[String]) {
     let stretch = [
         image.width() as f32 / labels.size().width as f32,
         image.height() as f32 / labels.size().height as f32,
@@ -50,7 +54,7 @@ pub(crate) fn numbered(image: &mut RgbImage, labels: &Grid<u16>, captions: &[Str
     let mut taken: Vec<[f32; 4]> = Vec::new();
     for (label, (x, y)) in innermost_pixels(labels) {
         let id = usize::from(label) - 1;
-        let text = captions.get(id).cloned().unwrap_or_else(|| id.to_string());
+        let text = texts.get(id).cloned().unwrap_or_else(|| id.to_string());
         let at = [(x as f32 + 0.5) * stretch[0], (y as f32 + 0.5) * stretch[1]];
         let step = tag_box(image, at, &text)[3] + 2.0;
         let is_free = |at: &[f32; 2]| {

@@ -9,7 +9,7 @@ mod shapes;
 mod text;
 mod timeline;
 
-pub(crate) use masks::{innermost_pixels, masks, numbered};
+pub(crate) use masks::{captions, innermost_pixels, masks, numbered};
 pub(crate) use palette::{BLACK, Colour, WHITE, colour, depth_image, hex};
 pub(crate) use shapes::{arrow, line, point};
 pub(crate) use text::{caption, tag};

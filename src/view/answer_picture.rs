@@ -19,7 +19,7 @@ const ANSWER_ON_WHITE: Colour = [0, 160, 80];
 const EVIDENCE: Colour = [110, 110, 110];
 const MOST_EVIDENCE_ROWS: usize = 6;
 /// A timeline with its names needs this much, however small the frame is.
-const LEAST_WIDTH: u32 = 480;
+const LEAST_WIDTH: u32 = 400;
 
 /// Saves a PNG of the question, the frame that it is about, and the answer drawn on that.
 pub fn save_answer_picture(
@@ -31,43 +31,49 @@ pub fn save_answer_picture(
     let (scene, path) = (toolbox.scene(), path.as_ref());
     check_extension(path, "png")?;
     let timestep = moment_of(toolbox, question, answer);
-    let mut frame = toolbox.frame(timestep, false)?;
-    let concerned: Vec<&Object> =
-        answer.calls.iter().flat_map(|call| objects_of(toolbox, call)).collect();
-    if let Some(maps) = scene.maps(timestep)? {
-        let is_concerned =
-            |label: u16| concerned.iter().any(|object| object.id + 1 == usize::from(label));
-        let labels = maps.objects.map(|&label| if is_concerned(label) { label } else { 0 });
-        let names: Vec<String> = scene.objects().iter().map(|object| object.name.clone()).collect();
-        draw::numbered(&mut frame, &labels, &names);
-    }
-    let (width, centre) = (frame.width().max(LEAST_WIDTH), frame.dimensions());
-    let centre = [centre.0, centre.1].map(|side| side as f32 / 2.0);
-    draw::tag(&mut frame, [0.0, 2.0 * centre[1]], &format!("timestep {timestep}"), draw::BLACK);
-
-    let mut below = Vec::new();
-    match &answer.value {
-        AnswerValue::Point(pixel) => draw::point(&mut frame, *pixel, ANSWER),
-        AnswerValue::Direction(axes) => {
-            let displaced = answer.calls.iter().rfind(|call| call.tool == "displacement");
-            let start =
-                displaced.map(|call| origin_of(toolbox, call, timestep)).transpose()?.flatten();
-            let at = start.map_or(centre, |(_, pixel)| pixel);
-            draw_direction(&mut frame, at, axes.map(f32::from), ANSWER);
-        }
-        AnswerValue::Timestep(at) => {
-            below.push(timeline(toolbox, answer, vec![Span { first: *at, last: *at }]).image(width))
-        }
-        AnswerValue::Ranges(ranges) => {
-            below.push(timeline(toolbox, answer, ranges.clone()).image(width))
-        }
-        AnswerValue::Number(_) | AnswerValue::Text(_) => {}
-    }
+    let frame = marked_frame(toolbox, answer, timestep)?;
+    let width = frame.width().max(LEAST_WIDTH);
+    let ranges = match &answer.value {
+        AnswerValue::Timestep(at) => Some(vec![Span { first: *at, last: *at }]),
+        AnswerValue::Ranges(ranges) => Some(ranges.clone()),
+        _ => None,
+    };
     let words = [in_words(scene, answer)].into_iter().chain(answer.note.clone());
     let mut parts = vec![draw::caption(&question.text, width), frame];
-    parts.extend(below);
+    parts.extend(ranges.map(|ranges| timeline(toolbox, answer, ranges).image(width)));
     parts.push(draw::caption(&words.collect::<Vec<_>>().join("\n"), width));
     atomic::write(path, &images::encode_png(&draw::stacked(&parts))?)
+}
+
+/// The frame, with the objects that the calls name, and the answer if it is a point or an arrow.
+fn marked_frame(toolbox: &Toolbox, answer: &Answer, timestep: Timestep) -> Result<RgbImage> {
+    let scene = toolbox.scene();
+    let mut frame = toolbox.frame(timestep, false)?;
+    let [width, height] = [frame.width(), frame.height()].map(|side| side as f32);
+    let concerned: Vec<&Object> =
+        answer.calls.iter().flat_map(|call| objects_of(toolbox, call)).collect();
+    let is_concerned = |label: u16| concerned.iter().any(|it| it.id + 1 == usize::from(label));
+    let shown = |label: &u16| if is_concerned(*label) { *label } else { 0 };
+    let labels = scene.maps(timestep)?.map(|maps| maps.objects.map(shown));
+    if let Some(labels) = &labels {
+        draw::masks(&mut frame, labels);
+    }
+    // Before the names, since a tissue's arrow starts where its name is.
+    if let AnswerValue::Direction(axes) = answer.value {
+        let displaced = answer.calls.iter().rfind(|call| call.tool == "displacement");
+        let start = displaced.map(|call| origin_of(toolbox, call, timestep)).transpose()?.flatten();
+        let at = start.map_or([width / 2.0, height / 2.0], |(_, pixel)| pixel);
+        draw_direction(&mut frame, at, axes.map(f32::from), ANSWER);
+    }
+    if let Some(labels) = &labels {
+        let names: Vec<String> = scene.objects().iter().map(|it| it.name.clone()).collect();
+        draw::captions(&mut frame, labels, &names);
+    }
+    draw::tag(&mut frame, [0.0, height], &format!("timestep {timestep}"), draw::BLACK);
+    if let AnswerValue::Point(pixel) = answer.value {
+        draw::point(&mut frame, pixel, ANSWER);
+    }
+    Ok(frame)
 }
 
 /// An arrow for the motion across the picture, and a word for that along the line of sight.

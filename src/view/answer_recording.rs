@@ -101,8 +101,7 @@ impl Shown<'_> {
         let (ranges, chosen) =
             (spans_in(self.call, "ranges"), format!("series/{}/ranges", self.number));
         if ranges.is_some() {
-            let dots =
-                rerun::SeriesPoints::new().with_names([format!("{}. ranges", self.number)]);
+            let dots = rerun::SeriesPoints::new().with_names([format!("{}. ranges", self.number)]);
             self.recording
                 .log_static(&chosen, &dots.with_colors([colour]).with_marker_sizes([4.0]))?;
         }
@@ -125,7 +124,8 @@ impl Shown<'_> {
         let (colour, width) = (draw::WHITE, Radius::new_ui_points(2.0));
         let point = |value: &Value| serde_json::from_value::<[f32; 3]>(value.clone()).ok();
         if let Some(position) = point(&result["position"]) {
-            self.recording.log_static(&entity, &marker(position, &self.number.to_string(), colour))?;
+            self.recording
+                .log_static(&entity, &marker(position, &self.number.to_string(), colour))?;
         }
         let path: Vec<Option<[f32; 3]>> =
             self.series("positions").map(|(_, at)| point(at)).collect();

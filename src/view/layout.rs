@@ -8,8 +8,8 @@ use rerun::external::re_log_types::BlueprintActivationCommand;
 use rerun::external::re_sdk_types::VisualizableArchetype;
 use rerun::external::re_sdk_types::blueprint::archetypes as parts;
 use rerun::external::re_sdk_types::blueprint::components::{
-    AutoLayout, AutoViews, BackgroundKind, ColumnShare, ContainerKind, Corner2D, IncludedContent, LoopMode,
-    PanelState, PlayState, RootContainer, RowShare,
+    AutoLayout, AutoViews, BackgroundKind, ColumnShare, ContainerKind, Corner2D, IncludedContent,
+    LoopMode, PanelState, PlayState, RootContainer, RowShare,
 };
 use rerun::{Points3D, RecordingStream, RecordingStreamBuilder, RecordingStreamResult};
 

@@ -428,9 +428,7 @@ fn clips_are_reconstructed_once_with_their_ablations() {
     };
     for ((frame, mask), number) in sorted("frames").iter().zip(sorted("masks")).zip(90..) {
         fs::copy(frame, clip.join(format!("frame_{number}_endo.png"))).unwrap();
-        let mut mask = image::open(mask).unwrap().into_luma8();
-        mask.iter_mut().for_each(|value| *value = [50, 21, 22, 12, 31, 32][usize::from(*value)]);
-        mask.save(clip.join(format!("frame_{number}_endo_watershed_mask.png"))).unwrap();
+        fs::copy(mask, clip.join(format!("frame_{number}_endo_watershed_mask.png"))).unwrap();
     }
     let grip = json!({"id": "r", "query": "When is the grasper touching the gallbladder?", "type": "range", "ranges": [[1, 3]]});
     write(here, "labels/temporal/video01_00080.json", json!({"annotations": [grip]}));

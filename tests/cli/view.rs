@@ -41,7 +41,7 @@ pub fn scene() -> &'static str {
 }
 
 pub fn truth() -> Value {
-    read_json(&Path::new(scene()).with_file_name(PRIVATE).join("truth.json"))
+    read_json(&Path::new(scene()).with_file_name(PRIVATE).join("truth.json"))["truth"].take()
 }
 
 /// A copy of the scene, with its `scene.json` changed.

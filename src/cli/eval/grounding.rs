@@ -40,7 +40,7 @@ pub(crate) struct Args {
     /// Who answers; may be repeated [default: rules, and agent if a model is named]
     #[arg(long = "method", value_enum, value_name = "METHOD", value_delimiter = ',')]
     methods: Vec<Method>,
-    /// Add rows for these changes to the reconstruction [default: all four]
+    /// Add rows for these changes to the reconstruction, or for all of them if none is named
     #[arg(long, value_enum, value_name = "CHANGE", num_args = 0.., value_delimiter = ',')]
     ablations: Option<Vec<Ablation>>,
 
