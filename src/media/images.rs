@@ -36,6 +36,13 @@ pub(super) fn is_image(path: &Path) -> Result<bool> {
     Ok(open(path)?.format().is_some_and(|format| format.reading_enabled()))
 }
 
+/// Whether the file is an animated PNG, of which [`read_rgb`] gives only the first frame.
+pub(super) fn is_animated(path: &Path) -> bool {
+    let png =
+        open(path).ok().and_then(|file| png::Decoder::new(file.into_inner()).read_info().ok());
+    png.and_then(|png| png.info().animation_control).is_some_and(|film| film.num_frames > 1)
+}
+
 /// A decoder that has read the header only, with the turn and size at which a viewer shows it.
 fn start<'a>(
     reader: ImageReader<impl BufRead + Seek + 'a>,

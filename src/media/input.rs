@@ -263,7 +263,8 @@ fn holds_images(path: &Path) -> Result<bool> {
     // A raw MJPEG stream starts like a JPEG.
     let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
     let is_stream = extension == "mjpeg" || extension == "mjpg";
-    Ok(series::is_image_name(path) || !is_stream && images::is_image(path)?)
+    let is_image = series::is_image_name(path) || !is_stream && images::is_image(path)?;
+    Ok(is_image && !images::is_animated(path))
 }
 
 /// Consecutive frames of an [`Input`], decoded as they are asked for.

@@ -22,12 +22,13 @@ start_slurm() {
     ip link set lo up
     # Slurm resolves no name while 127.0.0.1 is the only address.
     ip address add 127.0.0.2/8 dev lo
-    mkdir state spool
+    mkdir etc state spool
+    # Jobs do not inherit SLURM_CONF. Only this script's namespace sees the mount.
+    mount --bind etc /etc/slurm
     mungekey --create --keyfile "$work/munge.key"
     munged --force --socket "$work/munge.socket" --key-file "$work/munge.key" \
         --pid-file "$work/munge.pid" --log-file "$work/munge.log" --seed-file "$work/munge.seed"
-    export SLURM_CONF=$work/slurm.conf
-    cat >"$SLURM_CONF" <<TEXT
+    cat >/etc/slurm/slurm.conf <<TEXT
 ClusterName=lap4d
 SlurmctldHost=localhost(127.0.0.1)
 SlurmUser=root
@@ -74,13 +75,15 @@ run_workflow() {
 }
 
 has_checkpoint() { compgen -G "results/scenes/long.partial/checkpoint*" >/dev/null; }
+has_checkpoint_or_ended() { has_checkpoint || ! kill -0 "$workflow"; }
 
 start_slurm
 make_clips
 
 run_workflow >first.log 2>&1 &
 workflow=$!
-await has_checkpoint
+await has_checkpoint_or_ended
+has_checkpoint
 scancel --signal KILL "$(squeue --noheader --states running --format '%i %k' | awk '/long/ {print $1}')"
 if wait "$workflow"; then echo "The workflow did not notice the killed job" >&2; false; fi
 [ ! -e results/scenes/long ]

@@ -42,8 +42,8 @@ impl Ellipse {
     }
 
     /// The outline that most `points` lie on, if it could be a scope's in `frame`.
-    pub(super) fn fit(points: &[[f32; 2]], frame: Rect) -> Option<Self> {
-        let tolerance = (frame.width.min(frame.height) as f32 / 240.0).max(1.5);
+    pub(super) fn fit(points: &[[f32; 2]], frame: Rect, blur: f32) -> Option<Self> {
+        let tolerance = (frame.width.min(frame.height) as f32 / 240.0).max(1.5) + blur / 4.0;
         let near = |ellipse: Self| {
             points
                 .iter()

@@ -50,6 +50,15 @@ fn round_and_straight_borders_are_found_despite_text() {
 }
 
 #[test]
+fn a_round_edge_may_be_out_of_focus() {
+    let round = disc([160.0, 90.0], [120.0; 2]);
+    let border = Border::find(&[&frame(|x, y| round(x, y) / 13.0 + 0.5)]);
+    let found: [usize; 4] = border.content(SIZE).into();
+    assert!(found.iter().zip([40, 0, 241, 180]).all(|(a, b)| a.abs_diff(b) <= 8), "{found:?}");
+    assert!(!border.field()[(40, 90)] && border.field()[(50, 90)]);
+}
+
+#[test]
 fn a_dark_cavity_at_the_edge_stays_in_the_field() {
     let round = disc([160.0, 90.0], [120.0; 2]);
     let cavity = |x: f32, y: f32| ((x - 270.0).hypot(y - 90.0) - 40.0) / 20.0;

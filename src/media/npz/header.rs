@@ -35,7 +35,8 @@ impl Header {
         };
         // npyz allocates whatever length is declared, and is slow on nested brackets.
         let brackets = |text: &[u8]| text.iter().skip(10).filter(|c| b"([{".contains(c)).count();
-        let not_plain = || "holds records or Python objects, not plain numbers".to_owned();
+        let not_plain =
+            || "holds records or Python objects such as None, not plain numbers".to_owned();
         let text = bytes.get(..length as usize).ok_or("has a header that is cut short")?;
         if brackets(text) > 4 {
             return Err(not_plain());

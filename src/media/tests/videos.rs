@@ -62,6 +62,8 @@ fn containers_and_codecs_give_the_same_frames_without_warnings() {
         "SOURCE H264 -movflags frag_keyframe+empty_moov fragments.mp4",
         "SOURCE H264 no-timestamps.avi",
         "SOURCE H264 raw.h264",
+        "SOURCE -f apng animated.png",
+        "SOURCE H264 -output_ts_offset 95442 clock-wraps.ts",
         "SOURCE -c:v libx265 -crf 12 -g 12 -pix_fmt yuv420p10le -x265-params log-level=none ten.mp4",
         "SOURCE -c:v mjpeg -q:v 2 motion.avi",
         "SOURCE -c:v mpeg4 -q:v 1 -bf 2 old.avi",
@@ -184,6 +186,24 @@ fn a_recording_cut_short_yields_its_good_frames_with_a_warning() {
             assert_shows(&input, 0..frames);
         }
     }
+}
+
+#[test]
+fn zeros_in_place_of_frames_are_noticed() {
+    let scratch = source();
+    let zeroed = |arguments: &str, from_percent: usize, to_percent: usize| {
+        ffmpeg(&scratch, arguments);
+        let name = arguments.rsplit(' ').next().unwrap();
+        let mut bytes = fs::read(scratch.path(name)).unwrap();
+        let length = bytes.len();
+        bytes[length * from_percent / 100..length * to_percent / 100].fill(0);
+        scratch.write(name, bytes);
+        scratch.open(name, &ReadOptions::default()).unwrap()
+    };
+    let stopped = zeroed("SOURCE H264 -movflags +faststart a.mp4", 70, 100);
+    assert!(warned(&stopped, "cut short") && stopped.times_s().len() < FRAMES);
+    assert_shows(&stopped, 0..stopped.times_s().len());
+    assert!(warned(&zeroed("SOURCE -c:v mjpeg -q:v 2 a.avi", 50, 54), "lists more frames"));
 }
 
 #[test]

@@ -51,6 +51,8 @@ struct Survey {
     /// Whether some timestamp is missing, or the clock restarts.
     disordered: bool,
     cut_short: bool,
+    /// Whether frames are lost without a gap in the timestamps, which AVI gets by counting.
+    has_lost_frames: bool,
     hash: Sha256,
 }
 
@@ -74,7 +76,8 @@ impl Index {
         let framed = container.name().split(',').any(|name| FRAMED.contains(&name));
         drop(decoder);
 
-        let Survey { mut stamps, mut keys, disordered, mut cut_short, hash } = Survey::of(path)?;
+        let Survey { mut stamps, mut keys, disordered, mut cut_short, has_lost_frames, hash } =
+            Survey::of(path)?;
         stamps.sort_unstable();
         // A recording that starts between key frames opens with packets that yield no picture.
         stamps.retain(|&stamp| stamp >= first.pts());
@@ -94,6 +97,8 @@ impl Index {
                 "the recording is cut short or damaged at its end; its {} good frames are used",
                 stamps.len()
             ));
+        } else if has_lost_frames {
+            monitor.warn("the file lists more frames than can be read; later ones may come early");
         }
         if stamps.is_empty() {
             return Err(no_frames(path));
@@ -110,6 +115,9 @@ impl Survey {
         let mut file = Decoder::open(path)?;
         let mut survey = Self::default();
         let (mut packets, mut clock, mut latest, mut last_is_partial) = (0, None, None, false);
+        // A download or recording that stopped may leave zeros in the room that it had taken.
+        let is_raw = file.stream().parameters().id() == codec::Id::RAWVIDEO;
+        let mut filled = 0;
         while let Some(packet) = file.next_packet()? {
             packets += 1;
             check_count(path, packets)?;
@@ -134,14 +142,21 @@ impl Survey {
             if shown {
                 survey.stamps.push(packet.pts());
             }
+            if is_raw || packet.data().is_some_and(|data| data.iter().any(|&byte| byte != 0)) {
+                filled = survey.stamps.len();
+            }
         }
-        last_is_partial |= ends_within_a_cell(&mut file);
+        last_is_partial |= ends_within_a_cell(&mut file) || filled < survey.stamps.len();
+        survey.stamps.truncate(filled);
         if last_is_partial {
             survey.stamps.pop();
         }
         let all_there = file.stream().frames() == packets as i64;
         let short = !all_there && ends_early(&mut file, latest, median_step(&survey.stamps));
         survey.cut_short = last_is_partial || short;
+        survey.has_lost_frames = file.container().format().name() == "avi"
+            && !survey.disordered
+            && latest.is_some_and(|latest| latest < file.stream().frames());
         Ok(survey)
     }
 }
@@ -159,7 +174,9 @@ fn ends_early(file: &mut Decoder, latest: Option<i64>, step: Option<i64>) -> boo
     let alone = file.container().nb_streams() == 1;
     let stream = file.stream();
     let tick_s = f64::from(stream.time_base());
-    let start_s = stream.start_time().max(0) as f64 * tick_s;
+    // A transport stream whose clock wraps around starts before 0.
+    let start = Some(stream.start_time()).filter(|&start| start != ffi::AV_NOPTS_VALUE);
+    let start_s = start.unwrap_or(0) as f64 * tick_s;
     // Matroska states a stream's end only in a tag, as hours, minutes and seconds.
     let add = |total: f64, part: &str| Some(total * 60.0 + part.parse::<f64>().ok()?);
     let tagged =

@@ -43,8 +43,10 @@ fn looks_combed(frame: &Frame) -> bool {
 pub(super) fn mend(frame: &mut Frame) -> bool {
     let Some(bytes) = sample_bytes(frame) else { return false };
     let flagged = frame.is_interlaced();
+    // A GIF's dithering would pass for combing.
+    let may_be_combed = bytes == 1 && frame.planes() > 1;
     // SAFETY: the frame is live. The codec may still predict from its pixels, so they are copied.
-    if !(flagged || bytes == 1 && looks_combed(frame))
+    if !(flagged || may_be_combed && looks_combed(frame))
         || unsafe { ffi::av_frame_make_writable(frame.as_mut_ptr()) } < 0
     {
         return false;

@@ -37,6 +37,7 @@ struct ImportedMasks {
     /// Each object's code, and its value in [`Masks::frames`].
     values: BTreeMap<u32, u8>,
     legend: Vec<Label>,
+    description: &'static str,
 }
 
 /// Opens a folder of masks and checks every one that the selection needs.
@@ -86,7 +87,9 @@ pub(crate) fn masks(
     };
     let values = survey.codes.iter().filter_map(value_of).collect();
     let first_selected = input.selection().start;
-    Ok(Box::new(ImportedMasks { files, kept, first_selected, values, legend }))
+    let is_own = input.own_masks() == Some(folder);
+    let description = if is_own { "CholecSeg8k ground truth" } else { "imported" };
+    Ok(Box::new(ImportedMasks { files, kept, first_selected, values, legend, description }))
 }
 
 fn read_runs(file: &Path, size: Size) -> Result<Runs> {
@@ -175,7 +178,7 @@ impl ImportedMasks {
 
 impl Segmenter for ImportedMasks {
     fn describe(&self) -> String {
-        "imported".to_owned()
+        self.description.to_owned()
     }
 
     fn segment(&mut self, clip: &Clip, _: Option<&Handover>) -> Result<Masks> {

@@ -33,8 +33,8 @@ pub(super) fn pair(folder: &Path, input: &Input) -> Result<Vec<PathBuf>> {
         Ok(files.to_vec())
     };
     let missing = |number: u64| {
-        let cause = format!("there is no mask numbered {number} among its {count}");
-        let cause = format!("{cause}; of frames, {}", frames_wanted(input));
+        let covered = format!("the masks cover {count} frames, and {}", frames_wanted(input));
+        let cause = format!("there is no mask numbered {number}; {covered}");
         Error::bad_file(folder, cause, "Give every frame a mask, an empty one if need be")
     };
 
