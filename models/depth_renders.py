@@ -66,7 +66,7 @@ def vessels(rng: np.random.Generator) -> Map:
 def lobules(rng: np.random.Generator) -> Map:
     """Rounded cells of unit variance with creases between them."""
     seeds = (rng.random((TILE, TILE)) > rng.uniform(0.001, 0.008)).astype(np.uint8)
-    cells = -cv2.distanceTransform(seeds, cv2.DIST_L2, 5) ** 1.5
+    cells = -(cv2.distanceTransform(seeds, cv2.DIST_L2, 5) ** 1.5)
     return ((cells - cells.mean()) / cells.std()).astype(np.float32)
 
 
@@ -179,7 +179,9 @@ class Scene:
         # A low exponent makes a flat lobe with a rounded edge, a high one a mound.
         bulge = np.maximum(1 - reach, 1e-6) ** rng.choice([0.3, 0.5, 0.5, 0.8, 1.3])
         lean = (self.x - x) * rng.normal(0, 0.25) + (self.y - y) * rng.normal(-0.25, 0.3)
-        surface = behind - lift + lean - bulge * narrow * rng.uniform(0.25, 0.9) * min(1, 12 * relief)
+        surface = (
+            behind - lift + lean - bulge * narrow * rng.uniform(0.25, 0.9) * min(1, 12 * relief)
+        )
         surface += self.waves(rng.uniform(60, 170)) * relief * rng.uniform(0.05, 0.4)
         self.add(surface, reach < 1, self.tissue())
 

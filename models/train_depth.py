@@ -28,6 +28,9 @@ LAYERS = (3, 6, 9, 12)
 CHANNELS = 384 * len(LAYERS)
 ROWS, COLUMNS = HEIGHT // 14, WIDTH // 14
 OUTPUT = (4 * ROWS, 4 * COLUMNS)
+# On pictures of another style the head overstates relief. So only this share of it is kept, on a
+# ramp that is nearer at the bottom. Both are a least-squares fit to the tissue of six phantoms.
+RELIEF, RAMP = 0.6, 0.047
 MEAN, STD = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
 
 
@@ -94,7 +97,7 @@ class Network(nn.Module):
 
     def forward(self, pixels: Tensor) -> Tensor:
         log_depth: Tensor = self.head(*self.features(pixels))
-        return log_depth
+        return RELIEF * log_depth - RAMP * torch.linspace(-1, 1, OUTPUT[0]).view(1, -1, 1)
 
 
 def extract(work: Path) -> None:

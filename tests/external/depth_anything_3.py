@@ -1,6 +1,8 @@
 """Compares `lap4d depth` with Depth Anything 3's own Python pipeline, on random weights.
 
     python tests/external/depth_anything_3.py LAP4D CLIP WORK
+
+The metric variant is built from small branches, since the real one does not fit most machines.
 """
 
 import subprocess
@@ -11,6 +13,8 @@ from typing import Any
 import cv2
 import numpy as np
 import torch
+from depth_anything_3.cfg import create_object, load_config
+from depth_anything_3.registry import MODEL_REGISTRY
 from depth_anything_3.utils.io.input_processor import InputProcessor
 from depth_anything_3.utils.io.output_processor import OutputProcessor
 from export_depth_anything_3 import architecture, export
@@ -23,16 +27,26 @@ VIEWS, SHARED = 4, 2
 TOLERANCE = 0.02
 
 
-def random_network() -> Any:
-    """Random weights, nudged so that its cameras are cameras and its outputs follow its input."""
-    torch.manual_seed(0)
-    network = architecture("da3-small")
+def nudged(network: Any) -> Any:
+    """So that random weights give cameras that are cameras, and outputs that follow the input."""
     with torch.no_grad():
         network.cam_dec.fc_fov[0].bias.fill_(1.1)
         network.cam_dec.fc_qvec.bias.copy_(torch.tensor([0.0, 0.0, 0.0, 1.0]))
         for layer in network.head.modules():
             if isinstance(layer, torch.nn.Conv2d):
                 layer.weight.mul_(1.5)
+    return network
+
+
+def small_nested() -> Any:
+    config = load_config(MODEL_REGISTRY["da3nested-giant-large"])
+    config.anyview = load_config(MODEL_REGISTRY["da3-small"])
+    config.metric.net.update(name="vits", out_layers=[2, 5, 8, 11])
+    config.metric.head.update(dim_in=384, features=32, out_channels=[32, 32, 64, 64])
+    network = create_object(config).eval()
+    nudged(network.da3)
+    with torch.no_grad():
+        network.da3_metric.head.scratch.sky_output_conv2[-1].bias.fill_(-10)
     return network
 
 
@@ -48,8 +62,8 @@ def poses(extrinsics: Any, scale: float) -> Any:
     return whole
 
 
-def expected(network: Any, pictures: list[Any]) -> dict[str, Any]:
-    """Both batches in the first frame's world, with that frame's median depth as the unit."""
+def expected(network: Any, pictures: list[Any], metric: bool) -> dict[str, Any]:
+    """Both batches in the first frame's world, in millimetres or that frame's median depth."""
     first, second = predict(network, pictures[:VIEWS]), predict(network, pictures[-VIEWS:])
     scale = np.median(first.depth[-SHARED:] / second.depth[:SHARED])
     old, new = poses(first.extrinsics, 1), poses(second.extrinsics, scale)
@@ -60,7 +74,7 @@ def expected(network: Any, pictures: list[Any]) -> dict[str, Any]:
     size = pictures[0].shape[1::-1]
     small = np.concatenate([first.depth, second.depth[SHARED:] * scale])
     depth = np.stack([cv2.resize(view, size) for view in small])
-    unit = np.median(depth[0])
+    unit = scale ** (1 - VIEWS / len(depth)) / 1000 if metric else np.median(depth[0])
     lenses = np.concatenate([first.intrinsics, second.intrinsics[SHARED:]])
     return {
         "depth": depth / unit,
@@ -68,6 +82,27 @@ def expected(network: Any, pictures: list[Any]) -> dict[str, Any]:
         "translation": cameras[:, :3, 3] / unit,
         "focal lengths": lenses[:, [0, 1], [0, 1]] * size / small.shape[:0:-1],
     }
+
+
+def agrees(lap4d: str, work: Path, pictures: list[Any], name: str, network: Any) -> bool:
+    theirs = expected(network, pictures, metric=name == "metric")
+    height, width = predict(network, pictures[:1]).depth.shape[1:]
+    export(network, work / f"{name}.onnx", VIEWS, width, height)
+    command = [lap4d, "depth", "frames", "--depth", f"{name}.onnx", "--no-cache", "-o", "ours.npz"]
+    subprocess.run(command, cwd=work, check=True)
+    stored = np.load(work / "ours.npz")
+    ours = {
+        "depth": stored["depth"],
+        "rotation": stored["extrinsics"][:, :, :3],
+        "translation": stored["extrinsics"][:, :, 3],
+        "focal lengths": stored["intrinsics"][:, [0, 1], [0, 1]],
+    }
+    shares = []
+    for key, values in theirs.items():
+        difference, variation = np.abs(ours[key][::STRIDE] - values).mean(), values.std(0).mean()
+        print(f"{name} {key}: differs by {difference:.2g}, varies over time by {variation:.2g}")
+        shares.append(difference / variation)
+    return bool(np.max(shares) < TOLERANCE)
 
 
 def main() -> None:
@@ -78,25 +113,10 @@ def main() -> None:
         picture = video.read()[1]
         cv2.imwrite(str(work / f"frames/{frame:02}.png"), picture)
         pictures.append(cv2.cvtColor(picture, cv2.COLOR_BGR2RGB))
-    network = random_network()
-    theirs = expected(network, pictures[::STRIDE])
-    height, width = predict(network, pictures[:1]).depth.shape[1:]
-    export(network, work / "random.onnx", VIEWS, width, height)
-    command = [lap4d, "depth", "frames", "--depth", "random.onnx", "--no-cache", "-o", "ours.npz"]
-    subprocess.run(command, cwd=work, check=True)
-    stored = {name: array[::STRIDE] for name, array in np.load(work / "ours.npz").items() if array.ndim}
-    ours = {
-        "depth": stored["depth"],
-        "rotation": stored["extrinsics"][:, :, :3],
-        "translation": stored["extrinsics"][:, :, 3],
-        "focal lengths": stored["intrinsics"][:, [0, 1], [0, 1]],
-    }
-    shares = []
-    for name, values in theirs.items():
-        difference, variation = np.abs(ours[name] - values).mean(), values.std(0).mean()
-        print(f"{name}: differs by {difference:.2g}, and varies over time by {variation:.2g}")
-        shares.append(difference / variation)
-    if not np.max(shares) < TOLERANCE:
+    torch.manual_seed(0)
+    networks = {"relative": nudged(architecture("da3-small")), "metric": small_nested()}
+    verdicts = [agrees(lap4d, work, pictures[::STRIDE], *named) for named in networks.items()]
+    if not all(verdicts):
         sys.exit("lap4d and the Python pipeline disagree")
 
 

@@ -1,12 +1,16 @@
-"""Writes tiny graphs with the signatures of real depth models into the current folder.
+"""Writes tiny graphs with the signatures of real depth models, and a clip for them, into the
+current folder.
 
-Each reads the scene's depth from the red channel, and from the green one how far the clip has got.
+Each graph reads the scene's depth from the red channel, and from the green one how far the clip has got.
 Like the real models, each gives its answer in a scale, and a world, that change from run to run.
 """
 
+import json
 from pathlib import Path
 
+import numpy as np
 import onnx
+from PIL import Image
 
 HEADER = '<ir_version: 8, opset_import: ["" : 17]>'
 
@@ -70,7 +74,15 @@ GRAPHS = {
     "five-views": several_views(SCALED, views="5"),
     "sound": several_views(BY_GREEN % -0.05),
     "inverted": several_views(BY_GREEN % 0.05),
-    "metric": one_view("predicted_depth = Identity (scene)"),
+    "metric": one_view(
+        """rate = Constant <value_float = 40.0> ()
+        phase = Mul (time, rate)
+        wave = Sin (phase)
+        share = Constant <value_float = 0.05> ()
+        flicker = Mul (wave, share)
+        scale = Exp (flicker)
+        predicted_depth = Mul (scene, scale)"""
+    ),
     "disparity": one_view(
         """inverse = Reciprocal (scene)
         scale = Exp (time)
@@ -82,5 +94,34 @@ GRAPHS = {
     "classifier": "f (float[1, 10] features) => (float[1, 10] logits) { logits = Relu (features) }",
 }
 
+SETTINGS = {
+    "views": {"views": 4},
+    "five-views": {"output": "depth", "mm_per_unit": 10},
+    "metric": {"output": "depth", "mm_per_unit": 30},
+    "disparity": {"output": "affine-disparity"},
+}
+# Long enough for several windows.
+FRAMES, WIDTH, HEIGHT = 200, 56, 42
+
 for stem, text in GRAPHS.items():
     onnx.save(onnx.parser.parse_model(HEADER + text), Path(f"{stem}.onnx"))
+for stem, settings in SETTINGS.items():
+    manifest = {
+        "format": 1,
+        "name": stem,
+        "task": "depth",
+        "graphs": {"main": {"file": f"{stem}.onnx"}},
+        "settings": settings | {"longest_side": WIDTH},
+    }
+    Path(f"{stem}.json").write_text(json.dumps(manifest))
+
+rows, columns = np.mgrid[:HEIGHT, :WIDTH]
+red = 85 + 2 * rows + columns // 2
+green = 25 + np.arange(FRAMES)
+blue = np.random.default_rng(0).integers(30, 250, red.shape)
+Path("frames").mkdir()
+for frame, level in enumerate(green):
+    picture = np.dstack([red, np.full_like(red, level), blue]).astype(np.uint8)
+    Image.fromarray(picture).save(f"frames/{frame}.png")
+scene = 2 + (red / 255 - 0.485) / 0.229 / 2
+np.savez("truth.npz", depth=np.tile(scene, (FRAMES, 1, 1)), time=(green / 255 - 0.456) / 0.224)

@@ -22,7 +22,7 @@ use crate::{Error, Result};
 
 const CONTROLS: [&str; 2] = ["plane", "ramp"];
 /// The ramp's depth in the top and in the bottom row.
-const RAMP: [f32; 2] = [1.15, 0.85];
+const RAMP: [f32; 2] = [1.1, 0.9];
 
 /// One frame's metrics for the source and each control; `None` where it predicted nothing.
 struct Scored {

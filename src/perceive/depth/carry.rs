@@ -17,8 +17,6 @@ const GUESS: f32 = 0.02;
 /// What one key leaves open, and so must be fitted to those before it.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Freedom {
-    /// Nothing: the depth is metric.
-    Fixed,
     Scale,
     /// The scale and shift of inverse depth.
     ScaleAndShift,
@@ -202,7 +200,6 @@ fn align(key: &mut Key, carried: &Grid<f32>, freedom: Freedom) {
         .map(|((&own, &carried), _)| (own, carried))
         .collect();
     match freedom {
-        Freedom::Fixed => {}
         Freedom::Scale => {
             let offset = median(pairs.iter().map(|(own, carried)| carried - own)).unwrap_or(0.0);
             key.log_depth = key.log_depth.map(|own| own + offset);

@@ -87,39 +87,44 @@ impl Site<'_> {
         let nearest =
             touching.iter().zip(&grip.evidence).filter(|(t, _)| t.0 < largest + HOVER_GAP[0]);
         let (sum, total) = nearest.fold((0.0, 0.0), |(s, n), (t, e)| (s + t.1 * e, n + t.1));
-        // Most shafts are 5 mm, so another instrument's diameter is a fair guess.
-        let usual = median(known.values().copied());
         let stirs_tissue = grip.evidence.iter().any(|&evidence| evidence > 0.5);
-        let free = sum < -0.5 * total || !stirs_tissue && (sum < -0.1 * total || usual.is_some());
-        if !free {
+        // An instrument that rests is most likely holding something back.
+        if sum >= total * if stirs_tissue { -0.5 } else { -0.1 } {
             return (largest, 0.0);
         }
+        // Most shafts are 5 mm, so another instrument's diameter is a fair guess.
+        let usual = median(known.values().copied());
         let diameter =
             usual.unwrap_or(largest).clamp(largest - HOVER_GAP[1], largest - HOVER_GAP[0]);
         (diameter, 0.75 * HOVER_GAP[0])
     }
 
-    /// The cylinders of every frame. Gripped tissue is moved to meet its instrument.
+    /// The cylinders of every frame.
     pub(super) fn place(
-        &mut self,
+        &self,
         tools: &[Tool],
         grips: &[Grip],
         known: &Diameters,
     ) -> Vec<Vec<Cylinder>> {
-        let mut sizes = Vec::new();
-        for (tool, grip) in tools.iter().zip(grips) {
-            sizes.push(match known.get(&tool.label).filter(|_| grip.holding.contains(&true)) {
-                Some(&diameter) => (diameter, 0.0),
-                None => self.assume(tool, grip, known),
-            });
-        }
-        for ((tool, grip), (diameter, _)) in tools.iter().zip(grips).zip(&sizes) {
-            self.pull(tool, grip, *diameter);
-        }
         let mut frames = vec![Vec::new(); self.log_depth.len()];
-        for ((tool, grip), (diameter, gap)) in tools.iter().zip(grips).zip(sizes) {
+        for (tool, grip) in tools.iter().zip(grips) {
+            let (diameter, gap) = match known.get(&tool.label) {
+                Some(&diameter) if grip.holding.contains(&true) => (diameter, 0.0),
+                _ => self.assume(tool, grip, known),
+            };
             let tips = self.tip_depths(tool, grip, diameter, gap);
+            let tissue = self.at_tips(tool);
             for (frame, rise) in self.rises(tool, &tips).into_iter().enumerate() {
+                log::debug!(
+                    "instrument {}, frame {frame}: {:.3?}, evidence {:.2}, holding {}, \
+                     log depth {:.3}, tissue {:.3}, diameter {diameter:.3}",
+                    tool.label,
+                    tool.shafts[frame],
+                    grip.evidence[frame],
+                    grip.holding[frame],
+                    tips[frame],
+                    tissue[frame],
+                );
                 let (label, tip_depth) = (tool.label, tips[frame].exp());
                 frames[frame].extend(tool.shafts[frame].map(|shaft| Cylinder {
                     label,
@@ -132,13 +137,25 @@ impl Site<'_> {
         frames
     }
 
-    /// Moves held tissue toward the tip, as far as the shaft is the better witness.
-    fn pull(&mut self, tool: &Tool, grip: &Grip, diameter: f32) {
+    /// Moves held tissue in depth as the tip moves from the start of its grip on, as far as the
+    /// shaft is the better witness.
+    pub(super) fn pull(&mut self, tool: &Tool, grip: &Grip) {
         let tissue = self.at_tips(tool);
+        let touching = self.touching(tool);
+        let mut start = None;
         let held = |frame: usize| {
-            let shaft = tool.shafts[frame].filter(|_| grip.holding[frame])?;
+            let Some(shaft) = tool.shafts[frame].filter(|_| grip.holding[frame]) else {
+                start = None;
+                return None;
+            };
+            let start = *start.get_or_insert_with(|| {
+                let run = (frame..tissue.len()).take_while(|&n| grip.holding[n]);
+                let early = |n: usize| bell((n - frame) as f32, SETTLING_S * self.fps) + 1e-3;
+                let samples = run.map(|n| (touching[n].0, touching[n].1 * early(n)));
+                weighted_quantile(samples, 0.5).unwrap_or(touching[frame].0)
+            });
             let doubt = (WIDTH_ERROR_PX / shaft.tip_width / TISSUE_ERROR).powi(2) / shaft.quality;
-            let gap = diameter - shaft.log_size() - tissue[frame];
+            let gap = start - touching[frame].0;
             Some((shaft.tip, (gap / (1.0 + doubt)).clamp(-MOST_PULL, MOST_PULL)))
         };
         let held: Vec<_> = (0..tissue.len()).map(held).collect();

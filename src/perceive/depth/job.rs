@@ -34,6 +34,9 @@ pub(super) struct Estimate {
     pub poses: Vec<Pose>,
     /// What this window measured, if the source has a better way than reading `depth`.
     pub diameters: Option<Diameters>,
+    /// The factor from `depth` to the source's own unit. Even a metric model's scale flickers, so
+    /// it is steadied like any other, and this is its mean over the window.
+    pub to_own_unit: f32,
 }
 
 impl Job<'_> {

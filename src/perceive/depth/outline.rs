@@ -19,6 +19,10 @@ const MOST_CONVERGENCE: usize = 16;
 /// An edge pixel belongs to a line if it is this near and faces the same way.
 const ON_LINE_PX: f32 = 1.5;
 const SAME_FACING: f32 = 0.85;
+/// Jaws, hinge and collar are narrower than the shaft, and would pass for perspective. They take
+/// up about this many shaft widths, but never more than this share of what is in view is left out.
+pub(super) const JAW_WIDTHS: f32 = 3.0;
+const MOST_JAWS: f32 = 0.7;
 
 /// The shaft, not yet knowing which end is the tip.
 #[derive(Debug, Clone, Copy)]
@@ -59,13 +63,13 @@ pub(super) fn outline(
     if pixels.len() < FEWEST_PIXELS {
         return None;
     }
-    let edges = edges(&pixels, labels, masks, field);
+    let (edges, entry) = edges(&pixels, labels, masks, field);
     // The ends and the area need no more than a few thousand pixels. The step is odd, so that
     // the samples do not line up in columns.
     let step = (pixels.len() / 3000) | 1;
     let sample: Vec<Pixel> =
         pixels.iter().step_by(step).map(|&(x, y)| Pixel::new(x as f32, y as f32)).collect();
-    let mut outline = between_lines(&edges).unwrap_or_else(|| {
+    let mut outline = behind_jaws(edges, entry, &sample).unwrap_or_else(|| {
         let (middle, axis, length) = principal_axis(&sample);
         let width = pixels.len() as f32 / length.max(1.0);
         Outline { middle, axis, width, taper: 0.0, straight: 0.0, ends: [middle; 2] }
@@ -74,14 +78,26 @@ pub(super) fn outline(
     Some(outline)
 }
 
-/// The mask's border against tissue. Near the picture's edge it weighs more, since there it is the
-/// shaft's and not the jaws'.
+/// Fits the whole mask to find its jaws, and then what lies behind them.
+fn behind_jaws(mut edges: Vec<Edge>, entry: Option<Pixel>, pixels: &[Pixel]) -> Option<Outline> {
+    let whole = between_lines(&edges)?;
+    let side = entry.map_or(whole.taper, |entry| (entry - principal_axis(pixels).0).dot(&whole.axis));
+    let to_port = whole.axis * side.signum();
+    let tip = end(pixels, -to_port, whole.width);
+    let port = entry.unwrap_or_else(|| end(pixels, to_port, whole.width));
+    let jaws = (JAW_WIDTHS * whole.width).min(MOST_JAWS * (port - tip).dot(&to_port));
+    edges.retain(|edge| (edge.at - tip).dot(&to_port) > jaws);
+    between_lines(&edges).or(Some(whole))
+}
+
+/// The mask's border against tissue, and where it enters the picture. Near there the border weighs
+/// more, since it is the shaft's and not the jaws'.
 fn edges(
     pixels: &[(usize, usize)],
     labels: &Grid<u8>,
     masks: &Masks,
     field: &Grid<bool>,
-) -> Vec<Edge> {
+) -> (Vec<Edge>, Option<Pixel>) {
     let size = labels.size();
     let (mut edges, mut entry) = (Vec::new(), Vec::new());
     for &(x, y) in pixels {
@@ -106,14 +122,14 @@ fn edges(
             }
         }
     }
-    if !entry.is_empty() {
-        let entry = entry.iter().sum::<Pixel>() / entry.len() as f32;
+    let entry = (!entry.is_empty()).then(|| entry.iter().sum::<Pixel>() / entry.len() as f32);
+    if let Some(entry) = entry {
         let reach = 0.4 * (size.area() as f32).sqrt();
         for edge in &mut edges {
             edge.weight = 1.0 / (1.0 + ((edge.at - entry).norm() / reach).powi(2));
         }
     }
-    edges
+    (edges, entry)
 }
 
 fn outward(labels: &Grid<u8>, (x, y): (usize, usize)) -> Option<Pixel> {

@@ -104,7 +104,7 @@ impl Scenery<'_> {
         let travel =
             |share| weighted_quantile(patches.iter().map(|p| (p.travel(), p.weight)), share);
         let (quietest, usual) = (travel(0.1)?, travel(0.5)?);
-        log::trace!(
+        log::debug!(
             "frames {steps:?}: the quietest tissue moves {quietest:.2} px, most {usual:.2}"
         );
         if quietest < noise.max(EVENNESS * usual) {
@@ -123,7 +123,7 @@ impl Scenery<'_> {
             let agreement = |patch| (1.0 + (miss(patch) / tolerance).powi(2)).powi(-2);
             weights = patches.iter().map(|patch| patch.weight * agreement(patch)).collect();
         }
-        log::trace!("frames {steps:?}: a rigid motion misses by {typical:.2} px");
+        log::debug!("frames {steps:?}: a rigid motion misses by {typical:.2} px");
         (typical < UNEXPLAINED * usual).then_some(weights)
     }
 

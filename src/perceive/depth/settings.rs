@@ -122,10 +122,9 @@ impl Settings {
     }
 
     pub(super) fn freedom(&self) -> Freedom {
-        match (self.mm_per_unit, self.output) {
-            (Some(_), _) => Freedom::Fixed,
-            (None, Some(Output::AffineDisparity)) => Freedom::ScaleAndShift,
-            (None, _) => Freedom::Scale,
+        match self.output {
+            Some(Output::AffineDisparity) => Freedom::ScaleAndShift,
+            _ => Freedom::Scale,
         }
     }
 }

@@ -6,13 +6,15 @@
 use rayon::prelude::*;
 
 use super::motion::Pixel;
-use super::outline::{Outline, outline};
+use super::outline::{JAW_WIDTHS, Outline, outline};
 use super::smooth::{bell, ramp, smooth_series, weighted_quantile};
 use crate::geometry::{Grid, Intrinsics};
 use crate::scene::Masks;
 
 /// A shaft tilts slowly, and its taper is the least certain thing measured.
-const TAPER_SMOOTHING_S: f32 = 0.2;
+const TAPER_SMOOTHING_S: f32 = 0.3;
+/// A taper that differs by this share from those around it was measured on the jaws.
+const TAPER_OUTLIER: f32 = 0.3;
 /// The smoothing of a shaft this many pixels wide; thinner ones get up to three times as much.
 const WIDTH_SMOOTHING_S: f32 = 0.06;
 const WELL_SEEN_WIDTH_PX: f32 = 25.0;
@@ -109,13 +111,18 @@ fn follow(
         .map(|outline| {
             outline.map_or((0.0, 0.0), |outline| {
                 // Without edges to measure, a shaft is taken to double in width across the picture.
-                let (usual, measured) = (outline.width / side, (outline.straight / 50.0).powi(3));
+                let usual = outline.width / side;
+                let widths = (outline.ends[1] - outline.ends[0]).norm() / outline.width;
+                let bare = ramp(widths, JAW_WIDTHS, JAW_WIDTHS + 2.0).powi(2).max(0.1);
+                let measured = bare * (outline.straight / 50.0).powi(3);
                 ((outline.taper * measured + usual * 0.1) / (measured + 0.1), measured + 0.1)
             })
         })
         .collect();
-    let tapers = smooth_series(&tapers, TAPER_SMOOTHING_S * fps);
-    let shaft = |(outline, taper): (&Option<Outline>, f32)| {
+    let sigma = TAPER_SMOOTHING_S * fps;
+    let agreements = agreements(&tapers, 2.0 * sigma, |usual| TAPER_OUTLIER * usual.abs().max(0.02));
+    let tapers = smooth_series(&reweighted(&tapers, &agreements), sigma);
+    let shaft = |((outline, taper), agreement): ((&Option<Outline>, f32), f32)| {
         let Outline { middle, axis, width, straight, ends: [tip, port], .. } = (*outline)?;
         let lever = (middle - tip).dot(&axis).max(1.0);
         let tip_width = (width - taper * lever).clamp(TIP_SHARE[0] * width, TIP_SHARE[1] * width);
@@ -132,24 +139,34 @@ fn follow(
             tip_width,
             taper: (width - tip_width) / lever,
             focal: lens.fx.hypot(off_centre),
-            quality: quality.max(1e-3),
+            quality: (quality * agreement.max(0.2)).max(1e-3),
         })
     };
-    let mut shafts: Vec<_> = outlines.iter().zip(tapers).map(shaft).collect();
+    let mut shafts: Vec<_> = outlines.iter().zip(tapers).zip(agreements).map(shaft).collect();
     steady_widths(&mut shafts, fps);
     shafts
+}
+
+/// For each `(value, weight)`, from 1 if it is the median of the frames in reach, to 0 if it is
+/// much further from that than `tolerance` allows.
+fn agreements(series: &[(f32, f32)], reach: f32, tolerance: impl Fn(f32) -> f32) -> Vec<f32> {
+    let reach = (reach as usize).max(1);
+    let agreement = |(frame, &(value, _)): (usize, &(f32, f32))| {
+        let around = &series[frame.saturating_sub(reach)..series.len().min(frame + reach + 1)];
+        let usual = weighted_quantile(around.iter().copied(), 0.5).unwrap_or(value);
+        1.0 / (1.0 + ((value - usual) / tolerance(usual)).powi(4))
+    };
+    series.iter().enumerate().map(agreement).collect()
+}
+
+fn reweighted(series: &[(f32, f32)], factors: &[f32]) -> Vec<(f32, f32)> {
+    series.iter().zip(factors).map(|(&(value, weight), factor)| (value, weight * factor)).collect()
 }
 
 fn steady_widths(shafts: &mut [Option<Shaft>], fps: f32) {
     let raw: Vec<_> =
         shafts.iter().map(|s| s.map_or((0.0, 0.0), |s| (s.tip_width.ln(), s.quality))).collect();
-    let reach = ((0.16 * fps) as usize).max(1);
-    let vetted = raw.iter().enumerate().map(|(frame, &(value, quality))| {
-        let around = &raw[frame.saturating_sub(reach)..raw.len().min(frame + reach + 1)];
-        let usual = weighted_quantile(around.iter().copied(), 0.5).unwrap_or(value);
-        (value, quality / (1.0 + ((value - usual) / WIDTH_OUTLIER).powi(4)))
-    });
-    let vetted: Vec<_> = vetted.collect();
+    let vetted = reweighted(&raw, &agreements(&raw, 0.16 * fps, |_| WIDTH_OUTLIER));
     let typical = weighted_quantile(raw.iter().copied(), 0.5).unwrap_or(0.0).exp();
     let sigma = WIDTH_SMOOTHING_S * fps * (WELL_SEEN_WIDTH_PX / typical).clamp(1.0, 3.0);
     let close = smooth_series(&vetted, sigma);

@@ -14,7 +14,7 @@ use crate::perceive::imported::ImportedGeometry;
 use crate::perceive::{DepthSource, Handover};
 use crate::scene::{Geometry, Masks, Tracks};
 
-/// A window takes back this share of the drift in scale that the shafts show, but at most this
+/// A window takes back this share of the drift in scale that the shafts or a metric model show, but at most this
 /// much in log depth, since the correction itself looks like motion.
 const DRIFT_SHARE: f32 = 0.3;
 const MOST_DRIFT: f32 = 0.02;
@@ -31,7 +31,7 @@ pub(super) enum Origin {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 struct Notes {
     units: Units,
-    /// From the source's unit to `units`.
+    /// From the source's own unit to `units`.
     factor: f32,
     /// The first window's median depth, in `units`.
     level: f32,
@@ -61,7 +61,11 @@ impl Source {
                 let (own_lens, own_world) = (lenses.is_some(), poses.is_some());
                 let lenses = lenses.unwrap_or_else(|| vec![job.lens(); depth.len()]);
                 let poses = poses.unwrap_or_else(|| job.poses(&depth, &lenses));
-                (Estimate { depth, lenses, poses, diameters: None }, own_lens, own_world)
+                (
+                    Estimate { depth, lenses, poses, diameters: None, to_own_unit: 1.0 },
+                    own_lens,
+                    own_world,
+                )
             }
         };
         if own_lens && self.options.field_of_view.is_some() {
@@ -70,11 +74,11 @@ impl Source {
         Ok((estimate, own_world))
     }
 
-    /// Whether the source keeps its own scale from window to window.
-    fn keeps_scale(&self) -> bool {
+    /// Set for a metric model.
+    fn own_mm_per_unit(&self) -> Option<f32> {
         match &self.origin {
-            Origin::File(_) => true,
-            Origin::Network(network) => network.mm_per_unit().is_some(),
+            Origin::File(_) => None,
+            Origin::Network(network) => network.mm_per_unit(),
         }
     }
 
@@ -85,9 +89,10 @@ impl Source {
         Some(diameter_mm / shafts::diameter(&tools, job.masks, &geometry.depth)?)
     }
 
-    fn first_scale(&self, job: &Job, geometry: &Geometry) -> (Units, f32) {
-        if let Some(factor) = self.options.mm_per_unit {
-            return (Units::Millimetres, factor);
+    fn first_scale(&self, job: &Job, geometry: &Geometry, to_own_unit: f32) -> (Units, f32) {
+        let own_mm = self.own_mm_per_unit();
+        if let Some(mm) = self.options.mm_per_unit {
+            return (Units::Millimetres, if own_mm.is_some() { mm * to_own_unit } else { mm });
         }
         if let Some(factor) = self.by_shaft(job, geometry) {
             return (Units::EstimatedMillimetres, factor);
@@ -100,8 +105,8 @@ impl Source {
         }
         match &self.origin {
             Origin::File(file) => (file.units(), 1.0),
-            Origin::Network(network) => {
-                network.mm_per_unit().map_or((Units::Relative, 1.0), |mm| (Units::Millimetres, mm))
+            Origin::Network(_) => {
+                own_mm.map_or((Units::Relative, 1.0), |mm| (Units::Millimetres, mm * to_own_unit))
             }
         }
     }
@@ -128,15 +133,18 @@ impl DepthSource for Source {
         let field_of_view = self.options.field_of_view.unwrap_or(DEFAULT_FIELD_OF_VIEW);
         let job = Job { clip, masks, tracks, previous, diameters, field_of_view, fps: self.fps };
 
-        let (Estimate { depth, lenses, poses, diameters: measured }, own_world) =
+        let (Estimate { depth, lenses, poses, diameters: measured, to_own_unit }, own_world) =
             self.estimate(&job)?;
         let camera = |(intrinsics, camera_from_world)| Camera { intrinsics, camera_from_world };
         let cameras = lenses.into_iter().zip(poses).map(camera).collect();
         let mut geometry = Geometry { depth, cameras, units: Units::Relative };
 
+        let (imported, metric) = (self.options.is_imported(), self.own_mm_per_unit().is_some());
         let (units, factor) = match &notes {
-            None => self.first_scale(&job, &geometry),
-            Some(notes) if self.keeps_scale() => (notes.units, notes.factor),
+            None => self.first_scale(&job, &geometry, to_own_unit),
+            Some(notes) if imported || metric && !clip.continues => {
+                (notes.units, notes.factor * to_own_unit)
+            }
             // After a cut, only a shaft can say how far away the new view is.
             Some(notes) if !clip.continues && notes.units == Units::EstimatedMillimetres => {
                 (notes.units, self.by_shaft(&job, &geometry).unwrap_or(1.0))
@@ -148,13 +156,20 @@ impl DepthSource for Source {
         }
         geometry.units = units;
         let level = geometry.scene_depth().unwrap_or(1.0);
-        let mut notes =
-            notes.unwrap_or(Notes { units, factor, level, diameters: Diameters::new() });
-        if !self.keeps_scale() {
+        let mut notes = notes.unwrap_or(Notes {
+            units,
+            factor: factor / to_own_unit,
+            level,
+            diameters: Diameters::new(),
+        });
+        if metric {
+            let excess = (factor / (notes.factor * to_own_unit)).ln();
+            take_back(&mut geometry, DRIFT_SHARE * excess);
+        } else if !imported {
             let scaled =
                 |found: Diameters| found.into_iter().map(|(l, d)| (l, d + factor.ln())).collect();
             let measured = measured.map_or_else(|| measure(&job, &geometry), scaled);
-            hold_scale(&mut geometry, level, measured, &mut notes);
+            take_back(&mut geometry, drift(level, measured, &mut notes));
         }
         if let Some(start) = job.start().filter(|_| !own_world) {
             for camera in &mut geometry.cameras {
@@ -177,19 +192,24 @@ fn measure(job: &Job, geometry: &Geometry) -> Diameters {
     tools.iter().filter_map(|tool| Some((tool.label, diameter(tool)?.ln()))).collect()
 }
 
-/// Takes back some of the drift in scale, gradually over the window, since a shaft does not grow.
-fn hold_scale(geometry: &mut Geometry, level: f32, measured: Diameters, notes: &mut Notes) {
+/// The part of the drift in log scale that this window should take back: a shaft does not grow.
+fn drift(level: f32, measured: Diameters, notes: &mut Notes) -> f32 {
     let growth = measured.iter().filter_map(|(label, now)| Some(now - notes.diameters.get(label)?));
     let drift =
         median(growth).map_or(WANDER_SHARE * (level / notes.level).ln(), |g| DRIFT_SHARE * g);
+    for (label, diameter) in measured {
+        notes.diameters.entry(label).or_insert(diameter);
+    }
+    drift
+}
+
+/// Corrects the scale gradually over the window.
+fn take_back(geometry: &mut Geometry, drift: f32) {
     let per_frame = drift.clamp(-MOST_DRIFT, MOST_DRIFT) / geometry.depth.len() as f32;
     if per_frame != 0.0 {
         for (frame, map) in geometry.depth.iter_mut().enumerate() {
             let factor = (-per_frame * frame as f32).exp();
             map.values_mut().iter_mut().for_each(|depth| *depth *= factor);
         }
-    }
-    for (label, diameter) in measured {
-        notes.diameters.entry(label).or_insert(diameter);
     }
 }

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::carry::{Carrier, Freedom, Key};
+use super::carry::{Carrier, Key};
 use super::cylinders::Site;
 use super::grips::grip;
 use super::job::{Estimate, Job};
@@ -32,7 +32,10 @@ pub(super) fn estimate(
 ) -> Estimate {
     let Job { clip, masks, fps, .. } = *job;
     let motion = &Motion::new(clip, masks, job.tracks, settings.cylinders);
+    let own_levels: Vec<_> = keys.iter().map(|key| (key.frame, level(&key.log_depth))).collect();
     let mut log_depth = surfaces(job, layers, motion, keys, settings);
+    let offsets = own_levels.iter().map(|&(frame, own)| own - level(&log_depth[frame]));
+    let to_own_unit = (offsets.sum::<f32>() / own_levels.len() as f32).exp();
 
     let lenses = vec![job.lens(); clip.frames()];
     let tools = &job.tools(lenses[0]);
@@ -49,6 +52,7 @@ pub(super) fn estimate(
         let cameras: Vec<_> = lenses.iter().zip(&poses).map(camera).collect();
         let grips: Vec<_> = tools.iter().map(|tool| grip(tool, &scenery, &cameras)).collect();
         let mut site = Site { layers, log_depth: &mut log_depth, fps };
+        tools.iter().zip(&grips).for_each(|(tool, grip)| site.pull(tool, grip));
         let measured = site.measure(tools, &grips);
         let known = job.diameters.iter().chain(&measured).map(|(&label, &size)| (label, size));
         cylinders = site.place(tools, &grips, &known.collect());
@@ -77,7 +81,11 @@ pub(super) fn estimate(
     if settings.cylinders {
         hand_over_tools(job, &mut depth);
     }
-    Estimate { depth, lenses, poses, diameters }
+    Estimate { depth, lenses, poses, diameters, to_own_unit }
+}
+
+fn level(log_depth: &Grid<f32>) -> f32 {
+    log_depth.values().iter().sum::<f32>() / log_depth.size().area() as f32
 }
 
 /// Log depth per cell and frame, at the scale of the earlier windows.
@@ -92,13 +100,11 @@ fn surfaces(
     let memory_s = settings.memory_s * if unmasked { MEMORY_WITHOUT_MASKS } else { 1.0 };
     let carrier = Carrier::new(layers, motion, memory_s * job.fps);
     let mut maps = carrier.average(keys, settings.freedom());
-    if settings.freedom() != Freedom::Fixed {
-        let seen = |x, y| if layers.seen[0][(x, y)] { maps[0][(x, y)].exp() } else { 0.0 };
-        let offset = job.gauge(&Grid::from_fn(layers.size(), seen)).ln();
-        maps.iter_mut().flat_map(Grid::values_mut).for_each(|value| *value += offset);
-        if let Some(start) = job.start() {
-            carrier.continue_from(&start.depth, &mut maps);
-        }
+    let seen = |x, y| if layers.seen[0][(x, y)] { maps[0][(x, y)].exp() } else { 0.0 };
+    let offset = job.gauge(&Grid::from_fn(layers.size(), seen)).ln();
+    maps.iter_mut().flat_map(Grid::values_mut).for_each(|value| *value += offset);
+    if let Some(start) = job.start() {
+        carrier.continue_from(&start.depth, &mut maps);
     }
     maps
 }

@@ -31,6 +31,8 @@ struct View {
     /// In working pixels.
     lens: Intrinsics,
     pose: Pose,
+    /// The log of the factor by which it has been scaled.
+    offset: f32,
 }
 
 impl View {
@@ -38,6 +40,7 @@ impl View {
         let offset = factor.ln();
         self.log_depth.values_mut().iter_mut().for_each(|value| *value += offset);
         self.pose = self.pose.scaled(factor);
+        self.offset += offset;
     }
 
     fn depth(&self, job: &Job) -> Grid<f32> {
@@ -68,7 +71,6 @@ pub(super) fn estimate(model: &mut Loaded, job: &Job, context: &Context) -> Resu
     frames.dedup();
     let at_once = model.input.shape[1].unwrap_or(model.settings.views);
     let overlap = model.settings.overlap.min(at_once - 1);
-    let metric = model.settings.mm_per_unit.is_some();
     let bar = progress("depth", frames.len());
     let mut views: Vec<View> = Vec::new();
     while views.len() < frames.len() {
@@ -76,19 +78,21 @@ pub(super) fn estimate(model: &mut Loaded, job: &Job, context: &Context) -> Resu
         let first = views.len().saturating_sub(overlap).min(frames.len().saturating_sub(at_once));
         let batch =
             predict(model, job, &frames[first..frames.len().min(first + at_once)], context)?;
-        let new = joined(batch, &views[first..], metric);
+        let new = joined(batch, &views[first..]);
         views.extend(new);
         bar.set_position(views.len() as u64);
     }
     let world = views[0].pose.inverse();
-    let factor = if metric { 1.0 } else { job.gauge(&views[0].depth(job)) };
+    let factor = job.gauge(&views[0].depth(job));
     for view in &mut views {
         view.pose = view.pose.after(&world);
         view.scale(factor);
     }
     views[0].pose = Pose::IDENTITY;
     let (lenses, poses) = (0..job.clip.frames()).map(|frame| camera_at(&views, frame)).unzip();
-    Ok(Estimate { depth: every_frame(&views, job), lenses, poses, diameters: None })
+    let to_own_unit =
+        (-views.iter().map(|view| view.offset).sum::<f32>() / views.len() as f32).exp();
+    Ok(Estimate { depth: every_frame(&views, job), lenses, poses, diameters: None, to_own_unit })
 }
 
 fn predict(
@@ -131,7 +135,7 @@ fn predict(
                 .network
                 .unsuitable("its extrinsics and intrinsics describe no camera"));
         }
-        Ok(View { frame, log_depth, lens, pose })
+        Ok(View { frame, log_depth, lens, pose, offset: 0.0 })
     };
     frames.iter().enumerate().map(view).collect()
 }
@@ -158,14 +162,14 @@ fn pixels(job: &Job, frame: usize, sizes: [Size; 2], scale: &Normalisation) -> V
 }
 
 /// The views of `batch` that are new, in the scale and world of `shared`, which it starts with.
-fn joined(mut batch: Vec<View>, shared: &[View], metric: bool) -> Vec<View> {
+fn joined(mut batch: Vec<View>, shared: &[View]) -> Vec<View> {
     if shared.is_empty() {
         return batch;
     }
     let pairs = shared.iter().zip(&batch);
     let values =
         pairs.flat_map(|(old, new)| old.log_depth.values().iter().zip(new.log_depth.values()));
-    let offset = median(values.map(|(old, new)| old - new)).filter(|_| !metric).unwrap_or(0.0);
+    let offset = median(values.map(|(old, new)| old - new)).unwrap_or(0.0);
     batch.iter_mut().for_each(|view| view.scale(offset.exp()));
     let links = shared.iter().zip(&batch).map(|(old, new)| new.pose.inverse().after(&old.pose));
     let mean = links.enumerate().fold(Pose::IDENTITY, |mean, (earlier, link)| {
