@@ -156,7 +156,7 @@ fn auto_takes_depth_anything_only_if_it_is_there_and_passes_its_check() {
 fn reconstruct_imports_what_depth_writes_with_its_units() {
     let folder = TempDir::new().unwrap();
     let here = folder.path();
-    run(here, &words("phantom -o p --size 182x158 --frames 12"));
+    run(here, &words("phantom -o p --size 273x238 --frames 24"));
     let given = "p/frames --masks p/masks --tracks p/tracks.npz --no-cache";
     run(here, &words(&format!("depth {given} --depth builtin --shaft-diameter 5 -o g.npz")));
     run(here, &words(&format!("reconstruct {given} --geometry g.npz --backend cpu -o scene")));

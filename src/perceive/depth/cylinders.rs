@@ -25,6 +25,11 @@ const PULL_REACH: f32 = 0.2;
 const PULL_DEPTH: f32 = 0.2;
 /// Released tissue settles in about this time.
 const SETTLING_S: f32 = 0.2;
+/// Shafts are 5 or 10 mm, so log diameters nearer than this are the same.
+const SAME_SIZE: f32 = 0.4;
+/// A grip with less evidence than this is brief, and a tip nearer by this log depth is not on tissue.
+const BRIEF_S: f32 = 0.6;
+const NEARER: f32 = 0.08;
 /// A shaft leaves the tissue at least this steeply.
 const LEAST_SLOPE: f32 = 0.2;
 
@@ -67,14 +72,42 @@ impl Site<'_> {
             .collect()
     }
 
-    /// The diameters of the instruments that grip.
+    /// The log diameter that an instrument's grips give, and their mean quality.
+    fn gauge(&self, tool: &Tool, grip: &Grip) -> Option<(f32, f32)> {
+        let held = self.touching(tool).into_iter().zip(&grip.holding).filter(|(_, held)| **held);
+        let held: Vec<_> = held.map(|(sample, _)| sample).collect();
+        let quality = held.iter().map(|sample| sample.1).sum::<f32>() / held.len() as f32;
+        Some((weighted_quantile(held, 0.5)?, quality))
+    }
+
+    /// Tissue may pass under a hovering tip at the tip's own pace. So a brief grip is dismissed if
+    /// it makes its instrument a little thicker than one that clearly grips.
+    pub(super) fn dismiss_coincidences(&self, tools: &[Tool], grips: &mut [Grip]) {
+        let claim = |(tool, grip): (&Tool, &Grip)| Some((self.gauge(tool, grip)?.0, grip.shown()));
+        let claims: Vec<_> = tools.iter().zip(grips.iter()).map(claim).collect();
+        for (grip, claim) in grips.iter_mut().zip(&claims) {
+            let Some((diameter, shown)) = *claim else { continue };
+            let outweighs = |&(other, clearer): &(f32, f32)| {
+                clearer > 2.0 * shown && (NEARER..SAME_SIZE).contains(&(diameter - other))
+            };
+            if shown < BRIEF_S * self.fps && claims.iter().flatten().any(outweighs) {
+                grip.holding.fill(false);
+                grip.evidence.iter_mut().for_each(|evidence| *evidence = -evidence.abs());
+            }
+        }
+    }
+
+    /// The diameters of the instruments that grip. A poorly seen one leans on others of its size.
     pub(super) fn measure(&self, tools: &[Tool], grips: &[Grip]) -> Diameters {
-        let measure = |(tool, grip): (&Tool, &Grip)| {
-            let held =
-                self.touching(tool).into_iter().zip(&grip.holding).filter(|(_, held)| **held);
-            Some((tool.label, weighted_quantile(held.map(|(sample, _)| sample), 0.5)?))
+        let gauge = |(tool, grip): (&Tool, &Grip)| Some((tool.label, self.gauge(tool, grip)?));
+        let gauges: Vec<_> = tools.iter().zip(grips).filter_map(gauge).collect();
+        let settle = |&(label, (own, quality)): &(u8, (f32, f32))| {
+            let alike =
+                gauges.iter().map(|other| other.1).filter(|o| (o.0 - own).abs() < SAME_SIZE);
+            let (best, finest) = alike.max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or((own, quality));
+            (label, best + (own - best) * quality / finest)
         };
-        tools.iter().zip(grips).filter_map(measure).collect()
+        gauges.iter().map(settle).collect()
     }
 
     /// The log diameter of an instrument that holds nothing here, and the least gap that it keeps.
@@ -189,8 +222,14 @@ impl Site<'_> {
             .map(|shaft| shaft.map_or(0.0, |s| diameter - s.log_size()))
             .collect();
         let frames = 0..tissue.len();
-        let error = |frame: usize| (frame, tissue[frame] - by_width[frame]);
+        let qualities = tool.shafts.iter().map(|s| s.map_or((0.0, 0.0), |s| (s.quality, 1.0)));
+        let qualities = smooth_series(&qualities.collect::<Vec<_>>(), SETTLING_S * self.fps);
         let correction = |frame: usize| {
+            // What a poor view got wrong says little about a better one.
+            let error = |held: usize| {
+                let share = (qualities[held].max(1e-3) / qualities[frame].max(1e-3)).min(1.0);
+                (held, share * (tissue[held] - by_width[held]))
+            };
             let before = (0..=frame).rev().find(|&n| grip.holding[n]).map(error);
             let after = (frame..tissue.len()).find(|&n| grip.holding[n]).map(error);
             match (before, after) {
@@ -203,7 +242,8 @@ impl Site<'_> {
         frames.map(|frame| (by_width[frame] + correction(frame)).min(tissue[frame] - gap)).collect()
     }
 
-    /// How steeply the shaft comes toward the camera: by its taper, or as it must to clear tissue.
+    /// How steeply the shaft comes toward the camera: by its taper, but clear of the tissue behind
+    /// it, and behind any that it comes out from under.
     fn rises(&self, tool: &Tool, tips: &[f32]) -> Vec<f32> {
         let rise = |(frame, shaft): (usize, &Option<Shaft>)| {
             let Some(shaft) = shaft else { return (0.0, 0.0) };
@@ -215,7 +255,12 @@ impl Site<'_> {
                 ((tips[frame] - tissue + LEAST_SLOPE * along / shaft.focal).exp() - 1.0) / along
             });
             let needed = quantile(needed, 0.8).unwrap_or(0.0);
-            ((shaft.taper / shaft.tip_width).max(needed), shaft.quality)
+            let beyond = shaft.length + 2.0 * shaft.tip_width;
+            let cover =
+                self.layers.sample(&self.log_depth[frame], (foot + shaft.axis * beyond).into());
+            let room = ((tips[frame] - cover).exp() - 1.0) / beyond;
+            let most = if shaft.emerges && room > 0.0 { room } else { f32::INFINITY };
+            ((shaft.taper / shaft.tip_width).min(most).max(needed), shaft.quality)
         };
         let raw: Vec<_> = tool.shafts.iter().enumerate().map(rise).collect();
         smooth_series(&raw, 0.1 * self.fps)

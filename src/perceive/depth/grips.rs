@@ -28,6 +28,13 @@ pub(super) struct Grip {
     pub holding: Vec<bool>,
 }
 
+impl Grip {
+    /// The evidence for it, in frames.
+    pub(super) fn shown(&self) -> f32 {
+        self.evidence.iter().zip(&self.holding).map(|(e, &held)| e * f32::from(held)).sum()
+    }
+}
+
 /// Eight pixels around a tip.
 pub(super) fn ring(shaft: &Shaft, radius: f32) -> [Pixel; 8] {
     std::array::from_fn(|n| {
@@ -45,11 +52,11 @@ pub(super) fn grip(tool: &Tool, scenery: &Scenery, cameras: &[Camera]) -> Grip {
     });
     let mut holding = best_runs(&gains.collect::<Vec<_>>(), SWITCH_S * scenery.fps);
     holding.iter_mut().zip(&tool.shafts).for_each(|(held, shaft)| *held &= shaft.is_some());
-    let shown: f32 = evidence.iter().zip(&holding).map(|(e, &held)| e * f32::from(held)).sum();
-    if shown < SWITCH_S * scenery.fps {
-        holding.fill(false);
+    let mut grip = Grip { evidence, holding };
+    if grip.shown() < SWITCH_S * scenery.fps {
+        grip.holding.fill(false);
     }
-    Grip { evidence, holding }
+    grip
 }
 
 fn evidence(tool: &Tool, frame: usize, scenery: &Scenery, cameras: &[Camera]) -> Option<f32> {
@@ -63,7 +70,7 @@ fn evidence(tool: &Tool, frame: usize, scenery: &Scenery, cameras: &[Camera]) ->
     let tip = travel(before.tip, after.tip)?;
     let radius = scenery.motion.block_px() + 0.5 * before.tip_width;
     let tissue = ring(&before, radius).map(|at| travel(at, scenery.motion.follow(first..last, at)));
-    let side = (scenery.size.area() as f32).sqrt();
+    let side = scenery.side();
     let telling = |travel: f32| ramp(travel / side, TRAVEL[0], TRAVEL[1]);
     // Held tissue may lie on one side of the tip only.
     let share = |tissue: &Pixel| 1.0 - (tissue - tip).norm() / tip.norm().max(1e-3);

@@ -58,6 +58,10 @@ impl Job<'_> {
         self.previous.filter(|_| self.clip.continues)
     }
 
+    pub(super) fn has_masks(&self) -> bool {
+        !self.masks.legend.is_empty()
+    }
+
     pub(super) fn tools(&self, lens: Intrinsics) -> Vec<Tool> {
         shafts::tools(self.masks, &self.clip.field, lens, self.fps)
     }
@@ -92,6 +96,7 @@ impl Job<'_> {
         let motion = &Motion::new(self.clip, self.masks, self.tracks, true);
         let depth = &|frame: usize, pixel| depth[frame].nearest(pixel).unwrap_or(0.0);
         let tools = &self.tools(lenses[0]);
-        Scenery { size: self.clip.size(), motion, tools, lenses, depth, fps: self.fps }.poses()
+        let (size, has_masks) = (self.clip.size(), self.has_masks());
+        Scenery { size, motion, tools, has_masks, lenses, depth, fps: self.fps }.poses()
     }
 }

@@ -37,6 +37,18 @@ pub(super) struct Outline {
     pub straight: f32,
     /// The mask's two ends, against and along `axis`.
     pub ends: [Pixel; 2],
+    /// Whether it stops short of the picture's border.
+    pub is_inside: bool,
+}
+
+impl Outline {
+    pub(super) fn length(&self) -> f32 {
+        (self.ends[1] - self.ends[0]).dot(&self.axis)
+    }
+
+    pub(super) fn slenderness(&self) -> f32 {
+        self.length() / self.width
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -72,8 +84,17 @@ pub(super) fn outline(
     let mut outline = behind_jaws(edges, entry, &sample).unwrap_or_else(|| {
         let (middle, axis, length) = principal_axis(&sample);
         let width = pixels.len() as f32 / length.max(1.0);
-        Outline { middle, axis, width, taper: 0.0, straight: 0.0, ends: [middle; 2] }
+        Outline {
+            middle,
+            axis,
+            width,
+            taper: 0.0,
+            straight: 0.0,
+            ends: [middle; 2],
+            is_inside: false,
+        }
     });
+    outline.is_inside = entry.is_none();
     outline.ends = [-1.0, 1.0].map(|sign| end(&sample, outline.axis * sign, outline.width));
     Some(outline)
 }
@@ -81,7 +102,8 @@ pub(super) fn outline(
 /// Fits the whole mask to find its jaws, and then what lies behind them.
 fn behind_jaws(mut edges: Vec<Edge>, entry: Option<Pixel>, pixels: &[Pixel]) -> Option<Outline> {
     let whole = between_lines(&edges)?;
-    let side = entry.map_or(whole.taper, |entry| (entry - principal_axis(pixels).0).dot(&whole.axis));
+    let side =
+        entry.map_or(whole.taper, |entry| (entry - principal_axis(pixels).0).dot(&whole.axis));
     let to_port = whole.axis * side.signum();
     let tip = end(pixels, -to_port, whole.width);
     let port = entry.unwrap_or_else(|| end(pixels, to_port, whole.width));
@@ -225,6 +247,7 @@ fn between_lines(edges: &[Edge]) -> Option<Outline> {
         taper: -axis.dot(&(a.outward + b.outward)),
         straight: a_length.min(b_length),
         ends: [mean; 2],
+        is_inside: false,
     })
 }
 

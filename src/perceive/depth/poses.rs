@@ -1,8 +1,8 @@
 //! The camera's motion, from tissue far from any instrument's tip.
 //!
 //! A pulled organ can look just like a moving camera. But a scope pivots about its port, so when it
-//! moves, everything in the picture moves. Whenever a part of the picture keeps still, or no rigid
-//! motion explains the quieter half of it, the camera is taken to be still.
+//! moves, everything in the picture moves. The camera is taken to be still whenever a part of the
+//! picture keeps still, no rigid motion explains the quieter half, or the tissue at a tip leads.
 
 use std::ops::Range;
 
@@ -27,6 +27,11 @@ const GRIP_REACH: [f32; 2] = [0.1, 0.6];
 const EVENNESS: f32 = 0.33;
 /// The rigid motion may leave this share of the quieter half's motion unexplained.
 const UNEXPLAINED: f32 = 0.4;
+/// Tissue within this share of the side from a tip leads the rest if it is this much faster than
+/// the rigid motion, and within about 50 degrees of its direction.
+const LEAD_REACH: f32 = 0.2;
+const LEAD: f32 = 0.25;
+const LEAD_COSINE: f32 = 0.6;
 /// A sideways shift and a turn look alike. A pixel of shift costs as much as this many of error.
 const SHIFT_COST: f32 = 0.05;
 
@@ -40,8 +45,12 @@ struct Patch {
 }
 
 impl Patch {
+    fn shift(&self) -> Pixel {
+        self.path[self.path.len() - 1] - self.path[0]
+    }
+
     fn travel(&self) -> f32 {
-        (self.path[self.path.len() - 1] - self.path[0]).norm()
+        self.shift().norm()
     }
 
     fn error(&self, pose: &Pose, lens: Intrinsics, step: usize) -> Option<Pixel> {
@@ -54,6 +63,8 @@ pub(super) struct Scenery<'a> {
     pub size: Size,
     pub motion: &'a Motion,
     pub tools: &'a [Tool],
+    /// Without masks, an instrument may be anywhere.
+    pub has_masks: bool,
     /// One per frame.
     pub lenses: &'a [Intrinsics],
     /// The depth at a frame's pixel; 0 where unknown.
@@ -100,7 +111,7 @@ impl Scenery<'_> {
         if patches.len() < FEWEST_PATCHES {
             return None;
         }
-        let noise = NOISE * (self.size.area() as f32).sqrt();
+        let noise = NOISE * self.side();
         let travel =
             |share| weighted_quantile(patches.iter().map(|p| (p.travel(), p.weight)), share);
         let (quietest, usual) = (travel(0.1)?, travel(0.5)?);
@@ -124,15 +135,51 @@ impl Scenery<'_> {
             weights = patches.iter().map(|patch| patch.weight * agreement(patch)).collect();
         }
         log::debug!("frames {steps:?}: a rigid motion misses by {typical:.2} px");
-        (typical < UNEXPLAINED * usual).then_some(weights)
+        let rigid = typical < UNEXPLAINED * usual;
+        (rigid && !self.is_dragged(patches, &steps, &pose, usual)).then_some(weights)
+    }
+
+    /// Whether the tissue at a tip goes ahead of `pose`, and so may be dragging the rest along.
+    fn is_dragged(&self, patches: &[Patch], steps: &Range<usize>, pose: &Pose, usual: f32) -> bool {
+        let reach = LEAD_REACH * self.side();
+        let around = |tip: Pixel| patches.iter().filter(move |p| (p.path[0] - tip).norm() < reach);
+        let leads = |tip: Pixel| {
+            let (mut shift, mut ahead, mut count) = (Pixel::zeros(), Pixel::zeros(), 0.0f32);
+            for patch in around(tip) {
+                shift += patch.shift();
+                ahead += patch.error(pose, self.lenses[steps.end], steps.len()).unwrap_or_default();
+                count += 1.0;
+            }
+            let rigid = shift - ahead;
+            log::debug!(
+                "frames {steps:?}: tissue at {:.0?} moves {:.1?} and the rigid motion {:.1?}",
+                tip.as_slice(),
+                (shift / count).as_slice(),
+                (rigid / count).as_slice()
+            );
+            let least = (LEAD * rigid.norm()).max(LEAD_COSINE * ahead.norm());
+            ahead.dot(&rigid) > least * rigid.norm() && shift.norm() > (1.0 + LEAD) * usual * count
+        };
+        if self.has_masks {
+            return self.tips(steps).into_iter().any(leads);
+        }
+        let busy = |patch: &Patch| around(patch.path[0]).map(Patch::travel).sum::<f32>();
+        let places = patches.iter().map(|patch| (busy(patch), patch.path[0]));
+        places.max_by(|a, b| a.0.total_cmp(&b.0)).is_some_and(|(_, busiest)| leads(busiest))
+    }
+
+    pub(super) fn side(&self) -> f32 {
+        (self.size.area() as f32).sqrt()
+    }
+
+    /// Where the tips are at the start and at the end.
+    fn tips(&self, steps: &Range<usize>) -> Vec<Pixel> {
+        let shafts = self.tools.iter().flat_map(|t| [t.shafts[steps.start], t.shafts[steps.end]]);
+        shafts.filter_map(|shaft| Some(shaft?.tip)).collect()
     }
 
     fn patches(&self, steps: Range<usize>) -> Vec<Patch> {
-        let side = (self.size.area() as f32).sqrt();
-        let tips: Vec<Pixel> = (self.tools.iter())
-            .flat_map(|tool| [tool.shafts[steps.start], tool.shafts[steps.end]])
-            .filter_map(|shaft| Some(shaft?.tip))
-            .collect();
+        let (side, tips) = (self.side(), self.tips(&steps));
         let grid = Scaling::within(self.size, PATCHES);
         let patch = |x: usize, y: usize| {
             let start = grid.to_input([x as f32, y as f32]);

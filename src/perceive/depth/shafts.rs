@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use super::motion::Pixel;
 use super::outline::{JAW_WIDTHS, Outline, outline};
 use super::smooth::{bell, ramp, smooth_series, weighted_quantile};
+use crate::geometry::stats::quantile;
 use crate::geometry::{Grid, Intrinsics};
 use crate::scene::Masks;
 
@@ -19,7 +20,17 @@ const TAPER_OUTLIER: f32 = 0.3;
 const WIDTH_SMOOTHING_S: f32 = 0.06;
 const WELL_SEEN_WIDTH_PX: f32 = 25.0;
 /// The tip's width as a share of the measured one. Instruments point away from the scope.
-const TIP_SHARE: [f32; 2] = [0.35, 1.2];
+const TIP_SHARE: [f32; 2] = [0.35, 1.5];
+const TIP_SMOOTHING_S: f32 = 0.04;
+/// Of an instrument that reaches only the first share of the side into the picture, only the jaws
+/// are seen; from the second on, its shaft is.
+const IN_VIEW: [f32; 2] = [0.15, 0.38];
+/// Frames with less than the first share of the best frames' quality are not measured.
+const TRUSTED: [f32; 2] = [0.2, 0.7];
+/// Nor are those that show less than the first share of the length that the best frames show.
+const DRAWN_BACK: [f32; 2] = [0.74, 0.88];
+/// A mask shorter than this share of the side is a glimpse.
+const GLIMPSE: f32 = 0.12;
 /// A log width this far from its neighbours' is a fault of the mask.
 const WIDTH_OUTLIER: f32 = 0.12;
 
@@ -39,6 +50,8 @@ pub(super) struct Shaft {
     pub focal: f32,
     /// From 0 to 1.
     pub quality: f32,
+    /// Whether it comes from behind something rather than from the picture's border.
+    pub emerges: bool,
 }
 
 impl Shaft {
@@ -60,11 +73,13 @@ pub(super) struct Tool {
 
 /// Every instrument that is in view at some time.
 pub(super) fn tools(masks: &Masks, field: &Grid<bool>, lens: Intrinsics, fps: f32) -> Vec<Tool> {
+    let side = (field.size().area() as f32).sqrt();
     let labels = (1..=u8::MAX).filter(|&label| masks.is_instrument(label));
     let tools = labels.map(|label| {
         let frames = (0..masks.frames.len()).into_par_iter();
         let outlines: Vec<_> = frames.map(|frame| outline(masks, frame, label, field)).collect();
-        Tool { label, shafts: follow(&oriented(&outlines, field, fps), field, lens, fps) }
+        let outlines = with_glimpses_aimed(&oriented(&outlines, field, fps), side, fps);
+        Tool { label, shafts: follow(&outlines, side, lens, fps) }
     });
     tools.filter(|tool| tool.shafts.iter().any(Option::is_some)).collect()
 }
@@ -99,52 +114,102 @@ fn oriented(outlines: &[Option<Outline>], field: &Grid<bool>, fps: f32) -> Vec<O
     outlines.iter().enumerate().map(turn).collect()
 }
 
+/// A glimpse has no direction of its own, so it takes that of the nearest better view.
+fn with_glimpses_aimed(outlines: &[Option<Outline>], side: f32, fps: f32) -> Vec<Option<Outline>> {
+    let has_direction = |outline: &Outline| outline.length() > GLIMPSE * side;
+    let aim = |(frame, outline): (usize, &Option<Outline>)| {
+        let mut outline = (*outline)?;
+        let near = (1..=(0.4 * fps) as usize).flat_map(|n| [frame + n, frame.wrapping_sub(n)]);
+        let mut better = near.filter_map(|n| *outlines.get(n)?).filter(has_direction);
+        if !has_direction(&outline)
+            && let Some(Outline { axis, .. }) = better.next()
+        {
+            outline.axis = axis;
+            outline.ends.sort_by(|a, b| a.dot(&axis).total_cmp(&b.dot(&axis)));
+        }
+        Some(outline)
+    };
+    outlines.iter().enumerate().map(aim).collect()
+}
+
+fn quality(outline: &Outline, side: f32) -> f32 {
+    let in_view = ramp(outline.length() / side, IN_VIEW[0], IN_VIEW[1]);
+    (ramp(outline.straight / side, 0.02, 0.1) * in_view * in_view).max(1e-3)
+}
+
+/// Per frame, 1 if it shows the shaft about as well as any, and 0 if the others know better.
+fn trusts(outlines: &[Option<Outline>], side: f32) -> Vec<f32> {
+    let best = |of: &dyn Fn(&Outline) -> f32| {
+        quantile(outlines.iter().flatten().map(of), 0.9).unwrap_or(1.0).max(1e-3)
+    };
+    let (finest, longest) = (best(&|outline| quality(outline, side)), best(&Outline::length));
+    let slenderest = best(&Outline::slenderness).min(2.0 * JAW_WIDTHS);
+    let trust = |outline: &Outline| {
+        // One that is shorter both in pixels and in its own widths has been drawn back.
+        let shown = (outline.length() / longest).max(outline.slenderness() / slenderest);
+        ramp(quality(outline, side) / finest, TRUSTED[0], TRUSTED[1])
+            * ramp(shown, DRAWN_BACK[0], DRAWN_BACK[1])
+    };
+    outlines.iter().map(|outline| outline.as_ref().map_or(0.0, |o| trust(o).max(1e-12))).collect()
+}
+
+/// While an instrument slides in or out, its taper and its width at a fixed place stay the same.
+/// So those two are smoothed over time, and held while too little of it is in view.
 fn follow(
     outlines: &[Option<Outline>],
-    field: &Grid<bool>,
+    side: f32,
     lens: Intrinsics,
     fps: f32,
 ) -> Vec<Option<Shaft>> {
-    let side = (field.size().area() as f32).sqrt();
-    let tapers: Vec<_> = outlines
-        .iter()
-        .map(|outline| {
-            outline.map_or((0.0, 0.0), |outline| {
-                // Without edges to measure, a shaft is taken to double in width across the picture.
-                let usual = outline.width / side;
-                let widths = (outline.ends[1] - outline.ends[0]).norm() / outline.width;
-                let bare = ramp(widths, JAW_WIDTHS, JAW_WIDTHS + 2.0).powi(2).max(0.1);
-                let measured = bare * (outline.straight / 50.0).powi(3);
-                ((outline.taper * measured + usual * 0.1) / (measured + 0.1), measured + 0.1)
-            })
-        })
-        .collect();
+    let trusts = trusts(outlines, side);
+    let series = |sample: &dyn Fn(usize, &Outline) -> (f32, f32)| -> Vec<(f32, f32)> {
+        let frames = outlines.iter().enumerate();
+        frames.map(|(n, outline)| outline.as_ref().map_or((0.0, 0.0), |o| sample(n, o))).collect()
+    };
+
+    let raw = series(&|frame, outline| {
+        // Without edges to measure, a shaft is taken to double in width across the picture.
+        let usual = outline.width / side;
+        let bare = ramp(outline.slenderness(), JAW_WIDTHS, JAW_WIDTHS + 2.0);
+        let measured = bare.powi(2).max(0.1) * (outline.straight / 50.0).powi(3);
+        let taper = (outline.taper * measured + usual * 0.1) / (measured + 0.1);
+        (taper, trusts[frame] * (measured + 0.1))
+    });
     let sigma = TAPER_SMOOTHING_S * fps;
-    let agreements = agreements(&tapers, 2.0 * sigma, |usual| TAPER_OUTLIER * usual.abs().max(0.02));
-    let tapers = smooth_series(&reweighted(&tapers, &agreements), sigma);
-    let shaft = |((outline, taper), agreement): ((&Option<Outline>, f32), f32)| {
-        let Outline { middle, axis, width, straight, ends: [tip, port], .. } = (*outline)?;
-        let lever = (middle - tip).dot(&axis).max(1.0);
-        let tip_width = (width - taper * lever).clamp(TIP_SHARE[0] * width, TIP_SHARE[1] * width);
-        let length = (port - tip).dot(&axis);
+    let sound = agreements(&raw, 2.0 * sigma, |usual| TAPER_OUTLIER * usual.abs().max(0.05));
+    let tapers = smooth_series(&reweighted(&raw, &sound), sigma);
+
+    let place = Pixel::from([0, 1].map(|axis| {
+        weighted_quantile(series(&|frame, o| (o.middle[axis], trusts[frame])), 0.5).unwrap_or(0.0)
+    }));
+    let raw = series(&|frame, outline| {
+        let growth = tapers[frame] * (place - outline.middle).dot(&outline.axis);
+        let width = (outline.width + growth).max(TIP_SHARE[0] * outline.width);
+        (width.ln(), trusts[frame] * sound[frame].max(0.2))
+    });
+    let widths = steady_widths(&raw, fps);
+    let levers = series(&|_, outline| ((place - outline.ends[0]).dot(&outline.axis), 1.0));
+    let levers = smooth_series(&levers, TIP_SMOOTHING_S * fps);
+
+    let shaft = |(frame, outline): (usize, &Option<Outline>)| {
+        let outline @ Outline { middle, axis, ends: [tip, _], .. } = (*outline)?;
+        let (width, lever) = (widths[frame], levers[frame]);
+        let tip_width =
+            (width - tapers[frame] * lever).clamp(TIP_SHARE[0] * width, TIP_SHARE[1] * width);
         let off_centre = (middle - Pixel::new(lens.cx, lens.cy)).perp(&axis);
-        // Of an instrument that barely reaches into the picture, only the jaws are seen.
-        let quality =
-            ramp(straight, 0.02 * side, 0.12 * side) * ramp(length, 0.1 * side, 0.3 * side);
         Some(Shaft {
             tip,
             middle,
             axis,
-            length,
+            length: outline.length(),
+            emerges: outline.is_inside,
             tip_width,
-            taper: (width - tip_width) / lever,
+            taper: if lever > 1.0 { (width - tip_width) / lever } else { tapers[frame] },
             focal: lens.fx.hypot(off_centre),
-            quality: (quality * agreement.max(0.2)).max(1e-3),
+            quality: (quality(&outline, side) * raw[frame].1).max(1e-3),
         })
     };
-    let mut shafts: Vec<_> = outlines.iter().zip(tapers).zip(agreements).map(shaft).collect();
-    steady_widths(&mut shafts, fps);
-    shafts
+    outlines.iter().enumerate().map(shaft).collect()
 }
 
 /// For each `(value, weight)`, from 1 if it is the median of the frames in reach, to 0 if it is
@@ -163,21 +228,19 @@ fn reweighted(series: &[(f32, f32)], factors: &[f32]) -> Vec<(f32, f32)> {
     series.iter().zip(factors).map(|(&(value, weight), factor)| (value, weight * factor)).collect()
 }
 
-fn steady_widths(shafts: &mut [Option<Shaft>], fps: f32) {
-    let raw: Vec<_> =
-        shafts.iter().map(|s| s.map_or((0.0, 0.0), |s| (s.tip_width.ln(), s.quality))).collect();
-    let vetted = reweighted(&raw, &agreements(&raw, 0.16 * fps, |_| WIDTH_OUTLIER));
+/// Widths from `(log width, weight)` pairs.
+fn steady_widths(raw: &[(f32, f32)], fps: f32) -> Vec<f32> {
+    let vetted = reweighted(raw, &agreements(raw, 0.16 * fps, |_| WIDTH_OUTLIER));
     let typical = weighted_quantile(raw.iter().copied(), 0.5).unwrap_or(0.0).exp();
     let sigma = WIDTH_SMOOTHING_S * fps * (WELL_SEEN_WIDTH_PX / typical).clamp(1.0, 3.0);
-    let close = smooth_series(&vetted, sigma);
-    let wide = smooth_series(&vetted, 4.0 * sigma);
-    for (frame, shaft) in shafts.iter_mut().enumerate() {
-        if let Some(shaft) = shaft {
-            // Poor frames lean on good ones from further away.
-            let share = ramp(shaft.quality, 0.0, 0.3);
-            shaft.tip_width = (share * close[frame] + (1.0 - share) * wide[frame]).exp();
-        }
-    }
+    let (close, wide) = (smooth_series(&vetted, sigma), smooth_series(&vetted, 3.0 * sigma));
+    let weights: Vec<_> = raw.iter().map(|sample| (sample.1, 1.0)).collect();
+    let width = |(frame, weight): (usize, f32)| {
+        // Poor frames lean on good ones from further away.
+        let share = ramp(weight, 0.2, 0.8);
+        (share * close[frame] + (1.0 - share) * wide[frame]).exp()
+    };
+    smooth_series(&weights, sigma).into_iter().enumerate().map(width).collect()
 }
 
 /// The shafts' median diameter in the unit of `depth`.

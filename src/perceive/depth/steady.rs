@@ -43,15 +43,17 @@ pub(super) fn estimate(
     let tissue_motion = (!settings.cylinders && !tools.is_empty())
         .then(|| Motion::new(clip, masks, job.tracks, true));
     let motion = tissue_motion.as_ref().unwrap_or(motion);
-    let scenery = Scenery { size: clip.size(), motion, tools, lenses: &lenses, depth, fps };
+    let (size, has_masks) = (clip.size(), job.has_masks());
+    let scenery = Scenery { size, motion, tools, has_masks, lenses: &lenses, depth, fps };
     let poses = scenery.poses();
 
     let (mut cylinders, mut diameters) = (vec![Vec::new(); clip.frames()], None);
     if settings.cylinders {
         let camera = |(&intrinsics, &camera_from_world)| Camera { intrinsics, camera_from_world };
         let cameras: Vec<_> = lenses.iter().zip(&poses).map(camera).collect();
-        let grips: Vec<_> = tools.iter().map(|tool| grip(tool, &scenery, &cameras)).collect();
+        let mut grips: Vec<_> = tools.iter().map(|tool| grip(tool, &scenery, &cameras)).collect();
         let mut site = Site { layers, log_depth: &mut log_depth, fps };
+        site.dismiss_coincidences(tools, &mut grips);
         tools.iter().zip(&grips).for_each(|(tool, grip)| site.pull(tool, grip));
         let measured = site.measure(tools, &grips);
         let known = job.diameters.iter().chain(&measured).map(|(&label, &size)| (label, size));
@@ -96,7 +98,7 @@ fn surfaces(
     keys: Vec<Key>,
     settings: &Settings,
 ) -> Vec<Grid<f32>> {
-    let unmasked = settings.cylinders && job.masks.legend.is_empty();
+    let unmasked = settings.cylinders && !job.has_masks();
     let memory_s = settings.memory_s * if unmasked { MEMORY_WITHOUT_MASKS } else { 1.0 };
     let carrier = Carrier::new(layers, motion, memory_s * job.fps);
     let mut maps = carrier.average(keys, settings.freedom());

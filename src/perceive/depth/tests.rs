@@ -108,6 +108,8 @@ fn grips_touch_hovering_does_not_and_motion_in_depth_has_the_right_sign() {
         }
         let moved = grasper(truth.pull[1])[0] / grasper(truth.pull[0])[0] - 1.0;
         assert!(moved * truth.pull_vector[2].signum() > 0.03, "seed {seed}: {moved}");
+        let [waiting, gripping] = [0, truth.grip[0]].map(|frame| grasper(frame)[0]);
+        assert!(waiting < 0.93 * gripping, "seed {seed}: it comes from {waiting} to {gripping}");
         for frame in truth.hover[0]..=truth.hover[1] {
             let [tip, tissue] = story.around(&geometry, frame, Body::Hook, truth.hook_tips[frame]);
             assert!(tip < 0.96 * tissue, "seed {seed}, frame {frame}: {tip} {tissue}");
@@ -122,12 +124,17 @@ fn dragged_tissue_is_no_camera_motion_and_depth_is_steady_and_beats_a_plane() {
     let story = Story::new(1, Variant::Dragged);
     let geometry = story.builtin(&DepthOptions::default());
     let pull = story.phantom.truth().pull;
-    let moved = |frame: usize| {
-        let point = geometry.cameras[pull[0]].unproject([182.0, 158.0], 1.0);
-        let [x, y] = geometry.cameras[frame].project(point).unwrap();
-        (x - 182.0).hypot(y - 158.0)
-    };
-    assert!(moved(pull[1]) < 2.0, "the camera seems to move by {} px", moved(pull[1]));
+    let frames = story.masks.frames.iter().map(|labels| labels.map(|_| 0)).collect();
+    let no_masks = Masks { frames, legend: Vec::new() };
+    let mut source = builtin(&DepthOptions::default());
+    let unmasked = source.depth(&story.clip, &no_masks, &story.tracks, None).unwrap();
+    for Geometry { cameras, .. } in [&geometry, &unmasked] {
+        let point = cameras[pull[0]].unproject([182.0, 158.0], 1.0);
+        let [x, y] = cameras[pull[1]].project(point).unwrap();
+        // The pull moves the tissue there by over 20 px.
+        let moved = (x - 182.0).hypot(y - 158.0);
+        assert!(moved < 2.0, "the camera seems to move by {moved} px");
+    }
 
     let (mut ours, mut plane) = (0.0, 0.0);
     for frame in (0..80).step_by(8) {
