@@ -17,7 +17,7 @@ use crate::geometry::stats::{median, quantile};
 const HOVER_GAP: [f32; 2] = [0.06, 0.3];
 /// How well the tissue's own change in log depth is known, and a shaft's width in pixels.
 const TISSUE_ERROR: f32 = 0.06;
-const WIDTH_ERROR_PX: f32 = 1.0;
+const WIDTH_ERROR_PX: f32 = 0.6;
 /// A grip moves the tissue around it by at most this much log depth, over this share of the
 /// picture's side, and only tissue within about this much log depth of what it holds.
 const MOST_PULL: f32 = 0.25;

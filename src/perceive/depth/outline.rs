@@ -21,8 +21,8 @@ const ON_LINE_PX: f32 = 1.5;
 const SAME_FACING: f32 = 0.85;
 /// Jaws, hinge and collar are narrower than the shaft, and would pass for perspective. They take
 /// up about this many shaft widths, but never more than this share of what is in view is left out.
-pub(super) const JAW_WIDTHS: f32 = 3.0;
-const MOST_JAWS: f32 = 0.7;
+pub(super) const JAW_WIDTHS: f32 = 3.5;
+const MOST_JAWS: f32 = 0.75;
 
 /// The shaft, not yet knowing which end is the tip.
 #[derive(Debug, Clone, Copy)]

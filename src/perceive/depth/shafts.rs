@@ -29,6 +29,8 @@ const IN_VIEW: [f32; 2] = [0.15, 0.38];
 const TRUSTED: [f32; 2] = [0.2, 0.7];
 /// Nor are those that show less than the first share of the length that the best frames show.
 const DRAWN_BACK: [f32; 2] = [0.74, 0.88];
+/// An instrument this many of its widths long shows no shaft, and enough of it.
+const BARE: [f32; 2] = [JAW_WIDTHS, JAW_WIDTHS + 2.5];
 /// A mask shorter than this share of the side is a glimpse.
 const GLIMPSE: f32 = 0.12;
 /// A log width this far from its neighbours' is a fault of the mask.
@@ -143,7 +145,7 @@ fn trusts(outlines: &[Option<Outline>], side: f32) -> Vec<f32> {
         quantile(outlines.iter().flatten().map(of), 0.9).unwrap_or(1.0).max(1e-3)
     };
     let (finest, longest) = (best(&|outline| quality(outline, side)), best(&Outline::length));
-    let slenderest = best(&Outline::slenderness).min(2.0 * JAW_WIDTHS);
+    let slenderest = best(&Outline::slenderness).min(BARE[1]);
     let trust = |outline: &Outline| {
         // One that is shorter both in pixels and in its own widths has been drawn back.
         let shown = (outline.length() / longest).max(outline.slenderness() / slenderest);
@@ -170,7 +172,7 @@ fn follow(
     let raw = series(&|frame, outline| {
         // Without edges to measure, a shaft is taken to double in width across the picture.
         let usual = outline.width / side;
-        let bare = ramp(outline.slenderness(), JAW_WIDTHS, JAW_WIDTHS + 2.0);
+        let bare = ramp(outline.slenderness(), BARE[0], BARE[1]);
         let measured = bare.powi(2).max(0.1) * (outline.straight / 50.0).powi(3);
         let taper = (outline.taper * measured + usual * 0.1) / (measured + 0.1);
         (taper, trusts[frame] * (measured + 0.1))
