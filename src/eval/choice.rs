@@ -95,10 +95,6 @@ impl Choices {
         if let Some(letters) = self.run_together(line).filter(|_| several) {
             return Some(letters);
         }
-        let is_listed = |line: &&str| pattern!(r"^[\s•-]*\(?[A-Za-z]([.):]|\s*$)").is_match(line);
-        let listed = later.lines().take_while(is_listed);
-        let listed =
-            listed.filter_map(|line| self.letter_at(line.trim_start_matches([' ', '•', '-'])));
 
         // Before letters, since an option may be "E. coli" or "B cells".
         if let Some(letter) = self.named_exactly(line) {
@@ -106,9 +102,17 @@ impl Choices {
             return (!heads_a_text).then(|| [letter].into());
         }
         let Some((mut letters, rest)) = self.letters_at(line) else {
-            let is_all = first_sentence(passage).len() == passage.trim_end().len();
-            let may_be_prose = place == Place::Announced || place == Place::Opening && is_all;
-            return self.named_in(first_sentence(passage), place).filter(|_| may_be_prose);
+            let sentence = first_sentence(passage);
+            return match place {
+                Place::Announced => self
+                    .named_in(sentence, place)
+                    .or_else(|| self.after_a_verb(passage, several))
+                    .or_else(|| self.cited_in(sentence)),
+                Place::Opening if sentence.len() == passage.trim_end().len() => {
+                    self.named_in(sentence, place)
+                }
+                _ => None,
+            };
         };
         let is_alone = !rest.contains(char::is_alphanumeric);
         let is_disowned = !is_alone && NEGATION.is_match(first_sentence(rest));
@@ -124,10 +128,54 @@ impl Choices {
             }
         };
         // Lines that go on listing add to the answer, which for a single choice voids it.
-        letters.extend(
-            listed.filter(|(_, rest)| several || !NEGATION.is_match(rest)).map(|found| found.0),
-        );
+        if several && letters.len() == 1 {
+            letters.extend(self.listed_with(rest, later)?);
+        } else if !several {
+            let listed = later.lines().map_while(|line| self.listed_in(line));
+            letters
+                .extend(listed.filter(|(_, rest)| !NEGATION.is_match(rest)).map(|found| found.0));
+        }
         (stands && !rest.trim_start().starts_with('/')).then_some(letters)
+    }
+
+    /// The options listed after a first one, in its `line` or on `later` ones. `None` if the list
+    /// also holds options that it rejects.
+    fn listed_with(&self, line: &str, later: &str) -> Option<Letters> {
+        let label = pattern!(r"(?:[,;]|\band)\s+(\(?[A-Z][.)]|\([a-z]\))\s");
+        let sentence = first_sentence(line);
+        let labels = label.captures_iter(sentence).filter_map(|found| found.get(1));
+        let inline = labels.filter_map(|label| self.letter_at(&sentence[label.start()..]));
+        let lines = later.lines().filter(|line| !line.trim().is_empty());
+        let rejection = pattern!(r"(?i)\b(not|unlikely|less|incorrect|wrong|false)\b|n['’]t\b");
+        let kept = |(letter, rest): (char, &str)| {
+            let comment = self.own_text(letter, rest).unwrap_or(rest);
+            (!rejection.is_match(comment)).then_some(letter)
+        };
+        inline.chain(lines.map_while(|line| self.listed_in(line))).map(kept).collect()
+    }
+
+    /// The label that starts a line of a list, and what follows.
+    fn listed_in<'t>(&self, line: &'t str) -> Option<(char, &'t str)> {
+        let line = line.trim_start_matches([' ', '\t', '•', '-']);
+        self.letter_at(line).filter(|_| pattern!(r"^\(?[A-Za-z]([.):]|\s*$)").is_match(line))
+    }
+
+    /// "The common treatments are A and B."
+    fn after_a_verb(&self, passage: &str, several: bool) -> Option<Letters> {
+        let verb = pattern!(r"^[^.,\n]*?\b(is|are|includes?)\b\s*:?\s*").find(passage)?;
+        let rest = &passage[verb.end()..];
+        let is_listing = !NEGATION.is_match(verb.as_str()) && self.letter_at(rest).is_some();
+        is_listing.then(|| self.read(rest, Place::Announced, several))?
+    }
+
+    /// "Sewing (B) and clipping (C)", unless the sentence rejects any.
+    fn cited_in(&self, sentence: &str) -> Option<Letters> {
+        let labels = pattern!(r"\s\(((?i:option) )?[A-Za-z]\)").find_iter(sentence);
+        let letters: Letters = labels
+            .filter_map(|label| self.letter_at(label.as_str().trim_start().trim_start_matches('(')))
+            .map(|found| found.0)
+            .collect();
+        (!letters.is_empty() && !denies(sentence)).then_some(letters)
     }
 
     /// A list such as "A, C and D" or "(a) Clip, (b) Cut" at the start of `text`, and what follows.
@@ -155,8 +203,10 @@ impl Choices {
         let (letter, rest) = (written.to_ascii_uppercase(), &text[found.get(0)?.end()..]);
         let ends_here = pattern!(r"^(\s*$|\s*[,;:&/!+}]|\.(\s|$)|\s+[-–—(]|\s+[A-Z]\s*($|[A-Z]\b)"
             r"|\s+(and|or|because|since|as|is|which)\b)");
+        let is_article =
+            written == 'a' && rest.starts_with(" (") && self.own_text(letter, rest).is_none();
         let is_label = found.get(1).or(found.get(3)).is_some()
-            || ends_here.is_match(rest)
+            || ends_here.is_match(rest) && !is_article
             || written == letter && rest.starts_with(' ') && self.own_text(letter, rest).is_some();
         // Where the options could not be found, any letter may be one.
         let exists = index_of(letter).is_some_and(|at| self.0.is_empty() || at < self.0.len());
@@ -221,9 +271,7 @@ impl Choices {
                 letters.insert(letter);
             }
         }
-        let is_denied =
-            NEGATION.is_match(&said) || pattern!(r" (no|non|or|without) ").is_match(&said);
-        (!letters.is_empty() && !is_denied).then_some(letters)
+        (!letters.is_empty() && !denies(&said)).then_some(letters)
     }
 
     fn mentions_a_label(&self, text: &str) -> bool {
@@ -241,6 +289,10 @@ impl Choices {
         text.lines()
             .any(|line| self.letter_at(line.trim_start()).is_some() && NEGATION.is_match(line))
     }
+}
+
+fn denies(text: &str) -> bool {
+    NEGATION.is_match(text) || pattern!(r" (no|non|or|without|unlike|than|except) ").is_match(text)
 }
 
 fn index_of(letter: char) -> Option<usize> {

@@ -63,6 +63,8 @@ fn the_answer_is_found_however_it_is_put() {
         "The answer is B. This answer is based on a needle. A wrong answer is C.",
         "The answer is B. A needle is visible.",
         "The answer is a suturing step.",
+        "The answer is sewing (B).",
+        "Final answer: The action shown is (b).",
         "## Final Answer\n\nB",
         "A is tempting, but\n\nB",
         "A needle is held. Therefore, the most likely action is B. Suturing.",
@@ -98,6 +100,10 @@ fn an_article_or_a_letter_in_the_reasoning_is_never_the_answer() {
         "Answer: A/B",
         "Answer: A, B",
         "The answer is (z).",
+        "The answer is a (blunt) grasper.",
+        "The answer is something sharper than (a).",
+        "The answer is sewing (b) or pulling (a).",
+        "Answer: the tool is a grasper.",
         "The answer is B. Hmm. Final answer: I cannot tell.",
         "The least likely is C, so the worst fit is not clear.",
         "The most likely action is (a), but the tissue is slack. Let me look again",
@@ -120,10 +126,14 @@ fn several_options_are_read_as_a_set() {
         "A) Retraction, B) Suturing, E) Clip",
         "Therefore, the steps are:\n\nA. Retraction\nB. Suturing\nE. Clip\n\nC is absent.",
         "Answer: retraction, suturing and a clip",
+        "The answers are A) pulling, B) sewing, and E) clipping.",
+        "So they are:\n\nA. It pulls.\n\nB. It sews.\n\nE. It clips.\n\nThat is all.",
+        "Answer: A, B, E\nC. is not seen.",
     ] {
         assert_eq!(several(&actions(), reply).as_deref(), Some("ABE"), "{reply}");
     }
     assert_eq!(several(&actions(), "Answer: B, a needle is seen").as_deref(), Some("B"));
+    assert_eq!(several(&actions(), "So they are:\nA. It pulls.\n\nB. This is not seen."), None);
 }
 
 #[test]
@@ -157,6 +167,8 @@ fn the_real_replies_of_healthgpt_are_read() {
     let reply = |index: usize| &cot.iter().find(|record| record.0 == index).unwrap().1;
     for (index, letters) in [
         (7, "B"),
+        (14, "C"),
+        (22, "ABCE"),
         (37, "C"),
         (38, "B"),
         (46, "B"),
@@ -177,14 +189,16 @@ fn the_real_replies_of_healthgpt_are_read() {
         (261, "ABCH"),
         (274, "B"),
         (294, "D"),
+        (361, "ABCDEF"),
         (367, "A"),
         (378, "B"),
+        (379, "A"),
         (396, "B"),
     ] {
         assert_eq!(several(&unknown, reply(index)).as_deref(), Some(letters), "{}", reply(index));
     }
     // "The diagnosis is a corneal ulcer", "either B or D", and the like.
-    for index in [6, 14, 230, 244, 273, 285, 345, 368, 392] {
+    for index in [6, 230, 244, 273, 285, 345, 368, 392] {
         assert_eq!(unknown.one(reply(index)), None, "{}", reply(index));
     }
     for (index, truth) in [(10, true), (20, false), (23, true), (86, true), (280, false)] {

@@ -45,8 +45,9 @@ pub(super) fn answer<T>(reply: &str, read: impl Fn(&str, Place) -> Option<T>) ->
     let second_thoughts = pattern!(r"(?i)\b(wait|actually|instead|on second|unsure|not sure|"
         r"(cannot|can['’]t|unable to) (tell|say|decide|determine|answer))\b");
     let stands = |passage: &&str| !second_thoughts.is_match(passage);
-    let conclusion = pattern!(r"(?i)\b(therefore|thus|hence|so|most likely|most appropriate|"
-        r"the likely|best|final)\b[^.\n:]*?\b(is|are|be)\b( most likely)?\s*:?\s*");
+    let conclusion = pattern!(r"(?i)\b(therefore|thus|hence|so|best|final|the likely|"
+        r"most (likely|probable|appropriate|suitable|relevant|accurate))\b"
+        r"[^.\n:]*?\b(is|are|be)\b( most likely)?\s*:?\s*");
     let concluded = |found: regex::Match| {
         let before = reply[..found.end()].trim_end().rsplit(['.', '\n']).next()?;
         let passage = Some(&reply[found.end()..]).filter(stands)?;

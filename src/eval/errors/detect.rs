@@ -12,7 +12,7 @@ use crate::Result;
 use crate::eval::cases::MOST_CARDS;
 use crate::eval::evidence::{self, Evidence};
 use crate::eval::pictures::{FRAMES_PER_CARD, Still, THUMBNAIL_SIDE};
-use crate::eval::report::{Bar, Card, Report, Table, Timeline, Tone};
+use crate::eval::report::{Bar, Card, Report, Table, Timeline, Tone, counted};
 use crate::eval::run::{ANSWERS, Finished, Run, RunOptions};
 use crate::media::{Input, ReadOptions, atomic};
 use crate::monitor::Monitor;
@@ -143,7 +143,8 @@ impl<'a> Detection<'a> {
         events: &[Event],
         unanswered: &[[f64; 2]],
     ) -> Result<Report> {
-        let caption = format!("{} possible errors found by {}", events.len(), found.method);
+        let errors = counted(events.len(), "possible error", "possible errors");
+        let caption = format!("{errors} found by {}", found.method);
         let mut table = Table::new(&caption, ["class", "start", "end", "clips"]);
         for Event { class, window, clips, .. } in events {
             table.push([
@@ -171,9 +172,9 @@ impl<'a> Detection<'a> {
                 unanswered.iter().map(|&w| bar(w, Tone::Doubtful, None)).collect(),
             ));
             notes.push(format!(
-                "{} stretches have no answer for some class (unreadable replies, failed requests, or frames \
+                "Some class has no answer in {} (unreadable replies, failed requests, or frames \
                  outside the body), which is not the same as no error.",
-                unanswered.len()
+                counted(unanswered.len(), "stretch", "stretches")
             ));
         }
 

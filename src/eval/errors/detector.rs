@@ -12,6 +12,7 @@ use super::score::Prediction;
 use crate::Result;
 use crate::eval::evidence::{self, Evidence};
 use crate::eval::pictures::{self, Footage};
+use crate::eval::report::counted;
 use crate::eval::run::{Item, Outcome, Phase, Run, RunOptions};
 use crate::eval::texts::{Texts, built_in};
 use crate::llm::Client;
@@ -105,10 +106,12 @@ impl<'a> Detector<'a> {
         let (classes, agents) = (self.classes.len(), self.options.method.requests_per_class());
         let repeated = if runs > 1 { format!(" x {runs} runs") } else { String::new() };
         format!(
-            "{} requests in all: {clips} clips x {classes} classes x {agents} agents{repeated}, \
-             each with up to {} frames",
-            clips * classes * agents * runs,
-            self.options.frames
+            "{} in all: {} x {} x {}{repeated}, each with up to {}",
+            counted(clips * classes * agents * runs, "request", "requests"),
+            counted(clips, "clip", "clips"),
+            counted(classes, "class", "classes"),
+            counted(agents, "agent", "agents"),
+            counted(self.options.frames, "frame", "frames"),
         )
     }
 

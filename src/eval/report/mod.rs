@@ -160,6 +160,11 @@ impl fmt::Display for Report {
     }
 }
 
+/// Such as "1 reply" and "2 replies".
+pub(crate) fn counted(count: usize, one: &str, several: &str) -> String {
+    format!("{count} {}", if count == 1 { one } else { several })
+}
+
 /// Dotted names and their values, without those that are not set.
 fn flattened(name: &str, value: &Value) -> Vec<(String, String)> {
     match value {

@@ -21,7 +21,7 @@ use sha2::{Digest, Sha256};
 pub(crate) use self::calls::Calls;
 use self::journal::{Journal, Key};
 use self::manifest::Manifest;
-use super::report::{Report, Turn};
+use super::report::{Report, Turn, counted};
 use crate::llm::{Client, Usage};
 use crate::media::atomic;
 use crate::{Error, Result};
@@ -42,7 +42,7 @@ pub(crate) struct RunOptions {
     /// Ask everything N times, and give the mean and deviation
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = count_up_to(100))]
     pub runs: usize,
-    /// How many requests may be under way at once
+    /// How many items may be under way at once
     #[arg(long, value_name = "N", default_value_t = 4, value_parser = count_up_to(256))]
     pub concurrency: usize,
     /// Score what RUN holds and ask nothing; no server is needed
@@ -247,11 +247,13 @@ impl Run {
     /// Writes `metrics.json` (`metrics` with the totals under `run`), `report.html` and the CSVs.
     pub(crate) fn finish(self, mut metrics: Value, report: &Report) -> Result<Finished> {
         let Totals { items, failed, requests, cut_off, usage, request_seconds } = self.totals;
-        let mut cost = format!("{items} items in {:.1} s", self.start.elapsed().as_secs_f64());
+        let all = counted(items, "item", "items");
+        let mut cost = format!("{all} in {:.1} s", self.start.elapsed().as_secs_f64());
         if requests + failed > 0 {
             cost = format!(
-                "{items} items, {failed} failed. {requests} replies ({} new, {cut_off} cut off) \
+                "{all}, {failed} failed. {} ({} new, {cut_off} cut off) \
                  took {request_seconds:.1} s, {} prompt tokens and {} completion tokens",
+                counted(requests, "reply", "replies"),
                 self.journal.new_replies(),
                 usage.prompt_tokens,
                 usage.completion_tokens,
@@ -266,7 +268,7 @@ impl Run {
         let cost = if items > 0 { format!("{cost}.\n") } else { String::new() };
         let summary = format!("{report}{cost}Report: {}", page.display());
         let status = self.first_failure.as_ref().map_or(Ok(()), |first| {
-            let cause = format!("{failed} of {items} items have no answer (the first: {first})");
+            let cause = format!("no answer for {failed} of {all} (the first: {first})");
             let remedy = match self.options.score_only {
                 true => "Run without --score-only to ask for them",
                 false => "Run the same command again to retry only those",
