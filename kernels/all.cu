@@ -5,4 +5,5 @@
 #include "filter.cu"
 #include "gaps.cu"
 #include "lift.cu"
+#include "relax.cu"
 #include "steady.cu"

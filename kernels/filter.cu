@@ -42,8 +42,8 @@ KERNEL filter(FilterParameters p, const float* __restrict__ maps, const Pixel* _
 
     const float shift_x = pixel.x - float(x), shift_y = pixel.y - float(y);
     const bool whole = all_known(top) && all_known(middle) && all_known(bottom);
-    const bool fitted = p.subpixel && whole && fabsf(shift_x) <= 0.5f && fabsf(shift_y) <= 0.5f;
+    const bool outside = p.subpixel && fmaxf(fabsf(shift_x), fabsf(shift_y)) > 0.5f;
     const float mean = dot(top + middle + bottom, {1.0f, 1.0f, 1.0f}) / 9.0f;
     const float plane = mean + (across * shift_x + down * shift_y) / 8.0f;
-    depths[index] = !kept ? 0.0f : fitted && plane > 0.0f ? plane : middle.y;
+    depths[index] = !kept || outside ? 0.0f : p.subpixel && whole && plane > 0.0f ? plane : middle.y;
 }

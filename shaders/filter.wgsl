@@ -49,7 +49,8 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
 
     let shift = pixel - vec2f(cell);
     let whole = all(min(top, min(middle, bottom)) > vec3f(0.0));
-    let fitted = p.subpixel != 0 && whole && all(abs(shift) <= vec2f(0.5));
+    let fitted = p.subpixel != 0 && whole;
+    let outside = p.subpixel != 0 && any(abs(shift) > vec2f(0.5));
     let plane = dot(top + middle + bottom, vec3f(1.0)) / 9.0 + (across * shift.x + down * shift.y) / 8.0;
-    depths[index] = select(0.0, select(middle.y, plane, fitted && plane > 0.0), kept);
+    depths[index] = select(0.0, select(middle.y, plane, fitted && plane > 0.0), kept && !outside);
 }

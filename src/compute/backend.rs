@@ -29,6 +29,9 @@ pub(super) trait Backend {
     /// Waits for all work so far, for timing.
     fn finish(&self) -> Result<()>;
 
+    /// The seconds that a copy of `bytes` takes within the device's memory, at best.
+    fn time_copy(&self, bytes: usize) -> Result<f64>;
+
     /// The depth at `pixels` (`[map][point]`), or 0 where it is unknown or too steep.
     /// The maps have one size.
     fn filter(
@@ -67,6 +70,16 @@ pub(super) trait Backend {
         groups: &Self::Buffer<'_, [u32; 2]>,
         settings: Carry,
         state: f32,
+    ) -> Result<Self::Buffer<'static, Control>>;
+
+    /// Draws each control that has a stencil toward the motion that its neighbours suggest, the
+    /// more the further beyond `tolerance` it is from that. `width` is the controls per key.
+    fn relax(
+        &self,
+        controls: &Self::Buffer<'_, Control>,
+        stencils: &Self::Buffer<'_, Stencil>,
+        width: usize,
+        tolerance: f32,
     ) -> Result<Self::Buffer<'static, Control>>;
 
     /// Ties each seed to its nearest controls. `batches` cover the seeds in order. `parts` is
@@ -154,6 +167,20 @@ impl Eye {
     }
 }
 
+/// How a control's motion since its `home` key follows from that of the controls around it.
+#[repr(C)]
+#[derive(Debug, Clone, Copy, PartialEq, Pod, Zeroable)]
+pub(crate) struct Stencil {
+    pub home: u32,
+    pub controls: [u32; Stencil::SIZE],
+    /// They add up to 1, or are all 0 to leave the control alone.
+    pub weights: [f32; Stencil::SIZE],
+}
+
+impl Stencil {
+    pub(crate) const SIZE: usize = 16;
+}
+
 /// A pixel that becomes a dense point.
 #[repr(C)]
 #[derive(Debug, Clone, Copy, PartialEq, Pod, Zeroable)]
@@ -199,8 +226,8 @@ pub(crate) struct Moved {
 pub(crate) struct Filter {
     pub limit: f32,
     pub limit_per_depth: f32,
-    /// Fit a plane to the nine pixels around the exact position. Otherwise the position is
-    /// truncated and one pixel is read, as in the paper.
+    /// Fit a plane to the nine pixels around the exact position, which must be in the picture.
+    /// Otherwise the position is truncated and clamped, and one pixel is read, as in the paper.
     pub subpixel: bool,
 }
 
@@ -244,6 +271,15 @@ pub(crate) struct Carry {
 impl Carry {
     /// Larger groups are thinned evenly to this many neighbours.
     pub(super) const MOST_DONORS: usize = 1024;
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Relax<'a> {
+    /// For the first controls, in order.
+    pub stencils: &'a [Stencil],
+    /// In depth units.
+    pub tolerance: f32,
+    pub rounds: usize,
 }
 
 #[derive(Debug, Clone, Copy)]

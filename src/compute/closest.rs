@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use super::Tree;
 use super::backend::{Backend, Gap, Side};
 use super::profile::Profile;
+use super::tree::Spot;
 use crate::Result;
 
 const BOUNDARY_SHARE: f64 = 0.02;
@@ -23,7 +24,11 @@ pub(super) fn closest_pairs(
     profile: &Profile,
     sets: &[&[[f32; 3]]],
 ) -> Result<Vec<Option<Closest>>> {
-    let trees: Vec<Tree> = sets.par_iter().map(|set| Tree::new(set.iter().copied())).collect();
+    let points: usize = sets.iter().map(|set| set.len()).sum();
+    let trees: Vec<Tree> =
+        profile.step(on, "trees", points * size_of::<([f32; 3], Spot)>(), || {
+            Ok(sets.par_iter().map(|set| Tree::new(set.iter().copied())).collect())
+        })?;
     let pairs = || (0..sets.len()).flat_map(|a| (a + 1..sets.len()).map(move |b| (a, b)));
     let both_present = |&(a, b): &(usize, usize)| trees[a].len() > 0 && trees[b].len() > 0;
     let sides: Vec<Side> = pairs()

@@ -1,7 +1,7 @@
-//! From tracks and depth to moving dense points, with one read-back at the end.
+//! From tracks and depth to moving dense points. Only those points are read back.
 
 use super::backend::{
-    Backend, Batch, Bind, Binding, Carry, Control, Eye, Filter, Lift, Moved, Seed, Steady,
+    Backend, Batch, Bind, Binding, Carry, Control, Eye, Filter, Lift, Moved, Relax, Seed, Steady,
 };
 use super::profile::Profile;
 use crate::Result;
@@ -9,6 +9,8 @@ use crate::geometry::{Camera, Grid};
 
 /// Nine depths, the position and the result.
 const FILTER_BYTES: usize = 9 * 4 + 8 + 4;
+/// A position and its flag.
+const POINT_BYTES: usize = 3 * 4 + 1;
 
 /// Everything that moves a window's dense points. Controls are numbered tracks first, then `given`.
 #[derive(Debug, Clone, Copy)]
@@ -31,14 +33,16 @@ pub(crate) struct Deformation<'a> {
     pub groups: &'a [[u32; 2]],
     /// `[Batch::parts_row][control]`. Not read for seeds whose part is 0.
     pub parts: &'a [u32],
-    pub seeds: &'a [Seed],
-    pub batches: &'a [Batch],
     pub filter: Filter,
     pub lift: Lift,
     pub steady: Steady,
     pub carry: Option<Carry>,
+    pub relax: Option<Relax<'a>>,
     pub bind: Bind,
 }
+
+/// Moves seeds with controls that stay on the device. The batches cover the seeds in order.
+pub(crate) type Mover<'a> = dyn Fn(&[Seed], &[Batch]) -> Result<Moved> + 'a;
 
 pub(super) fn filtered_depth(
     on: &impl Backend,
@@ -55,16 +59,23 @@ pub(super) fn filtered_depth(
     })
 }
 
-pub(super) fn deform(on: &impl Backend, profile: &Profile, job: &Deformation) -> Result<Moved> {
-    if job.seeds.is_empty() {
-        return Ok(Moved::default());
-    }
+pub(super) fn deform<T>(
+    on: &impl Backend,
+    profile: &Profile,
+    job: &Deformation,
+    work: &impl Fn(&Mover) -> Result<T>,
+) -> Result<T> {
     let (samples, keys) = (job.pixels.len(), job.keys.len());
     let width = samples / job.cameras.len() + job.given.len() / keys;
     if width == 0 {
         // Kernels may read control 0 with no weight, so there must be one.
         let given = vec![Control::DROPPED; keys];
-        return deform(on, profile, &Deformation { given: &given, groups: &[[0, 1]], ..*job });
+        return deform(
+            on,
+            profile,
+            &Deformation { given: &given, groups: &[[0, 1]], ..*job },
+            work,
+        );
     }
     let control_bytes = keys * width * size_of::<Control>();
     let eyes: Vec<Eye> = job.cameras.iter().map(Eye::new).collect();
@@ -90,13 +101,25 @@ pub(super) fn deform(on: &impl Backend, profile: &Profile, job: &Deformation) ->
             })?;
         }
     }
+    if let Some(Relax { stencils, tolerance, rounds }) = job.relax {
+        let (bytes, stencils) = (size_of_val(stencils) + 2 * control_bytes, on.upload(stencils)?);
+        for _ in 0..rounds {
+            steadied.controls = profile.step(on, "relax", bytes, || {
+                on.relax(&steadied.controls, &stencils, width, tolerance)
+            })?;
+        }
+    }
 
-    let points = job.seeds.len();
     let parts = on.upload(job.parts)?;
-    let bindings = profile.step(on, "bind", points * size_of::<(Seed, Binding)>(), || {
-        on.bind(&on.upload(job.seeds)?, job.batches, &steadied, &parts, &eyes, job.bind)
-    })?;
-    profile.step(on, "blend", points * (size_of::<Binding>() + 13 * job.wanted_keys), || {
-        on.blend(&bindings, &steadied, job.wanted_keys)
+    work(&|seeds, batches| {
+        if seeds.is_empty() {
+            return Ok(Moved::default());
+        }
+        let bindings =
+            profile.step(on, "bind", seeds.len() * size_of::<(Seed, Binding)>(), || {
+                on.bind(&on.upload(seeds)?, batches, &steadied, &parts, &eyes, job.bind)
+            })?;
+        let bytes = seeds.len() * (size_of::<Binding>() + POINT_BYTES * job.wanted_keys);
+        profile.step(on, "blend", bytes, || on.blend(&bindings, &steadied, job.wanted_keys))
     })
 }

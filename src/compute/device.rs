@@ -5,11 +5,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde::Serialize;
 
-use super::backend::{Filter, Moved};
+use super::backend::{Backend, Filter};
 use super::cpu::Cpu;
 use super::gpu::{Cuda, Facts, Gpu, Wgpu};
 use super::profile::{Profile, Step, Traffic};
-use super::{Closest, Deformation, closest, deform};
+use super::{Closest, Deformation, Mover, closest, deform};
 use crate::geometry::Grid;
 use crate::monitor::Monitor;
 use crate::{Error, Result};
@@ -191,6 +191,11 @@ impl Device {
         (result, self.profile.record(false))
     }
 
+    /// Bytes read and written per second, in copies of `bytes` within the device's own memory.
+    pub(crate) fn bandwidth(&self, bytes: usize) -> Result<f64> {
+        run!(self, on => on.time_copy(bytes).map(|seconds| 2.0 * bytes as f64 / seconds))
+    }
+
     /// The depth at `pixels` (`[map][point]`), or 0 where it is unknown or too steep.
     pub(crate) fn filtered_depth(
         &self,
@@ -201,9 +206,14 @@ impl Device {
         run!(self, on => deform::filtered_depth(on, &self.profile, maps, pixels, settings))
     }
 
-    /// Lifts the tracks and moves the dense points with them.
-    pub(crate) fn deform(&self, job: &Deformation) -> Result<Moved> {
-        run!(self, on => deform::deform(on, &self.profile, job))
+    /// Lifts the tracks to controls, and lets `work` move dense points with them.
+    /// If the CPU takes over from a GPU that fails, `work` runs again.
+    pub(crate) fn deform<T>(
+        &self,
+        job: &Deformation,
+        work: impl Fn(&Mover) -> Result<T>,
+    ) -> Result<T> {
+        run!(self, on => deform::deform(on, &self.profile, job, &work))
     }
 
     /// Where two sets of points are nearest; `None` if either has no finite point.

@@ -16,12 +16,15 @@ mod tests;
 mod tree;
 
 pub(crate) use backend::{
-    Batch, Bind, Carry, Control, Filter, Lift, Moved, Seed, Sighting, Steady,
+    Batch, Bind, Carry, Control, Filter, Lift, Moved, Relax, Seed, Sighting, Steady, Stencil,
 };
 pub(crate) use closest::Closest;
-pub(crate) use deform::Deformation;
+pub(crate) use cpu::zeros;
+pub(crate) use deform::{Deformation, Mover};
 pub use device::BackendChoice;
 pub(crate) use device::{BackendStatus, Device, diagnose};
 pub(crate) use profile::{Step, Traffic};
 pub(crate) use quadratic::Quadratic;
+#[cfg(all(test, target_os = "linux"))]
+pub(crate) use tests::stand_in::StandIn;
 pub(crate) use tree::Tree;

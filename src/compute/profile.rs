@@ -23,6 +23,24 @@ pub(crate) struct Traffic {
     pub downloads: usize,
 }
 
+impl Traffic {
+    pub(crate) fn since(self, earlier: Self) -> Self {
+        Self {
+            launches: self.launches - earlier.launches,
+            uploads: self.uploads - earlier.uploads,
+            downloads: self.downloads - earlier.downloads,
+        }
+    }
+}
+
+/// The shortest of a few runs. The first one also pays for fresh memory.
+pub(super) fn fastest(mut work: impl FnMut() -> Result<()>) -> Result<f64> {
+    (0..6).try_fold(f64::INFINITY, |best, _| {
+        let start = Instant::now();
+        work().map(|()| best.min(start.elapsed().as_secs_f64()))
+    })
+}
+
 /// Records steps once started. Recording waits for the device after each, so it is off by default.
 #[derive(Debug, Default)]
 pub(super) struct Profile(Mutex<Option<Vec<Step>>>);

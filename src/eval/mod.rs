@@ -3,6 +3,7 @@
 // The runner and the report.
 pub(crate) mod report;
 pub(crate) mod run;
+pub(crate) mod speed;
 mod template;
 
 // What the benchmarks of reasoning share.

@@ -101,7 +101,8 @@ Work prepare(void (*kernel)(Parameters, Pointers...), void** arguments) {
 using Function = Work (*)(void**);
 #define ENTRY(name) {#name, [](void** arguments) { return prepare(name, arguments); }}
 const std::map<std::string, Function> FUNCTIONS = {
-    ENTRY(bind), ENTRY(blend), ENTRY(carry), ENTRY(filter), ENTRY(gaps), ENTRY(lift), ENTRY(steady),
+    ENTRY(bind), ENTRY(blend), ENTRY(carry), ENTRY(filter), ENTRY(gaps), ENTRY(lift), ENTRY(relax),
+    ENTRY(steady),
 };
 
 }  // namespace
@@ -152,6 +153,12 @@ API cuMemcpyDtoHAsync_v2(char* to, const char* from, size_t bytes, void*) {
     enqueue([=] { std::memcpy(to, from, bytes); });
     if (!holds(pinned, to, bytes)) run_until(queued);
     return OK;
+}
+
+API cuMemcpyDtoDAsync_v2(char* to, const char* from, size_t bytes, void*) {
+    IN_CONTEXT;
+    if (!holds(on_device, to, bytes) || !holds(on_device, from, bytes)) return INVALID;
+    return enqueue([=] { std::memcpy(to, from, bytes); }), OK;
 }
 
 API cuModuleLoadData(void** module, const char* ptx) { IN_CONTEXT; return module_text = ptx, *module = &module_text, OK; }

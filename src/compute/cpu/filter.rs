@@ -78,11 +78,13 @@ impl Patches {
             let down = (g - a) + 2.0 * (h - b) + (i - c);
             let limit = settings.limit + settings.limit_per_depth * e;
             let (x, y) = (self.shifts[0][point], self.shifts[1][point]);
-            let finite = (x.abs() < f32::INFINITY) & (y.abs() < f32::INFINITY);
-            let kept = finite & ((across * across + down * down).sqrt() <= limit);
+            // Not NaN or infinite, and for an exact position not outside the picture.
+            let reach = if settings.subpixel { 0.5 } else { f32::MAX };
+            let placed = (x.abs() <= reach) & (y.abs() <= reach);
+            let kept = placed & ((across * across + down * down).sqrt() <= limit);
 
             let whole = a.min(b).min(c).min(d).min(e).min(f).min(g).min(h).min(i) > 0.0;
-            let fitted = settings.subpixel & whole & (x.abs() <= 0.5) & (y.abs() <= 0.5);
+            let fitted = settings.subpixel & whole;
             let plane = (a + b + c + d + e + f + g + h + i) / 9.0 + (across * x + down * y) / 8.0;
             let value = if fitted & (plane > 0.0) { plane } else { e };
             *depth = if kept { value } else { 0.0 };

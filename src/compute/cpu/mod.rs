@@ -6,16 +6,19 @@ mod carry;
 mod filter;
 mod gaps;
 mod lift;
+mod relax;
 mod search;
 mod steady;
 
 use std::borrow::Cow;
 
-use super::Tree;
+use rayon::prelude::*;
+
 use super::backend::{
     Backend, Batch, Bind, Binding, Carry, Control, Eye, Filter, Gap, Lift, Moved, Record, Seed,
-    Side, Steadied, Steady,
+    Side, Steadied, Steady, Stencil,
 };
+use super::{Tree, profile};
 use crate::Result;
 use crate::geometry::Grid;
 
@@ -42,6 +45,18 @@ impl Backend for Cpu {
 
     fn finish(&self) -> Result<()> {
         Ok(())
+    }
+
+    fn time_copy(&self, bytes: usize) -> Result<f64> {
+        let (mut from, mut to) = (zeros::<u8>(bytes), zeros::<u8>(bytes));
+        from.fill(1);
+        let share = bytes.div_ceil(rayon::current_num_threads());
+        profile::fastest(|| {
+            let pieces = to.par_chunks_mut(share).zip(from.par_chunks(share));
+            pieces.for_each(|(to, from)| to.copy_from_slice(from));
+            std::hint::black_box(&mut to);
+            Ok(())
+        })
     }
 
     fn filter(
@@ -87,6 +102,16 @@ impl Backend for Cpu {
         Ok(carry::run(controls, groups, settings, state).into())
     }
 
+    fn relax(
+        &self,
+        controls: &Self::Buffer<'_, Control>,
+        stencils: &Self::Buffer<'_, Stencil>,
+        width: usize,
+        tolerance: f32,
+    ) -> Result<Self::Buffer<'static, Control>> {
+        Ok(relax::run(controls, stencils, width, tolerance).into())
+    }
+
     fn bind(
         &self,
         seeds: &Self::Buffer<'_, Seed>,
@@ -114,7 +139,7 @@ impl Backend for Cpu {
 }
 
 /// A table of zeros that the system fills only as it is written, on the threads that write it.
-fn zeros<T: bytemuck::Zeroable>(length: usize) -> Vec<T> {
+pub(crate) fn zeros<T: bytemuck::Zeroable>(length: usize) -> Vec<T> {
     let table = bytemuck::zeroed_vec::<T>(length);
     #[cfg(target_os = "linux")]
     {

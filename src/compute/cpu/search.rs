@@ -44,6 +44,17 @@ impl Tree {
         distances
     }
 
+    /// Each query's `K` nearest points, by their place among those that the tree was built from.
+    pub(crate) fn neighbours<const K: usize>(&self, queries: &[[f32; 3]]) -> Vec<[Option<u32>; K]> {
+        let mut all = Vec::with_capacity(queries.len());
+        self.search::<K>(queries, f32::MAX, |_, Nearest { squared, indices }| {
+            all.push(std::array::from_fn(|rank| {
+                (squared[rank] < f32::MAX).then_some(indices[rank])
+            }));
+        });
+        all
+    }
+
     /// Calls `found` for each query in turn with its nearest points strictly within the bound.
     pub(super) fn search<const K: usize>(
         &self,

@@ -146,6 +146,10 @@ impl Driver for Cuda {
         self.receive(memory, bytes).map_err(failed)
     }
 
+    fn copy(&self, from: &CudaSlice<u8>, to: &mut CudaSlice<u8>) -> Result<()> {
+        self.stream.memcpy_dtod(from, to).map_err(failed)
+    }
+
     fn launch(
         &self,
         kernel: Kernel,

@@ -10,6 +10,7 @@ mod cuda;
 mod filter;
 mod gaps;
 mod lift;
+mod relax;
 mod steady;
 mod wgpu;
 
@@ -21,9 +22,9 @@ pub(super) use self::wgpu::Wgpu;
 use super::Tree;
 use super::backend::{
     Backend, Batch, Bind, Binding, Carry, Control, Eye, Filter, Gap, Lift, Moved, Record, Seed,
-    Side, Steadied, Steady,
+    Side, Steadied, Steady, Stencil,
 };
-use super::profile::Traffic;
+use super::profile::{self, Traffic};
 use crate::geometry::Grid;
 use crate::{Error, Result};
 
@@ -32,7 +33,7 @@ const THREADS: usize = 128;
 /// The most blocks along one side of a launch that every driver takes.
 const MOST_BLOCKS: usize = 65_535;
 /// A binding must hold at least one record, even if none is read.
-const LEAST_BYTES: usize = 64;
+const LEAST_BYTES: usize = 256;
 /// Tables that can be cut up go through buffers of this size, so small GPUs can take long clips.
 const PIECE_BYTES: usize = 128 << 20;
 
@@ -45,17 +46,26 @@ pub(super) enum Kernel {
     Lift,
     Steady,
     Carry,
+    Relax,
     Bind,
     Blend,
     Gaps,
 }
 
 impl Kernel {
-    const ALL: [Self; 7] =
-        [Self::Filter, Self::Lift, Self::Steady, Self::Carry, Self::Bind, Self::Blend, Self::Gaps];
+    const ALL: [Self; 8] = [
+        Self::Filter,
+        Self::Lift,
+        Self::Steady,
+        Self::Carry,
+        Self::Relax,
+        Self::Bind,
+        Self::Blend,
+        Self::Gaps,
+    ];
 
     fn name(self) -> &'static str {
-        ["filter", "lift", "steady", "carry", "bind", "blend", "gaps"][self as usize]
+        ["filter", "lift", "steady", "carry", "relax", "bind", "blend", "gaps"][self as usize]
     }
 }
 
@@ -84,6 +94,9 @@ pub(super) trait Driver {
 
     /// Waits for earlier work and reads from the start.
     fn read(&self, memory: &Self::Memory, bytes: &mut [u8]) -> Result<()>;
+
+    /// Both have the same size.
+    fn copy(&self, from: &Self::Memory, to: &mut Self::Memory) -> Result<()>;
 
     fn launch(
         &self,
@@ -207,6 +220,14 @@ impl<D: Driver> Backend for Gpu<D> {
         self.driver.finish()
     }
 
+    fn time_copy(&self, bytes: usize) -> Result<f64> {
+        let (from, mut to) = (self.upload(&vec![1u8; bytes])?, self.allocate::<u8>(bytes)?);
+        profile::fastest(|| {
+            self.driver.copy(&from.memory, &mut to.memory)?;
+            self.driver.finish()
+        })
+    }
+
     fn filter(
         &self,
         maps: &[&Grid<f32>],
@@ -246,6 +267,16 @@ impl<D: Driver> Backend for Gpu<D> {
         state: f32,
     ) -> Result<Self::Buffer<'static, Control>> {
         carry::run(self, controls, groups, settings, state)
+    }
+
+    fn relax(
+        &self,
+        controls: &Self::Buffer<'_, Control>,
+        stencils: &Self::Buffer<'_, Stencil>,
+        width: usize,
+        tolerance: f32,
+    ) -> Result<Self::Buffer<'static, Control>> {
+        relax::run(self, controls, stencils, width, tolerance)
     }
 
     fn bind(

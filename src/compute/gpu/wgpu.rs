@@ -15,6 +15,7 @@ const SHADERS: [&str; Kernel::ALL.len()] = [
     include_str!("../../../shaders/lift.wgsl"),
     include_str!("../../../shaders/steady.wgsl"),
     include_str!("../../../shaders/carry.wgsl"),
+    include_str!("../../../shaders/relax.wgsl"),
     include_str!("../../../shaders/bind.wgsl"),
     include_str!("../../../shaders/blend.wgsl"),
     include_str!("../../../shaders/gaps.wgsl"),
@@ -166,6 +167,14 @@ impl Driver for Wgpu {
         mapped.recv().map_err(failed)?.map_err(failed)?;
         bytes.copy_from_slice(&staging.get_mapped_range(..).map_err(failed)?);
         Ok(())
+    }
+
+    fn copy(&self, from: &wgpu::Buffer, to: &mut wgpu::Buffer) -> Result<()> {
+        self.checked(|| {
+            let mut encoder = self.device.create_command_encoder(&Default::default());
+            encoder.copy_buffer_to_buffer(from, 0, to, 0, from.size());
+            self.queue.submit([encoder.finish()]);
+        })
     }
 
     fn launch(

@@ -20,6 +20,7 @@ pub(super) struct Job {
     pub keys: Vec<u32>,
     pub given: Vec<Control>,
     pub groups: Vec<[u32; 2]>,
+    pub stencils: Vec<Stencil>,
     pub parts: Vec<u32>,
     pub seeds: Vec<Seed>,
     pub batches: Vec<Batch>,
@@ -95,7 +96,13 @@ impl Job {
                 parts_row: index % 2,
             }
         };
+        let stencil = |track: usize| Stencil {
+            home: (track % keys.len()) as u32,
+            controls: std::array::from_fn(|rank| ((track + 3 * rank) % tracks) as u32),
+            weights: std::array::from_fn(|rank| (rank as f32 - 2.0) / 88.0),
+        };
         Self {
+            stencils: (0..tracks).map(stencil).collect(),
             depth,
             cameras: (0..frames).map(camera).collect(),
             pixels,
@@ -109,6 +116,10 @@ impl Job {
         }
     }
 
+    pub(super) fn moved(&self, on: &Device, job: &Deformation) -> Moved {
+        on.deform(job, |mover| mover(&self.seeds, &self.batches)).unwrap()
+    }
+
     pub(super) fn as_paper(&self) -> Deformation<'_> {
         Deformation {
             depth: &self.depth,
@@ -120,12 +131,11 @@ impl Job {
             given: &self.given,
             groups: &self.groups,
             parts: &self.parts,
-            seeds: &self.seeds,
-            batches: &self.batches,
             filter: PAPER,
             lift: Lift { jump: 0.1, forgiving: false },
             steady: Steady { across_ray: 0.0, along_ray: 0.0 },
             carry: None,
+            relax: None,
             bind: Bind { softening: 1e-8, anchored: false },
         }
     }
@@ -136,6 +146,7 @@ impl Job {
             lift: Lift { jump: 0.05, forgiving: true },
             steady: Steady { across_ray: 1.6, along_ray: 3.6 },
             carry: Some(Carry { reach: 0.005, tolerance: 0.004 }),
+            relax: Some(Relax { stencils: &self.stencils, tolerance: 0.003, rounds: 2 }),
             bind: Bind { softening: 2.5e-5, anchored: true },
             ..self.as_paper()
         }

@@ -4,7 +4,7 @@ mod jobs;
 mod oracles;
 #[cfg(target_os = "linux")]
 #[path = "../../../tests/cuda/stand_in.rs"]
-mod stand_in;
+pub(super) mod stand_in;
 mod twins;
 
 use std::process::Command;
@@ -49,7 +49,7 @@ fn cuda_is_the_cpus_twin() {
     assert!(std::env::var_os("LAP4D_IN_STAND_IN").is_none(), "the stand-in was not loaded");
     let mut again = Command::new(std::env::current_exe().unwrap());
     again.args(["cuda_is_the_cpus_twin", "--nocapture"]).env("LAP4D_IN_STAND_IN", "1");
-    let output = stand_in::StandIn::build().serve(&mut again).output().unwrap();
+    let output = StandIn::build().serve(&mut again).output().unwrap();
     let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
     assert!(output.status.success() && text.contains(PASSED), "{}: {text}", output.status);
 }

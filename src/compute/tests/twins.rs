@@ -11,6 +11,7 @@ const AGREEING: f64 = 0.998;
 /// `in_pieces` is the same backend with small buffers.
 pub(super) fn check(device: &Device, in_pieces: &Device) {
     check_traffic(device);
+    assert!(device.bandwidth(1 << 16).unwrap().is_normal());
     // Sizes of one, one past a block, one past a tile, past 32 keys, past one CUDA transfer.
     let jobs = [
         Job::new(Size::new(1, 1), 1, 1, 1, 0.0),
@@ -28,27 +29,22 @@ pub(super) fn check(device: &Device, in_pieces: &Device) {
                     .map(|on| on.filtered_depth(&maps, &job.pixels, filter).unwrap());
                 assert_agree("filter", &ours, &theirs);
             }
-            let without_controls = Deformation {
+            let bare = Deformation {
                 pixels: &[],
                 sightings: &[],
                 given: &[],
-                batches: &[],
+                relax: None,
                 ..job.as_default()
             };
-            let batches = [Batch {
-                seeds: 0..job.seeds.len(),
-                controls: 0..0,
-                frame: 0,
-                key: 0,
-                parts_row: 0,
-            }];
-            let jobs = [
-                job.as_paper(),
-                job.as_default(),
-                Deformation { batches: &batches, ..without_controls },
-            ];
-            for (name, job) in ["paper", "default", "no controls"].into_iter().zip(jobs) {
-                let [ours, theirs] = [&Device::cpu(), device].map(|on| on.deform(&job).unwrap());
+            let seeds = 0..job.seeds.len();
+            let all = [Batch { seeds, controls: 0..0, frame: 0, key: 0, parts_row: 0 }];
+            for (name, settings, batches) in [
+                ("paper", job.as_paper(), &job.batches[..]),
+                ("default", job.as_default(), &job.batches),
+                ("no controls", bare, &all),
+            ] {
+                let [ours, theirs] = [&Device::cpu(), device]
+                    .map(|on| on.deform(&settings, |mover| mover(&job.seeds, batches)).unwrap());
                 assert_agree(name, ours.positions.as_flattened(), theirs.positions.as_flattened());
                 let flags = |moved: &Moved| {
                     moved.observed.iter().map(|&seen| f32::from(seen)).collect::<Vec<_>>()
@@ -91,19 +87,15 @@ fn check_traffic(device: &Device) {
     let counted = |work: &dyn Fn()| {
         let before = device.traffic();
         work();
-        let after = device.traffic();
-        [
-            after.launches - before.launches,
-            after.uploads - before.uploads,
-            after.downloads - before.downloads,
-        ]
+        let Traffic { launches, uploads, downloads } = device.traffic().since(before);
+        [launches, uploads, downloads]
     };
     for job in [
         Job::new(Size::new(20, 20), 4, 9, 9, 0.0),
         Job::new(Size::new(200, 90), 40, 700, 3000, 0.0),
     ] {
-        assert_eq!(counted(&|| drop(device.deform(&job.as_paper()).unwrap())), [5, 9, 2]);
-        assert_eq!(counted(&|| drop(device.deform(&job.as_default()).unwrap())), [7, 10, 2]);
+        assert_eq!(counted(&|| drop(job.moved(device, &job.as_paper()))), [5, 9, 2]);
+        assert_eq!(counted(&|| drop(job.moved(device, &job.as_default()))), [9, 11, 2]);
     }
     assert_eq!(counted(&|| check_distances(device)), [1, 3, 1]);
 }

@@ -13,7 +13,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::Result;
-use crate::compute::{Batch, Device, Moved, Seed};
+use crate::compute::{Device, Moved, Seed};
 use crate::media::Clip;
 use crate::monitor::Monitor;
 use crate::scene::{Cloud, Geometry, Masks, Tracks};
@@ -92,12 +92,10 @@ pub(crate) fn build(
 fn assemble(
     clip: &Clip,
     seeds: &[Seed],
-    batches: &[Batch],
+    source_frame: Vec<u32>,
     moved: Moved,
     instance: Vec<i32>,
 ) -> Cloud {
-    let frames = |batch: &Batch| std::iter::repeat_n(batch.frame as u32, batch.seeds.len());
-    let source_frame: Vec<u32> = batches.iter().flat_map(frames).collect();
     let (source_pixel, colour) = (seeds.par_iter().zip(&source_frame).with_min_len(4096))
         .map(|(seed, &frame)| {
             let [x, y] = seed.pixel;

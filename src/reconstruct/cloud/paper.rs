@@ -76,7 +76,7 @@ pub(super) fn build(inputs: &Inputs) -> Result<(Cloud, Vec<u8>)> {
         always_seen = vec![Sighting::SEEN; tracks.visible.len()];
         &always_seen[..]
     };
-    let mut moved = device.deform(&Deformation {
+    let deformation = Deformation {
         depth: &geometry.depth,
         cameras: &geometry.cameras,
         pixels: &tracks.positions,
@@ -86,14 +86,14 @@ pub(super) fn build(inputs: &Inputs) -> Result<(Cloud, Vec<u8>)> {
         given: &[],
         groups: &[],
         parts: &control_parts,
-        seeds: &seeds,
-        batches: &batches,
         filter,
         lift: Lift { jump: limit(options.jump_filter, JUMP_LIMIT), forgiving: false },
         steady: Steady { across_ray: 0.0, along_ray: 0.0 },
         carry: None,
+        relax: None,
         bind: Bind { softening: SOFTENING, anchored: false },
-    })?;
+    };
+    let mut moved = device.deform(&deformation, |mover| mover(&seeds, &batches))?;
     // A blend of no controls is the origin.
     if moved.positions.iter().all(|position| *position == [0.0; 3]) {
         return Err(Error::bad_input(
@@ -107,7 +107,9 @@ pub(super) fn build(inputs: &Inputs) -> Result<(Cloud, Vec<u8>)> {
     let (instance, labels) = merge(in_middle, &seeds, &parts);
     moved.positions.truncate(timesteps * seeds.len());
     moved.observed.truncate(timesteps * seeds.len());
-    Ok((assemble(clip, &seeds, &batches, moved, instance), labels))
+    let frames = |batch: &Batch| std::iter::repeat_n(batch.frame as u32, batch.seeds.len());
+    let source_frame = batches.iter().flat_map(frames).collect();
+    Ok((assemble(clip, &seeds, source_frame, moved, instance), labels))
 }
 
 /// Numbers a frame's mask components from 1, and returns each lattice cell's number and each

@@ -38,6 +38,9 @@ pub(super) fn apply(
             } else if body.is_none() && !tissue_tracked {
                 observed.fill(false);
             } else {
+                if let Some(body) = body {
+                    body.keep_on_mask(job, key, positions);
+                }
                 look(job, rigid, patch.label, job.frames[key], positions, observed);
             }
         }

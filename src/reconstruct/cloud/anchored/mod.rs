@@ -4,11 +4,14 @@
 //! its tracks only correct. Every threshold is in pixels or relative to depth.
 
 mod body;
+mod coverage;
 mod flags;
 mod flicker;
+mod layers;
 mod mend;
 mod outlines;
 mod ownership;
+mod stencils;
 mod tissue;
 
 use std::ops::Range;
@@ -16,12 +19,15 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use self::body::Body;
+use self::coverage::Coverage;
 use self::flicker::Flicker;
+use self::layers::Layer;
 use self::outlines::{LabelSet, Outlines};
 use self::ownership::Ownership;
-use super::{Inputs, assemble};
+use self::tissue::View;
+use super::Inputs;
 use crate::Result;
-use crate::compute::{Batch, Bind, Carry, Control, Deformation, Filter, Lift, Seed};
+use crate::compute::{Batch, Bind, Carry, Control, Deformation, Filter, Lift, Mover, Relax, Seed};
 use crate::scene::Cloud;
 
 /// Pixels between dense points, unless the point budget asks for more.
@@ -36,8 +42,11 @@ const JUMP: f32 = 0.04;
 const CARRY_REACH: f32 = 0.01;
 /// ...how far from its neighbours' prediction a track may return after a slip...
 const RETURN_TOLERANCE: f32 = 0.015;
+/// ...how far a control may depart from its neighbours' motion before it is drawn in...
+const SCATTER: f32 = 0.002;
 /// ...and the distance within which a point's controls count equally, which averages their noise.
 const BIND_REACH: f32 = 0.01;
+const RELAX_ROUNDS: usize = 3;
 /// An object with fewer tracks cannot be followed by them alone.
 const LEAST_CONTROLS: usize = 3;
 
@@ -46,6 +55,7 @@ struct Job<'a> {
     inputs: Inputs<'a>,
     /// The frame of each timestep.
     frames: Vec<usize>,
+    scene_depth: f32,
     outlines: Outlines,
     flicker: Flicker,
     filter: Filter,
@@ -53,6 +63,7 @@ struct Job<'a> {
 }
 
 /// One object's seeds from one timestep.
+#[derive(Clone)]
 struct Patch {
     label: u8,
     key: usize,
@@ -65,7 +76,7 @@ pub(super) fn build(inputs: &Inputs) -> Result<(Cloud, Vec<u8>)> {
         monitor.warn("some seconds of the video have no depth at all, and so no points");
         return Ok(Default::default());
     };
-    let job = Job::new(inputs);
+    let job = Job::new(inputs, scene_depth);
     let mut rigid = LabelSet::of(|label| masks.is_instrument(label));
     let ownership = Ownership::new(&job, &rigid);
     for label in job.labels() {
@@ -75,23 +86,22 @@ pub(super) fn build(inputs: &Inputs) -> Result<(Cloud, Vec<u8>)> {
     }
 
     let rigid_labels: Vec<u8> = job.labels().filter(|&label| rigid.has(label)).collect();
-    let (bodies, patches) = rayon::join(
+    let (bodies, middle) = rayon::join(
         || -> Result<Vec<Option<Body>>> {
             let follow = |&label: &u8| Body::follow(&job, label, ownership.riders_of(label));
             rigid_labels.par_iter().map(follow).collect()
         },
-        || tissue::patches(&job, &rigid, &ownership),
+        || View::new(&job, &rigid, job.frames.len() / 2, 0),
     );
-    let (mut bodies, mut patches): (Vec<Body>, _) =
-        (bodies?.into_iter().flatten().collect(), patches?);
+    let bodies: Vec<Body> = bodies?.into_iter().flatten().collect();
+    let mut patches = middle?.patches(|_| true);
     let tracked = ownership.controls();
     if tracked == 0 && !patches.is_empty() {
         monitor.warn(
             "no track lies on tissue, so tissue stays where it was seen, flagged as not observed",
         );
     }
-    patches.extend(bodies.iter_mut().map(Body::take_patch));
-    fit_budget(&mut patches, options.max_points);
+    patches.extend(bodies.iter().map(Body::patch).cloned());
 
     let (given, body_controls) = given_controls(&bodies, job.frames.len(), tracked);
     let controls_of = |label: u8| match bodies.iter().position(|body| body.label() == label) {
@@ -101,20 +111,30 @@ pub(super) fn build(inputs: &Inputs) -> Result<(Cloud, Vec<u8>)> {
         }
         None => 0..tracked,
     };
-    let (mut seeds, mut batches) = (Vec::new(), Vec::new());
-    for &Patch { label, key, seeds: ref own } in &patches {
-        let range = seeds.len()..seeds.len() + own.len();
-        let (controls, frame) = (controls_of(label), job.frames[key]);
-        batches.push(Batch { seeds: range, controls, frame, key, parts_row: 0 });
-        seeds.extend_from_slice(own);
-    }
+    let place = |mover: &Mover, patches: Vec<Patch>| {
+        let (mut seeds, mut batches) = (Vec::new(), Vec::new());
+        for &Patch { label, key, seeds: ref own } in &patches {
+            let range = seeds.len()..seeds.len() + own.len();
+            let (controls, frame) = (controls_of(label), job.frames[key]);
+            batches.push(Batch { seeds: range, controls, frame, key, parts_row: 0 });
+            seeds.extend_from_slice(own);
+        }
+        let mut moved = mover(&seeds, &batches)?;
+        flags::apply(&job, &rigid, &bodies, tracked > 0, &patches, &mut moved);
+        Ok(Layer { patches, moved })
+    };
     let groups: Vec<[u32; 2]> = (ownership.groups().chain(body_controls.iter().cloned()))
         .flat_map(|group| std::iter::repeat_n([group.start as u32, group.end as u32], group.len()))
         .collect();
 
+    let stencils = stencils::of(&job, &ownership);
     let keys: Vec<u32> = job.frames.iter().map(|&frame| frame as u32).collect();
-    let jump = if options.jump_filter { job.flicker.allowing(JUMP) } else { Filter::NO_LIMIT };
-    let mut moved = device.deform(&Deformation {
+    let jump = if options.jump_filter {
+        job.flicker.allowing(tune("JUMP", JUMP))
+    } else {
+        Filter::NO_LIMIT
+    };
+    let deformation = Deformation {
         depth: &geometry.depth,
         cameras: &geometry.cameras,
         pixels: &ownership.pixels,
@@ -124,29 +144,32 @@ pub(super) fn build(inputs: &Inputs) -> Result<(Cloud, Vec<u8>)> {
         given: &given,
         groups: &groups,
         parts: &[],
-        seeds: &seeds,
-        batches: &batches,
         filter: job.filter,
         lift: Lift { jump, forgiving: true },
         steady: job.flicker.steady(clip.stride),
         carry: Some(Carry {
-            reach: CARRY_REACH * scene_depth,
-            tolerance: job.flicker.allowing(RETURN_TOLERANCE) * scene_depth,
+            reach: tune("CARRY", CARRY_REACH) * scene_depth,
+            tolerance: job.flicker.allowing(tune("RETURN", RETURN_TOLERANCE)) * scene_depth,
         }),
-        bind: Bind { softening: (BIND_REACH * scene_depth).powi(2), anchored: true },
+        relax: Some(Relax {
+            stencils: &stencils,
+            tolerance: tune("RELAX", SCATTER) * scene_depth,
+            rounds: tune("ROUNDS", RELAX_ROUNDS as f32) as usize,
+        }),
+        bind: Bind { softening: (tune("BIND", BIND_REACH) * scene_depth).powi(2), anchored: true },
+    };
+    let layers = device.deform(&deformation, |mover| {
+        Coverage::fill(&job, &rigid, &bodies, patches.clone(), |patches| place(mover, patches))
     })?;
-    flags::apply(&job, &rigid, &bodies, tracked > 0, &patches, &mut moved);
-
-    let (instance, labels) = instances(&job, &patches);
-    Ok((assemble(clip, &seeds, &batches, moved, instance), labels))
+    Ok(layers::join(&job, &layers))
 }
 
 impl<'a> Job<'a> {
-    fn new(inputs: &Inputs<'a>) -> Self {
+    fn new(inputs: &Inputs<'a>, scene_depth: f32) -> Self {
         let &Inputs { clip, masks, geometry, options, .. } = inputs;
         let lens = geometry.cameras[clip.frames() / 2].intrinsics;
         // The Sobel magnitude is eight times the change per pixel.
-        let steepest = 8.0 * STEEPEST / (lens.fx * lens.fy).abs().sqrt();
+        let steepest = 8.0 * tune("STEEP", STEEPEST) / (lens.fx * lens.fy).abs().sqrt();
         let filter = match options.gradient_filter {
             true => Filter { limit: 0.0, limit_per_depth: steepest, subpixel: true },
             false => Filter { limit: Filter::NO_LIMIT, limit_per_depth: 0.0, subpixel: true },
@@ -156,6 +179,7 @@ impl<'a> Job<'a> {
         Self {
             inputs: *inputs,
             frames: clip.timestep_frames().collect(),
+            scene_depth,
             outlines: Outlines::new(masks),
             flicker: Flicker::measure(geometry, clip.stride),
             filter,
@@ -169,17 +193,6 @@ impl<'a> Job<'a> {
             |&label: &u8| self.frames.iter().any(|&frame| self.outlines.shows(frame, label));
         (1..=u8::MAX).take(self.inputs.masks.legend.len()).filter(shown)
     }
-}
-
-/// Thins every patch evenly if there are more than `most` seeds, and removes empty patches.
-fn fit_budget(patches: &mut Vec<Patch>, most: usize) {
-    let total: usize = patches.iter().map(|patch| patch.seeds.len()).sum();
-    if total > most {
-        for patch in patches.iter_mut() {
-            patch.seeds = evenly(&patch.seeds, patch.seeds.len() * most / total).collect();
-        }
-    }
-    patches.retain(|patch| !patch.seeds.is_empty());
 }
 
 /// At most `count` of the items, evenly spread.
@@ -200,17 +213,11 @@ fn given_controls(bodies: &[Body], keys: usize, first: usize) -> (Vec<Control>, 
     (rows.copied().collect(), ranges.collect())
 }
 
-/// Each point's instance, and each instance's label: one for every object that has points.
-fn instances(job: &Job, patches: &[Patch]) -> (Vec<i32>, Vec<u8>) {
-    let has_points = |label: &u8| patches.iter().any(|patch| patch.label == *label);
-    let (labels, without): (Vec<u8>, Vec<u8>) = job.labels().partition(has_points);
-    for label in without.into_iter().filter_map(|label| job.inputs.masks.label(label)) {
-        let name = label.name.as_ref().unwrap_or(&label.class);
-        log::debug!("{name} has no points in this window: it is tiny, or its depth is unknown");
-    }
-    let instance = patches.iter().flat_map(|patch| {
-        let instance = labels.iter().position(|&label| label == patch.label);
-        std::iter::repeat_n(instance.map_or(-1, |instance| instance as i32), patch.seeds.len())
+fn tune(name: &str, default: f32) -> f32 {
+    static ALL: std::sync::LazyLock<Vec<(String, f32)>> = std::sync::LazyLock::new(|| {
+        std::env::vars()
+            .filter_map(|(k, v)| Some((k.strip_prefix("T_")?.to_owned(), v.parse().ok()?)))
+            .collect()
     });
-    (instance.collect(), labels)
+    ALL.iter().find(|(k, _)| k == name).map_or(default, |(_, v)| *v)
 }

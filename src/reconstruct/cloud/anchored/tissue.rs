@@ -1,26 +1,46 @@
-//! Where the tissue's dense points come from: all of the middle timestep, and from other timesteps
-//! only what that one did not show.
-
-use rayon::prelude::*;
+//! The tissue that one timestep shows, as seeds on a lattice.
 
 use super::mend::mend;
 use super::outlines::LabelSet;
-use super::ownership::Ownership;
-use super::{Job, Patch, evenly};
+use super::{Job, Patch};
 use crate::Result;
-use crate::compute::{Seed, Sighting};
+use crate::compute::Seed;
 use crate::geometry::{Grid, Size};
 
 /// Cells mended from their own object, and then from any tissue. A wider steep region is a real
 /// slope, and a wider region without depth is a real hole.
 const RINGS: usize = 3;
-/// An object gets this many points per lattice cell of its largest mask, or more.
-const SURPLUS: f32 = 1.05;
-/// How far a track vouches for the pixels around it, in mean distances between tracks.
-const TRACK_REACH: f32 = 1.5;
 
-/// One timestep's pixels on a lattice.
-struct View {
+/// The pixels that become points: one in each cell.
+#[derive(Clone, Copy)]
+pub(super) struct Lattice {
+    pub size: Size,
+    first: [usize; 2],
+    spacing: usize,
+}
+
+impl Lattice {
+    /// `shift` moves it, so that a timestep that is taken twice gives new points.
+    pub(super) fn new(job: &Job, shift: usize) -> Self {
+        let (Size { width, height }, spacing) = (job.inputs.clip.size(), job.spacing);
+        let first = [width, height].map(|side| (spacing / 2 + shift).min(side - 1));
+        let [columns, rows] = [width - first[0], height - first[1]].map(|n| n.div_ceil(spacing));
+        Self { size: Size::new(columns, rows), first, spacing }
+    }
+
+    #[inline]
+    pub(super) fn pixel(self, (x, y): (usize, usize)) -> (usize, usize) {
+        (self.first[0] + x * self.spacing, self.first[1] + y * self.spacing)
+    }
+
+    /// Where a position in the picture lies, counted in cells.
+    #[inline]
+    pub(super) fn in_cells(self, position: [f32; 2]) -> [f32; 2] {
+        [0, 1].map(|axis| (position[axis] - self.first[axis] as f32) / self.spacing as f32)
+    }
+}
+
+pub(super) struct View {
     key: usize,
     pixels: Grid<[f32; 2]>,
     labels: Grid<u8>,
@@ -28,74 +48,15 @@ struct View {
     depth: Grid<f32>,
 }
 
-pub(super) fn patches(job: &Job, rigid: &LabelSet, ownership: &Ownership) -> Result<Vec<Patch>> {
-    let mut keys = vec![job.frames.len() / 2];
-    for key in [0, job.frames.len() - 1] {
-        if !keys.contains(&key) {
-            keys.push(key);
-        }
-    }
-    let views = View::all(job, rigid, &keys, 0)?;
-    let fresh =
-        |index: usize| views[index].patches(&views[index].covered(job, ownership, &keys[..index]));
-    let mut patches: Vec<Patch> = (0..views.len()).into_par_iter().flat_map(fresh).collect();
-
-    // Objects that are larger at some other time get more points from there.
-    let mut wants: Vec<(usize, u8, usize)> = Vec::new();
-    for label in job.labels().filter(|&label| !rigid.has(label)) {
-        let area = |key: &usize| job.outlines.area(job.frames[*key], label);
-        let largest = (0..job.frames.len()).max_by_key(area).unwrap_or(0);
-        let wanted = (SURPLUS * area(&largest) as f32 / job.spacing.pow(2) as f32).ceil() as usize;
-        let own = patches.iter().filter(|patch| patch.label == label);
-        let had: usize = own.map(|patch| patch.seeds.len()).sum();
-        if had < wanted {
-            wants.push((largest, label, wanted - had));
-        }
-    }
-    let mut more_keys: Vec<usize> = wants.iter().map(|&(key, ..)| key).collect();
-    more_keys.sort_unstable();
-    more_keys.dedup();
-    for view in View::all(job, rigid, &more_keys, 1)? {
-        let covered = view.covered(job, ownership, &keys);
-        for &(key, label, lacking) in wants.iter().filter(|want| want.0 == view.key) {
-            let mut seeds = view.seeds(|cell| view.labels[cell] == label && !covered[cell]);
-            let repeats = view.seeds(|cell| view.labels[cell] == label && covered[cell]);
-            seeds.extend(evenly(&repeats, lacking.saturating_sub(seeds.len())));
-            patches.push(Patch { label, key, seeds });
-        }
-    }
-    Ok(patches)
-}
-
 impl View {
-    /// `shift` moves the lattice, so that a timestep that is taken twice gives new points.
-    fn all(job: &Job, rigid: &LabelSet, keys: &[usize], shift: usize) -> Result<Vec<Self>> {
-        let (size, spacing) = (job.inputs.clip.size(), job.spacing);
-        let first = |side: usize| (spacing / 2 + shift).min(side - 1);
-        let cells = |side: usize| (side - first(side)).div_ceil(spacing);
-        let pixels = Grid::from_fn(Size::new(cells(size.width), cells(size.height)), |x, y| {
-            [(first(size.width) + x * spacing) as f32, (first(size.height) + y * spacing) as f32]
-        });
-        let maps: Vec<_> =
-            keys.iter().map(|&key| &job.inputs.geometry.depth[job.frames[key]]).collect();
-        let all = pixels.values().repeat(keys.len());
-        let depths = job.inputs.device.filtered_depth(&maps, &all, job.filter)?;
-        let views = keys.par_iter().zip(depths.par_chunks(pixels.values().len()));
-        let view = |(&key, depth): (&usize, &[f32])| {
-            Self::new(job, rigid, key, pixels.clone(), &Grid::new(pixels.size(), depth.to_vec()))
-        };
-        Ok(views.map(view).collect())
-    }
-
-    fn new(
-        job: &Job,
-        rigid: &LabelSet,
-        key: usize,
-        pixels: Grid<[f32; 2]>,
-        filtered: &Grid<f32>,
-    ) -> Self {
-        let (frame, lattice, clip) = (job.frames[key], pixels.size(), job.inputs.clip);
-        let pixel = |cell: (usize, usize)| (pixels[cell][0] as usize, pixels[cell][1] as usize);
+    pub(super) fn new(job: &Job, rigid: &LabelSet, key: usize, shift: usize) -> Result<Self> {
+        let (frame, cells, clip) = (job.frames[key], Lattice::new(job, shift), job.inputs.clip);
+        let (lattice, pixel) = (cells.size, |cell| cells.pixel(cell));
+        let pixels =
+            Grid::from_fn(lattice, |x, y| <[_; 2]>::from(pixel((x, y))).map(|at| at as f32));
+        let map = &job.inputs.geometry.depth[frame];
+        let filtered = job.inputs.device.filtered_depth(&[map], pixels.values(), job.filter)?;
+        let filtered = Grid::new(lattice, filtered);
         let mask = &job.inputs.masks.frames[frame];
         let labels = Grid::from_fn(lattice, |x, y| mask[pixel((x, y))]);
         let mut margin = Grid::filled(clip.size(), false);
@@ -127,47 +88,10 @@ impl View {
         let (spoilt, steep): (Vec<_>, Vec<_>) =
             pending.into_iter().partition(|&cell| margin[pixel(cell)]);
         for cell in steep {
-            depth[cell] = job.inputs.geometry.depth[frame][pixel(cell)];
+            depth[cell] = map[pixel(cell)];
         }
         mend(&mut depth, spoilt, RINGS, |_, _| true);
-        Self { key, pixels, labels, depth }
-    }
-
-    /// The cells whose tissue one of the `earlier` timesteps shows too, by the tracks around them.
-    fn covered(&self, job: &Job, ownership: &Ownership, earlier: &[usize]) -> Grid<bool> {
-        let (lattice, controls) = (self.pixels.size(), ownership.controls());
-        let mut covered = Grid::filled(lattice, false);
-        let between_tracks = (lattice.area() as f32 / controls.max(1) as f32).sqrt();
-        let reach = (TRACK_REACH * between_tracks).ceil() as usize;
-        for frame in earlier.iter().map(|&key| job.frames[key]) {
-            // With no tracks at all the tissue is taken to be still.
-            let mut shifts = Grid::filled(lattice, [if controls == 0 { 0.0 } else { f32::NAN }; 2]);
-            for control in 0..controls {
-                let [here, there] =
-                    [job.frames[self.key], frame].map(|frame| frame * controls + control);
-                if [here, there].iter().any(|&at| ownership.sightings[at] != Sighting::SEEN) {
-                    continue;
-                }
-                let (here, there) = (ownership.pixels[here], ownership.pixels[there]);
-                let around = |at: f32, cells: usize| {
-                    let cell = (at as usize / job.spacing).min(cells - 1);
-                    cell.saturating_sub(reach)..cells.min(cell + reach + 1)
-                };
-                for y in around(here[1], lattice.height) {
-                    let row = &mut shifts.values_mut()[y * lattice.width..];
-                    row[around(here[0], lattice.width)]
-                        .fill([there[0] - here[0], there[1] - here[1]]);
-                }
-            }
-            let (mask, depth) =
-                (&job.inputs.masks.frames[frame], &job.inputs.geometry.depth[frame]);
-            let cells = self.pixels.values().iter().zip(shifts.values()).zip(self.labels.values());
-            for (covered, ((pixel, shift), &label)) in covered.values_mut().iter_mut().zip(cells) {
-                let there = mask.size().pixel_at([pixel[0] + shift[0], pixel[1] + shift[1]]);
-                *covered |= there.is_some_and(|there| mask[there] == label && depth[there] > 0.0);
-            }
-        }
-        covered
+        Ok(Self { key, pixels, labels, depth })
     }
 
     fn seed(&self, cell: (usize, usize)) -> Option<Seed> {
@@ -179,16 +103,17 @@ impl View {
         })
     }
 
-    fn seeds(&self, accept: impl Fn((usize, usize)) -> bool) -> Vec<Seed> {
-        let cells = self.labels.pixels().map(|(x, y, _)| (x, y));
-        cells.filter(|&cell| accept(cell)).filter_map(|cell| self.seed(cell)).collect()
+    /// The seeds of one object in the accepted cells.
+    pub(super) fn seeds(&self, label: u8, accept: impl Fn((usize, usize)) -> bool) -> Vec<Seed> {
+        let cells = self.labels.pixels().filter(|&(x, y, own)| own == label && accept((x, y)));
+        cells.filter_map(|(x, y, _)| self.seed((x, y))).collect()
     }
 
-    /// One patch for each label, of the cells that are not covered.
-    fn patches(&self, covered: &Grid<bool>) -> Vec<Patch> {
+    /// The accepted cells, as one patch for each label.
+    pub(super) fn patches(&self, accept: impl Fn((usize, usize)) -> bool) -> Vec<Patch> {
         let mut patches: Vec<Patch> =
             (0..=u8::MAX).map(|label| Patch { label, key: self.key, seeds: Vec::new() }).collect();
-        for (x, y, label) in self.labels.pixels().filter(|&(x, y, _)| !covered[(x, y)]) {
+        for (x, y, label) in self.labels.pixels().filter(|&(x, y, _)| accept((x, y))) {
             patches[usize::from(label)].seeds.extend(self.seed((x, y)));
         }
         patches.retain(|patch| !patch.seeds.is_empty());

@@ -9,14 +9,15 @@ mod riders;
 mod silhouette;
 mod surface;
 
-use nalgebra::Vector3;
+use nalgebra::{Vector2, Vector3};
 
 use self::path::Path;
+use self::silhouette::Silhouette;
 use super::outlines::MARGIN;
 use super::{Job, Patch, evenly};
 use crate::Result;
-use crate::compute::Control;
-use crate::geometry::stats::median;
+use crate::compute::{Control, Seed};
+use crate::geometry::stats::{median, quantile};
 
 /// Enough controls that the surface between them turns with the shaft.
 const CONTROLS: usize = 256;
@@ -24,11 +25,16 @@ const CONTROLS: usize = 256;
 const STANDS_OUT: f32 = 0.03;
 /// ...unless it fills more of the picture than a tool or a swab does.
 const LARGEST_SHARE: f32 = 0.25;
+/// Pixels by which a point may miss its mask.
+const LEEWAY: f32 = 3.0;
+/// Times the upper quartile of the points' distances from the axis: a little over a shaft's width.
+const GIRTH: f32 = 3.0;
 
 pub(super) struct Body {
     patch: Patch,
-    /// Per timestep.
-    present: Vec<bool>,
+    path: Path,
+    /// How far from the axis a hidden point may be, in pixels times depth.
+    girth: f32,
     /// `[timestep][control]`.
     controls: Vec<Vec<Control>>,
 }
@@ -38,12 +44,17 @@ impl Body {
     pub(super) fn follow(job: &Job, label: u8, riders: Vec<usize>) -> Result<Option<Self>> {
         let Some(mut path) = Path::fit(job, label) else { return Ok(None) };
         let (key, frame) = (path.best_key, job.frames[path.best_key]);
-        let seeds = surface::seeds(job, label, &path)?;
+        let seeds = surface::seeds(job, label, &path, key)?;
         let corrections = riders::correct(job, label, &riders, &mut path);
 
         let camera = job.inputs.geometry.cameras[frame];
-        let in_world = |seed: crate::compute::Seed| camera.unproject(seed.pixel, seed.depth).into();
+        let in_world = |seed: Seed| camera.unproject(seed.pixel, seed.depth).into();
         let spots: Vec<Vector3<f32>> = evenly(&seeds, CONTROLS).map(in_world).collect();
+        let line = path.lines[key];
+        let aside = |seed: &Seed| {
+            line.direction.perp(&(Vector2::from(seed.pixel) - line.tip)).abs() * seed.depth
+        };
+        let girth = GIRTH * quantile(seeds.iter().map(aside), 0.75).unwrap_or(0.0);
         let row = |at: usize| {
             let motion = path.motion(key, at);
             let control = |spot: &Vector3<f32>| {
@@ -53,19 +64,52 @@ impl Body {
             spots.iter().map(control).collect()
         };
         let controls = (0..job.frames.len()).map(row).collect();
-        Ok(Some(Self { patch: Patch { label, key, seeds }, present: path.present, controls }))
+        Ok(Some(Self { patch: Patch { label, key, seeds }, path, girth, controls }))
     }
 
     pub(super) fn label(&self) -> u8 {
         self.patch.label
     }
 
-    pub(super) fn take_patch(&mut self) -> Patch {
-        Patch { seeds: std::mem::take(&mut self.patch.seeds), ..self.patch }
+    pub(super) fn patch(&self) -> &Patch {
+        &self.patch
+    }
+
+    /// What another timestep shows of it.
+    pub(super) fn patch_at(&self, job: &Job, key: usize) -> Result<Patch> {
+        let label = self.label();
+        Ok(Patch { label, key, seeds: surface::seeds(job, label, &self.path, key)? })
+    }
+
+    /// Draws in the points that cannot be where rigid motion puts them, such as those of a jaw that
+    /// has closed: onto the mask if they would be in plain view, and else toward the axis.
+    pub(super) fn keep_on_mask(&self, job: &Job, key: usize, positions: &mut [[f32; 3]]) {
+        let (frame, label) = (job.frames[key], self.label());
+        let Some(shape) = Silhouette::new(job, frame, label) else { return };
+        let (mask, depth) = (&job.inputs.masks.frames[frame], &job.inputs.geometry.depth[frame]);
+        let (camera, line) = (job.inputs.geometry.cameras[frame], self.path.lines[key]);
+        let across = Vector2::new(-line.direction.y, line.direction.x);
+        for position in positions {
+            let in_camera = camera.camera_from_world.apply(*position);
+            let Some(at) = camera.intrinsics.project(in_camera) else { continue };
+            let (pixel, at) = (mask.size().pixel_at(at), Vector2::from(at));
+            let (toward, leeway) = match pixel {
+                Some(pixel) if mask[pixel] == label => continue,
+                Some(pixel) if depth[pixel] > (1.0 + STANDS_OUT) * in_camera[2] => {
+                    (shape.nearest(at) - at, super::tune("LEEWAY", LEEWAY))
+                }
+                _ => (across * across.dot(&(line.tip - at)), self.girth / in_camera[2]),
+            };
+            if toward.norm() > leeway {
+                let moved = at + toward * (1.0 - leeway / toward.norm());
+                let depth = in_camera[2] * line.depth_at(moved) / line.depth_at(at);
+                *position = camera.unproject(moved.into(), depth);
+            }
+        }
     }
 
     pub(super) fn is_present(&self, key: usize) -> bool {
-        self.present[key]
+        self.path.present[key]
     }
 
     pub(super) fn controls_at(&self, key: usize) -> &[Control] {

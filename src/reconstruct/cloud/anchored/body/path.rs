@@ -13,6 +13,11 @@ use crate::geometry::stats::median;
 const ELONGATED: f32 = 2.5;
 /// ...and this share of the longest one. Otherwise it borrows the axis from other frames.
 const LONG_ENOUGH: f32 = 0.25;
+/// Open jaws are that long too, so a silhouette below half the longest must be this slender.
+const SLENDER: f32 = 4.0;
+/// As shares of scene depth: a tip that sweeps less tells nothing of its port, which is no nearer.
+const LEAST_SWEEP: f32 = 0.01;
+const NEAREST_PORT: f32 = 0.4;
 /// Timesteps to either side that vote on which end is the tip.
 const VOTERS: usize = 2;
 /// A mask that vanishes mid-picture for no more timesteps than this has dropped out, not left.
@@ -21,10 +26,12 @@ const DROPOUT: usize = 2;
 const LEAK: f32 = 1.3;
 
 pub(super) struct Path {
-    /// Per timestep, as are `tips`, `axes` and `present`. While absent, the shaft waits nearby.
+    /// Per timestep, as are the other lists. While absent, the shaft waits nearby.
     pub lines: Vec<Line>,
     pub tips: Vec<Vector3<f32>>,
     pub axes: Vec<Vector3<f32>>,
+    /// Its apparent length, in any unit. A shaft is rigid, but depth that tilts it wrongly is not.
+    pub stretches: Vec<f32>,
     pub present: Vec<bool>,
     /// The timestep that shows the most of it.
     pub best_key: usize,
@@ -42,48 +49,55 @@ impl Path {
         let shapes: Vec<_> = frames().map(|frame| Silhouette::new(job, frame, label)).collect();
         let steady = job.flicker.steady(clip.stride);
         let windows = [steady.across_ray, steady.along_ray.max(steady.across_ray)];
-        let (axes, loose) = axes(job, &shapes)?;
+        let (mut axes, loose) = axes(job, &shapes)?;
 
         // Direction in the picture is measured well and changes fast; tilt is the opposite.
-        let line_at = |frame: usize, tip: Vector2<f32>, depth: f32| {
+        let line_at = |axes: &[Sample], frame: usize, tip: Vector2<f32>, depth: f32| {
             let line = |window| {
-                Some(Line::through(&cameras[frame], tip, depth, smooth(&axes, frame, window)?))
+                Some(Line::through(&cameras[frame], tip, depth, smooth(axes, frame, window)?))
             };
             Some(Line { tilt: line(windows[1])?.tilt, ..line(windows[0])? })
         };
-        let measure = |frame: usize| {
+        let measure = |axes: &[Sample], frame: usize| {
             let shape = shapes[frame].as_ref()?;
-            let direction = line_at(frame, shape.centre, 1.0)?.direction;
+            let direction = line_at(axes, frame, shape.centre, 1.0)?.direction;
             let sections = shape.sections(direction);
             let tip = if loose { shape.centre } else { shape.tip(direction, &sections)? };
-            let line = line_at(frame, tip, 1.0)?;
+            let line = line_at(axes, frame, tip, 1.0)?;
             let depth = median(
                 sections.iter().map(|section| section.depth * line.nearness(section.middle)),
             )?;
+            let depth = depth / job.flicker.gain(frame);
             let width = median(sections.iter().map(|section| section.width))?;
             Some((Vector3::from(cameras[frame].unproject(tip.into(), depth)), width))
         };
         // Depth is the more trustworthy the wider the piece that it was read from.
-        let tips: Vec<Sample> = frames().map(measure).collect();
+        let mut tips: Vec<Sample> = frames().map(|frame| measure(&axes, frame)).collect();
+        for (frame, axis) in pivoted(job, &axes, &tips, windows[1]).unwrap_or_default() {
+            axes[frame] = axis;
+            tips[frame] = measure(&axes, frame);
+        }
         let best_key = best_key(job, &shapes, &tips)?;
 
         let mut path = Self {
             lines: Vec::new(),
             tips: Vec::new(),
             axes: Vec::new(),
+            stretches: vec![1.0; job.frames.len()],
             present: presence(job, &shapes),
             best_key,
             width: tips[job.frames[best_key]]?.1,
         };
         for &frame in &job.frames {
             let camera = &cameras[frame];
-            let [ray, far] = windows.map(|window| smooth(&tips, frame, window));
+            let steadied = job.flicker.window_after_gain(clip.stride).max(windows[0]);
+            let [ray, far] = [windows[0], steadied].map(|window| smooth(&tips, frame, window));
             let depth = camera.camera_from_world.apply(far?.into())[2];
             let pixel = camera.project(ray?.into()).filter(|_| depth > 0.0);
             // A tip that waits outside the picture may end up behind the camera.
             let line = match pixel {
-                Some(pixel) => line_at(frame, pixel.into(), depth)?,
-                None => line_at(frame, Vector2::zeros(), depth.abs())?,
+                Some(pixel) => line_at(&axes, frame, pixel.into(), depth)?,
+                None => line_at(&axes, frame, Vector2::zeros(), depth.abs())?,
             };
             path.lines.push(line);
             path.tips.push(line.point_at(camera, line.tip));
@@ -102,7 +116,8 @@ impl Path {
         let turn =
             turn.filter(|turn| turn.matrix().sum().is_finite()).unwrap_or_else(Rotation3::identity);
         let (start, end) = (self.tips[from], self.tips[to]);
-        move |point| end + turn * (point - start)
+        let (axis, growth) = (self.axes[from], self.stretches[to] / self.stretches[from] - 1.0);
+        move |point| end + turn * (point - start + growth * (point - start).dot(&axis) * axis)
     }
 }
 
@@ -112,17 +127,30 @@ fn axes(job: &Job, shapes: &[Option<Silhouette>]) -> Option<(Vec<Sample>, bool)>
     let length = |shape: &Silhouette| shape.length(shape.long_way);
     let longest = shapes.iter().flatten().map(length).fold(0.0, f32::max);
     let is_long = |shape: &&Silhouette| {
-        length(shape) >= LONG_ENOUGH * longest && length(shape).powi(2) >= ELONGATED * shape.area
+        let least = if length(shape) >= super::super::tune("HALF", 0.5) * longest {
+            ELONGATED
+        } else {
+            super::super::tune("SLENDER", SLENDER)
+        };
+        length(shape) >= LONG_ENOUGH * longest && length(shape).powi(2) >= least * shape.area
     };
     let long: Vec<Option<&Silhouette>> =
         shapes.iter().map(|shape| shape.as_ref().filter(is_long)).collect();
-    let votes: Vec<Vector2<f32>> =
-        long.iter().map(|shape| shape.map_or(Vector2::zeros(), Silhouette::toward_room)).collect();
+    let votes: Vec<Vector2<f32>> = long
+        .iter()
+        .map(|shape| shape.map_or(Vector2::zeros(), Silhouette::away_from_edge))
+        .collect();
+    // Where tissue hides the shaft, the whole window says which end is the tip.
+    let mut overall: Vector2<f32> = votes.iter().sum();
+    if overall == Vector2::zeros() {
+        overall = long.iter().flatten().map(|shape| shape.toward_far_end()).sum();
+    }
     let voters = VOTERS * job.inputs.clip.stride;
     let measure = |(frame, shape): (usize, &Option<&Silhouette>)| {
         let shape = (*shape)?;
         let vote: Vector2<f32> =
             votes.iter().take(frame + voters + 1).skip(frame.saturating_sub(voters)).sum();
+        let vote = if vote == Vector2::zeros() { overall } else { vote };
         let line = shape.axis(shape.long_way * vote.dot(&shape.long_way).signum())?;
         Some((line.axis(&cameras[frame]), length(shape).powi(2)))
     };
@@ -143,6 +171,41 @@ fn axes(job: &Job, shapes: &[Option<Silhouette>]) -> Option<(Vec<Sample>, bool)>
         shapes.iter().enumerate().filter_map(guess).max_by(|a, b| a.0.total_cmp(&b.0))?;
     axes[frame] = Some((line.axis(&cameras[frame]), 1.0));
     Some((axes, loose))
+}
+
+/// Axes for the frames that show a tip but too little of the shaft. A shaft passes through its
+/// port, so it turns as its tip moves sideways, at a rate that the other frames tell.
+fn pivoted(
+    job: &Job,
+    axes: &[Sample],
+    tips: &[Sample],
+    window: f32,
+) -> Option<Vec<(usize, Sample)>> {
+    let both =
+        |frame: usize| axes[frame].zip(tips[frame]).map(|((axis, w), (tip, _))| (axis, tip, w));
+    let known = || (0..axes.len()).filter_map(both);
+    let total: f32 = known().map(|(_, _, weight)| weight).sum();
+    let usual =
+        known().map(|(axis, _, weight)| axis * weight).sum::<Vector3<f32>>().try_normalize(0.0)?;
+    let centre = known().map(|(_, tip, weight)| tip * (weight / total)).sum::<Vector3<f32>>();
+    let sideways = |tip: Vector3<f32>| {
+        let offset = (tip - centre) / job.scene_depth;
+        offset - usual * offset.dot(&usual)
+    };
+    let turn: f32 = known().map(|(axis, tip, weight)| weight * axis.dot(&sideways(tip))).sum();
+    let spread: f32 = known().map(|(_, tip, weight)| weight * sideways(tip).norm_squared()).sum();
+    let rate = (turn / (spread + total * LEAST_SWEEP.powi(2))).clamp(0.0, 1.0 / NEAREST_PORT)
+        * super::super::tune("PIVOT", 1.0);
+
+    let rest = |frame| both(frame).map(|(axis, tip, weight)| (axis - rate * sideways(tip), weight));
+    let rest: Vec<Sample> = (0..axes.len()).map(rest).collect();
+    let least = known().map(|(_, _, weight)| weight).fold(f32::MAX, f32::min);
+    let missing = (0..axes.len()).filter(|&frame| axes[frame].is_none());
+    let fill = |frame: usize| {
+        let axis = smooth(&rest, frame, window)? + rate * sideways(tips[frame]?.0);
+        Some((frame, Some((axis.try_normalize(0.0)?, least))))
+    };
+    Some(missing.filter_map(fill).collect())
 }
 
 /// The series at `frame`: smoothed within a stretch of samples, and bridged or held outside one.

@@ -5,7 +5,8 @@
 
 use nalgebra::{Vector2, Vector3};
 
-use super::super::{Job, evenly};
+use super::super::{Job, evenly, tune};
+use super::line::fit;
 use super::path::Path;
 use crate::geometry::stats::median;
 
@@ -20,6 +21,10 @@ const STRAY_IN_WIDTHS: f32 = 0.2;
 const REACH_IN_WIDTHS: f32 = 0.4;
 /// The weight of no correction, which wins about two widths from the nearest track.
 const RIGID_WEIGHT: f32 = 0.01;
+/// A stretch is fitted to this many tracks, which must agree with it this closely.
+const STRETCH_TRACKS: usize = 32;
+const AGREEMENT_IN_WIDTHS: f32 = 0.05;
+const MOST_STRETCH: f32 = 1.5;
 
 /// How the surface departs from rigid motion.
 pub(super) struct Corrections {
@@ -71,23 +76,23 @@ pub(super) fn correct(job: &Job, label: u8, tracks: &[usize], path: &mut Path) -
 
     let best = path.lines[path.best_key];
     let width = path.width * best.tip_depth / camera(path.best_key).intrinsics.fx.abs();
-    // The second round reconciles tracks whose homes differ.
-    for _ in 0..2 {
+    // Later rounds reconcile tracks whose homes differ.
+    for _ in 0..3 {
         let mut slides = vec![Vec::new(); keys];
         for (key, at, carried) in riders.iter().flat_map(|rider| rider.sightings(path)) {
             let ends = pixel(key, carried).zip(pixel(key, carried + 0.1 * width * path.axes[key]));
             slides[key].extend(ends.map(|(here, ahead)| {
-                0.1 * width * (at - here).dot(&(ahead - here)) / (ahead - here).norm_squared()
+                let slide = 0.1 * (at - here).dot(&(ahead - here)) / (ahead - here).norm_squared();
+                ((carried - path.tips[key]).dot(&path.axes[key]) / width, slide)
             }));
         }
-        let agreed = |slides: Vec<f32>| (slides.len() >= LEAST).then(|| median(slides))?;
-        let slides: Vec<Option<f32>> = slides.into_iter().map(agreed).collect();
+        let slides: Vec<_> = slides.into_iter().map(agreed).collect();
         for key in 0..keys {
-            let nearest = (0..keys)
-                .filter(|&other| slides[other].is_some())
-                .min_by_key(|other| other.abs_diff(key));
-            path.tips[key] +=
-                path.axes[key] * nearest.and_then(|other| slides[other]).unwrap_or(0.0);
+            let known = (0..keys).filter_map(|other| Some((other.abs_diff(key), slides[other]?)));
+            let (_, (at_tip, growth)) = known.min_by_key(|known| known.0).unwrap_or_default();
+            path.tips[key] += at_tip * width * path.axes[key];
+            let stretch = path.stretches[key] * (1.0 + growth);
+            path.stretches[key] = stretch.clamp(1.0 / MOST_STRETCH, MOST_STRETCH);
         }
     }
 
@@ -96,13 +101,31 @@ pub(super) fn correct(job: &Job, label: u8, tracks: &[usize], path: &mut Path) -
         let place = path.motion(rider.home, path.best_key)(&rider.place);
         for (key, at, carried) in rider.sightings(path) {
             let depth = camera(key).camera_from_world.apply(carried.into())[2];
+            let depth = if tune("LINE", 0.0) > 0.0 { path.lines[key].depth_at(at) } else { depth };
             let offset = Vector3::from(camera(key).unproject(at.into(), depth)) - carried;
-            if offset.norm() < width {
+            if offset.norm() < tune("OFFW", 2.0) * width {
                 offsets[key].push((place, offset));
             }
         }
     }
-    Corrections { offsets, reach: REACH_IN_WIDTHS * width }
+    Corrections { offsets, reach: tune("RREACH", REACH_IN_WIDTHS) * width }
+}
+
+/// From each track's place along the shaft and its slide, both in widths: the slide at the tip,
+/// and its growth along the shaft if the tracks clearly agree on one.
+fn agreed(mut slides: Vec<(f32, f32)>) -> Option<(f32, f32)> {
+    let usual = median(slides.iter().map(|slide| slide.1)).filter(|_| slides.len() >= LEAST)?;
+    let rigid = median(slides.iter().map(|slide| (slide.1 - usual).abs()))?;
+    slides.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let samples: Vec<_> = evenly(&slides, STRETCH_TRACKS).collect();
+    let stretching = fit(&samples).filter(|&(at_tip, growth)| {
+        let left = samples.iter().map(|(place, slide)| (slide - at_tip - growth * place).abs());
+        samples.len() >= STRETCH_TRACKS / 2
+            && growth.abs() < MOST_STRETCH - 1.0
+            && median(left)
+                .is_some_and(|left| left < (0.5 * rigid).min(tune("AGREE", AGREEMENT_IN_WIDTHS)))
+    });
+    Some(stretching.unwrap_or((usual, 0.0)))
 }
 
 impl Rider {

@@ -95,13 +95,34 @@ impl<'a> Silhouette<'a> {
         (!ends.is_empty()).then(|| ends.iter().sum::<Vector2<f32>>() / ends.len() as f32)
     }
 
-    /// Points to the end with more room ahead, by that many pixels: a shaft comes from outside.
-    pub(super) fn toward_room(&self) -> Vector2<f32> {
+    /// Points away from the end at which it leaves the picture; zero if it leaves at neither.
+    pub(super) fn away_from_edge(&self) -> Vector2<f32> {
         let room = |direction: Vector2<f32>| {
             let inside = |step: &u32| self.in_field(self.centre + EDGE * *step as f32 * direction);
             EDGE * (0..).take_while(inside).count() as f32 - self.extent(direction)[1]
         };
-        (room(self.long_way) - room(-self.long_way)) * self.long_way
+        let (ahead, behind) = (room(self.long_way), room(-self.long_way));
+        let width = self.area / self.length(self.long_way);
+        if ahead.min(behind) < width { (ahead - behind) * self.long_way } else { Vector2::zeros() }
+    }
+
+    /// Points to its deeper and thinner end, the more the clearer that is.
+    pub(super) fn toward_far_end(&self) -> Vector2<f32> {
+        let sections = self.sections(self.long_way);
+        let (back, front) = sections.split_at(sections.len() / 2);
+        let farness = |half: &[Section]| median(half.iter().map(|cut| cut.depth / cut.width));
+        let ratio = farness(front).zip(farness(back)).map_or(1.0, |(front, back)| front / back);
+        ratio.ln() * self.long_way
+    }
+
+    /// The pixel of its mask that is nearest to `to`.
+    pub(super) fn nearest(&self, to: Vector2<f32>) -> Vector2<f32> {
+        let runs = self.pieces.iter().flat_map(|piece| &piece.runs);
+        let pixels = runs.map(|run| {
+            Vector2::new(to.x.clamp(run.start as f32, (run.end - 1) as f32), run.y as f32)
+        });
+        let gaps = pixels.map(|pixel| ((pixel - to).norm_squared(), pixel));
+        gaps.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(to, |gap| gap.1)
     }
 
     /// The cuts across `direction` that have a depth and are not thin, from the back to the tip.

@@ -1,4 +1,4 @@
-//! An instrument's dense points, from the timestep that shows the most of it.
+//! An instrument's dense points, as one timestep shows them.
 //!
 //! Depth gives only the relief around the shaft's smoothed axis, within the shaft's own width. So
 //! smeared edges, a mask that is too wide and a jaw that fades in the depth map stay on the shaft.
@@ -21,8 +21,8 @@ const RELIEF: f32 = 0.75;
 /// Cells further than this from any believed depth lie on the axis.
 const RINGS: usize = 4;
 
-pub(super) fn seeds(job: &Job, label: u8, path: &Path) -> Result<Vec<Seed>> {
-    let (frame, line) = (job.frames[path.best_key], path.lines[path.best_key]);
+pub(super) fn seeds(job: &Job, label: u8, path: &Path, key: usize) -> Result<Vec<Seed>> {
+    let (frame, line) = (job.frames[key], path.lines[key]);
     let Some(shape) = Silhouette::new(job, frame, label) else { return Ok(Vec::new()) };
     // Denser than tissue, for thin tips, and because one timestep must serve for all.
     let spacing = job.spacing * 2 / 3;
