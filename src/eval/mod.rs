@@ -12,6 +12,8 @@ mod choice;
 #[cfg(test)]
 mod choice_tests;
 mod evidence;
+#[cfg(test)]
+mod fuzz;
 mod judge;
 mod pictures;
 mod records;

@@ -30,8 +30,9 @@ fn window_files() {
 #[test]
 fn entries_of_a_window_with_good_checksums() {
     let entries = unzipped(WINDOW);
-    let first_of_its_kind = |name: &str| !name.contains('/') || name.contains("/1.");
-    for (name, content) in entries.iter().filter(|(name, _)| first_of_its_kind(name)) {
+    let of_timestep_1 = ["objects/1.npy", "depth/1.npy", "frames/4.jpg"];
+    let is_used = |name: &str| !name.contains('/') || of_timestep_1.contains(&name);
+    for (name, content) in entries.iter().filter(|(name, _)| is_used(name)) {
         fuzz(10, &[content], &["True", "<f8"], |mutant| {
             exercise(MANIFEST, &zipped_with(&entries, name, mutant))
         });
@@ -68,5 +69,6 @@ fn use_in_every_way(folder: &Path) -> Result<Vec<String>> {
             folder.with_file_name(name),
         )));
     }
+    endings.retain(|ending| ending != "()");
     Ok(endings)
 }

@@ -7,6 +7,7 @@ mod support;
 mod agent;
 mod batch;
 mod depth;
+mod dialects;
 mod evaluators;
 mod geometry;
 mod grounding;

@@ -74,9 +74,9 @@ fn each_video_form_gives_the_clean_size_frame_count_and_tracks() {
         "SOURCE -c:v mjpeg -q:v 3 motion.avi",
         "-f lavfi -i sine=d=1 SOURCE -map 0 -map 1 H264 -output_ts_offset 100 late.ts",
         "SOURCE -vf scale=out_range=full -color_range pc H264 full.mp4",
-        "-r 30 SOURCE H264 30.mp4",
-        "-r 50 SOURCE H264 50.mov",
-        "-r 60 SOURCE H264 60.mkv",
+        "-framerate 30 SOURCE H264 30.mp4",
+        "-framerate 50 SOURCE H264 50.mov",
+        "-framerate 60 SOURCE H264 60.mkv",
     ] {
         let info = check(ffmpeg(here, arguments), [192, 144], 1.0, 0.0);
         assert_eq!(info["content"], json!([0, 0, 192, 144]), "{arguments}");

@@ -5,6 +5,8 @@ mod benchmark;
 mod class;
 mod detect;
 mod detector;
+#[cfg(test)]
+mod fuzz;
 mod labels;
 mod pickle;
 mod predictions;

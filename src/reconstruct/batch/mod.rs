@@ -98,6 +98,14 @@ pub(crate) fn run(clips: &[Found], output: &Path, options: &Options) -> Result<S
     Ok(summary)
 }
 
+/// The options for a clip that was found otherwise, with its own files as a batch finds them.
+pub(crate) fn options_of(name: &str, input: &Path, options: &Options) -> Result<Options> {
+    let (stem, relative) = (input.with_file_name(name), name.into());
+    let clip =
+        Found { name: name.into(), input: input.into(), stem, relative, has_namesake: false };
+    companions::options_for(&clip, options)
+}
+
 fn run_one(clip: &Found, scene: &Path, options: &Options) -> Result<Outcome> {
     if Scene::is_at(scene) && !options.force {
         return Scene::open(scene).map(|_| Outcome::Skipped);
