@@ -7,7 +7,7 @@ use super::prompts::Target;
 use super::sam::Sam;
 use super::view::View;
 use crate::Result;
-use crate::geometry::{Grid, Size};
+use crate::geometry::Size;
 use crate::media::Clip;
 use crate::perceive::networks::{Check, Model, Task};
 use crate::perceive::{Context, Segmenter};
@@ -51,22 +51,43 @@ fn check_following(model: &Model, context: &Context, clip: &Clip, truth: &Masks)
     Ok(Check { metric: "1 - IoU", error, limit: 0.3, frames: clip.timestep_frames().len() })
 }
 
-/// No model knows the phantom's organs, so only instrument against not instrument is scored.
+/// No model knows the phantom's organs by name, so it is scored on telling them apart.
 fn check_classes(model: &Model, context: &Context, clip: &Clip, truth: &Masks) -> Result<Check> {
     let mut classes = ClassModel::open(model.clone(), context)?;
     let view = View::new(&clip.field, 512);
-    let (mut wrong, mut cells) = (0, 0);
+    let mut counts = vec![[0_u32; 256]; truth.legend.len()];
     for frame in clip.timestep_frames() {
-        let labels: Grid<u8> = classes.classify(&clip.images[frame], view)?;
-        let ours = Masks { frames: Vec::new(), legend: classes.legend.clone() };
-        for (x, y, label) in labels.pixels() {
+        for (x, y, label) in classes.classify(&clip.images[frame], view)?.pixels() {
             let pixel = view.to_pixel([x as f32, y as f32]);
-            if let Some(real) = truth.frames[frame].nearest(pixel).filter(|&real| real > 0) {
-                wrong += usize::from(ours.is_instrument(label) != truth.is_instrument(real));
-                cells += 1;
+            if let Some(body) = truth.frames[frame].nearest(pixel).filter(|&body| body > 0) {
+                counts[usize::from(body) - 1][usize::from(label)] += 1;
             }
         }
     }
-    let (error, frames) = (wrong as f64 / f64::from(cells.max(1)), clip.timestep_frames().len());
-    Ok(Check { metric: "share of the wrong kind", error, limit: 0.2, frames })
+    let frames = clip.timestep_frames().len();
+    Ok(Check { metric: "confusion", error: confusion(&counts), limit: 0.65, frames })
+}
+
+/// The mean share of a body that is lost when each class goes to the body that it covers most of.
+/// `counts` has each body's cells by class. Among four bodies, chance gives 0.75.
+fn confusion(counts: &[[u32; 256]]) -> f64 {
+    let totals = counts.iter().map(|body| (body, f64::from(body.iter().sum::<u32>())));
+    let seen: Vec<_> = totals.filter(|(_, total)| *total > 0.0).collect();
+    let best_share = |class: usize| {
+        seen.iter().map(|(body, total)| f64::from(body[class]) / total).fold(0.0, f64::max)
+    };
+    1.0 - (0..256).map(best_share).sum::<f64>() / seen.len().max(1) as f64
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_class_for_everything_is_chance_however_small_the_instrument() {
+        let body =
+            |class: usize, cells| std::array::from_fn(|own| if own == class { cells } else { 0 });
+        assert_eq!(confusion(&[body(1, 900), body(1, 10), body(1, 0)]), 0.5);
+        assert_eq!(confusion(&[body(7, 900), body(2, 10)]), 0.0);
+    }
 }

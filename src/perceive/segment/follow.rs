@@ -56,15 +56,19 @@ pub(super) fn follow(
         return Ok(frames.into_iter().zip(masks).collect());
     }
 
-    let start = start.map(|scores| Anchor::from_mask(reel, first, scores.clone())).transpose()?;
-    let start = start.flatten();
-    let origin = if start.is_some() { first } else { inside.min().unwrap_or(first) };
+    let carried = start.map(|scores| Anchor::from_mask(reel, first, scores.clone())).transpose()?;
+    let carried = carried.flatten();
+    let origin = if carried.is_some() { first } else { inside.min().unwrap_or(first) };
     let origin = frames.partition_point(|&frame| frame < origin);
     let mut trail = Trail::new();
-    pass(reel, &frames[origin..], anchors, start.as_ref(), &mut trail)?;
+    pass(reel, &frames[origin..], anchors, carried.as_ref(), &mut trail)?;
     if origin > 0 {
         let backward: Vec<usize> = frames[..=origin].iter().rev().copied().collect();
         pass(reel, &backward, anchors, None, &mut trail)?;
+    }
+    // An object that was away must come in anew, or it could claim to have been another all along.
+    if start.is_some() && carried.is_none() && anchors.iter().all(|anchor| anchor.frame != first) {
+        trail.insert(first, reel.sam.view.nothing());
     }
     let joined: Vec<&[f32]> = trail.values().map(Grid::values).collect();
     cache::put_floats(&reel.sam.context, &key, &joined.concat());

@@ -20,8 +20,7 @@ const LONGEST_NAME: usize = 40;
 pub(crate) fn propose_names(folder: &Path, client: &Client) -> Result<PathBuf> {
     let mut file: PromptsFile = json::read(&folder.join(PROMPTS_FILE))?;
     let picture = Image::new(&images::read_rgb(&folder.join(PICTURE_FILE))?)?;
-    let line = |(id, entry): (usize, &Entry)| format!("{id}: {}", entry.name);
-    let listed: Vec<String> = file.objects.iter().enumerate().map(line).collect();
+    let listed: Vec<&str> = file.objects.iter().map(|entry| entry.name.as_str()).collect();
     let question = Part::Text(QUESTION.replace("{objects}", &listed.join("\n")));
     let reply = client.chat(&Request::from_parts(vec![Part::Image(picture), question]))?;
     if rename(&mut file.objects, &reply.text) == 0 {
@@ -41,7 +40,7 @@ fn rename(objects: &mut [Entry], reply: &str) -> usize {
         reply.match_indices('{').find_map(object_at).unwrap_or_default();
     let mut renamed = 0;
     for id in 0..objects.len() {
-        let value = proposed.get(&objects[id].name).or_else(|| proposed.get(&id.to_string()));
+        let value = proposed.get(&objects[id].name);
         let Some(class) = value.and_then(Value::as_str).map(str::trim) else { continue };
         if !(1..=LONGEST_NAME).contains(&class.chars().count()) {
             continue;
@@ -66,7 +65,7 @@ mod tests {
         let entries = ["instrument 1", "instrument 2", "tissue 1"].map(entry);
         let mut objects: Vec<Entry> = serde_json::from_value(entries.to_vec().into()).unwrap();
         assert_eq!(rename(&mut objects, "I cannot tell {sorry}."), 0);
-        let reply = r#"Sure {ok}: {"instrument 1": "Grasper", "1": "Grasper", "tissue 1": null}."#;
+        let reply = r#"Sure {ok}: {"instrument 1": "Grasper", "instrument 2": "Grasper", "tissue 1": null}."#;
         assert_eq!(rename(&mut objects, reply), 2);
         let names: Vec<&str> = objects.iter().map(|entry| entry.name.as_str()).collect();
         assert_eq!(names, ["grasper", "grasper 2", "tissue 1"]);

@@ -164,6 +164,11 @@ mod tests {
         let halfway = || (2..41).step_by(4);
         let carried: usize = halfway().map(|frame| wrong(&painted[frame], frame)).sum();
         let held: usize = halfway().map(|frame| wrong(&painted[frame - 2], frame)).sum();
-        assert!(2 * carried < held, "{carried} wrong pixels carried, {held} held");
+        // Even in key frames, cells cannot draw an outline to the pixel.
+        let least: usize = halfway().map(|frame| wrong(&painted[frame - 2], frame - 2)).sum();
+        assert!(
+            2 * carried < held + least,
+            "{carried} wrong pixels carried, {held} held, {least} at best"
+        );
     }
 }

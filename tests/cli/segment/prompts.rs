@@ -73,7 +73,7 @@ fn changing_one_prompt_repeats_only_that_object() {
 #[test]
 fn the_cache_keeps_within_its_limit() {
     let Some(bench) = Bench::new() else { return };
-    bench.film(41, &[]);
+    bench.film(41, &[0..20, 20..41]);
     bench.write("p.json", &json!({"objects": [clicked("liver", 0, [98, 100])]}));
     succeeds(bench.command(JOB).env("LAP4D_CACHE_MB", "1"));
     let entries = fs::read_dir(bench.path().join("cache/stages")).unwrap();

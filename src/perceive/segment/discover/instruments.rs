@@ -31,6 +31,12 @@ impl Field {
         patch::count(patch) as f32 / patch::count(&self.inside).max(1) as f32
     }
 
+    /// Whether two patches come in from the border at one place, side by side.
+    pub(super) fn enter_together(&self, a: &Patch, b: &Patch) -> bool {
+        let doorway = patch::grown(&patch::both(a, &self.rim), 3);
+        patch::share_in(&patch::both(b, &self.rim), &doorway) > 0.0
+    }
+
     /// Where a patch comes in from the border, or else its centre.
     pub(super) fn entry(&self, patch: &Patch) -> Option<[f32; 2]> {
         let on_rim = patch::centre(&patch::cells(&patch::both(patch, &self.rim)));
@@ -74,6 +80,11 @@ impl Colours {
         ramp(median_over(&self.brightness, patch) / self.usual_brightness, 1.0, 0.5)
     }
 
+    /// How nearly it saturates the sensor.
+    fn glare(&self, patch: &Patch) -> f32 {
+        ramp(median_over(&self.brightness, patch), 200.0, 240.0)
+    }
+
     /// How much less red than its surroundings. Metal in shadow mirrors the red around it, weakly.
     fn coolness(&self, patch: &Patch, field: &Field) -> f32 {
         let around = patch::both(&patch::without(&patch::grown(patch, 5), patch), &field.inside);
@@ -99,14 +110,16 @@ fn evidence(patch: &Patch, colours: &Colours, field: &Field) -> f32 {
     let placed = if contact == 0.0 {
         // Away from the border a bright streak is a highlight, but a dark one may be a shaft
         // that comes out from behind an organ.
-        dark - 1.0
+        dark - 1.0 - 1.5 * colours.glare(patch)
     } else {
         // An instrument meets the border with its end; tissue lies along it.
         1.0 - 2.0 * ramp(contact, 0.35 + 0.4 * grey, 0.9 + 0.4 * grey)
     };
     let finish = 1.5 * grey + 0.5 * dark + 0.5 * colours.coolness(patch, field);
     let fleshy = 0.7 * (1.0 - grey) * (1.0 - dark);
-    2.0 * straight + 1.5 * slender + placed + finish - fleshy
+    // A shaft that looks this thin is far from the lamp, so a bright one is likelier a fold.
+    let thread = 2.0 * ramp(bar.width / patch.size().width as f32, 0.05, 0.03) * (1.0 - dark);
+    2.0 * straight + 1.5 * slender + placed + finish - fleshy - thread
 }
 
 /// An instrument seen in one frame.
@@ -209,5 +222,10 @@ mod tests {
         assert!(!is_instrument(|_, y| y > 112.0, [230, 170, 80]), "fat along the edge");
         let streak: Shape = |x, y| (x - 60.0).abs() < 4.0 && (40.0..90.0).contains(&y);
         assert!(!is_instrument(streak, [200, 130, 120]), "a fold");
+        let patch: Shape = |x, y| (x - 60.0).abs() < 4.0 && (30.0..100.0).contains(&y);
+        assert!(!is_instrument(patch, [255; 3]), "a highlight");
+        let thin: Shape = |x, y| (x - 60.0).abs() < 2.0 && y < 40.0;
+        assert!(!is_instrument(thin, [200, 140, 135]), "a bright fold from the border");
+        assert!(is_instrument(thin, [45, 20, 20]), "a distant shaft");
     }
 }

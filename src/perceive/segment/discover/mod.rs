@@ -48,6 +48,9 @@ impl Discovery {
         let names: Vec<String> = self.targets.iter().map(|target| target.name.clone()).collect();
         for frame in frames.into_iter().take(MOST_PANELS - self.panels.len()) {
             let index = frame - clip.first_frame.0;
+            if self.input.withholds(&clip.images[index]) {
+                continue;
+            }
             let mut image = clip.images[index].clone();
             draw::numbered(&mut image, &masks.frames[index].map(|&label| label.into()), &names);
             let heading = draw::caption(&format!("frame {frame}"), image.width());

@@ -99,7 +99,10 @@ impl<'a, 'r> Search<'a, 'r> {
                 continue;
             }
             let room = self.of_kind(Kind::Instrument).count() < MOST_INSTRUMENTS;
-            let mut known = self.owner(sighting);
+            let (mut known, wanted) = match self.hinged_to(sighting) {
+                Some((index, body)) => (Some(index), patch::either(&body, &sighting.patch)),
+                None => (self.owner(sighting), sighting.patch.clone()),
+            };
             if known.is_none() && room {
                 let away = self.glimpses(Kind::Instrument, sighting.frame)?;
                 known = recognise(&away, &sighting.patch).or_else(|| self.create(Kind::Instrument));
@@ -108,7 +111,7 @@ impl<'a, 'r> Search<'a, 'r> {
             let prompts = &self.targets[index].prompts;
             let here = prompts.range(self.reel.first()..).count();
             if here < MOST_PROMPTS && !prompts.contains_key(&sighting.frame) {
-                self.prompt(index, sighting.frame, &sighting.patch)?;
+                self.prompt(index, sighting.frame, &wanted)?;
                 self.follow(index)?;
             }
         }
@@ -129,6 +132,19 @@ impl<'a, 'r> Search<'a, 'r> {
         self.of_kind(Kind::Instrument).any(|(_, object)| {
             patch::share_in(&sighting.patch, &patch::of(&object.trail[&sighting.frame])) >= 0.6
         })
+    }
+
+    /// The instrument, and its mask, of which this is the other jaw: open jaws whose hinge is at
+    /// the border look like two shafts from one spot.
+    fn hinged_to(&self, sighting: &Sighting) -> Option<(usize, Patch)> {
+        let body = |(index, object): (usize, &Followed)| {
+            (index, patch::of(&object.trail[&sighting.frame]))
+        };
+        let is_hinged = |(_, body): &(usize, Patch)| {
+            patch::count(&sighting.patch) <= 2 * patch::count(body)
+                && self.field.enter_together(body, &sighting.patch)
+        };
+        self.of_kind(Kind::Instrument).map(body).find(is_hinged)
     }
 
     /// The instrument that SAM 2 has lost here, in part or altogether.
