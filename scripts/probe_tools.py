@@ -55,6 +55,7 @@ def main() -> None:
     for name in ("lap4d", "data", "scenes"):
         parser.add_argument(name, type=Path)
     args = parser.parse_args()
+    binary = args.lap4d.resolve()
     labels = {
         query["id"]: query
         for path in args.data.glob("annotations/*/*.json")
@@ -64,8 +65,8 @@ def main() -> None:
     for probe in map(json.loads, (args.data / "probes.jsonl").read_text().splitlines()):
         scene = args.scenes / probe["clip"]
         calls = map(json.dumps, probe["calls"])
-        results = [lap4d(args.lap4d, "tool", scene, probe["tool"], call) for call in calls]
-        info = lap4d(args.lap4d, "info", scene, "--json")
+        results = [lap4d(binary, "tool", scene, probe["tool"], call) for call in calls]
+        info = lap4d(binary, "info", scene, "--json")
         metric, values, shown = score(probe["read"], results, labels[probe["id"]], info)
         scores[metric] += values
         print(f"{probe['id']:32} {statistics.fmean(values):6.2f}  {shown}")

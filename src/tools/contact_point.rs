@@ -97,11 +97,11 @@ impl Toolbox {
         }
         Ok(self.sighting(instrument.id, timestep)?.and_then(|tip| {
             let neighbour = tip.neighbour(other.id)?;
-            // Tissue is held behind the very tip, and across a gap the two meet halfway.
-            let held = (tip.pixel + tip.jaw) / 2.0;
-            let towards = (neighbour.pixel - held).cap_magnitude(neighbour.gap / 2.0);
+            // Across a small gap the two meet halfway.
+            let towards =
+                (neighbour.pixel - tip.bite).cap_magnitude(neighbour.gap.min(tip.width) / 2.0);
             let position =
-                tip.camera.unproject((held + towards).into(), tip.depth.or(neighbour.depth)?);
+                tip.camera.unproject((tip.bite + towards).into(), tip.depth.or(neighbour.depth)?);
             Some((neighbour.gap, position.into()))
         }))
     }

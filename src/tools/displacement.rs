@@ -10,8 +10,9 @@ use crate::geometry::{Span, Timestep, Units};
 use crate::scene::Kind;
 use crate::{Error, Result};
 
-/// Motion must stand this many deviations clear of the noise to count at all.
-const SIGNIFICANT: f32 = 3.0;
+/// Motion must stand this many deviations clear of the noise to count at all: across the line of
+/// sight and along it. Noise passes each about once in twenty times.
+const SIGNIFICANT: [f32; 2] = [2.5, 2.0];
 /// Slow errors of the camera's pose reach this share of depth, and leave no jitter to measure.
 const DRIFT: f32 = 0.003;
 /// A component under this share of the whole is within 6 degrees of no motion on its axis.
@@ -78,8 +79,8 @@ impl Travel {
         let vector = in_camera_axes(&first.camera, steps.iter().map(|step| step.vector).sum());
         let slide: Vec2 = steps.iter().map(|step| step.slide).sum();
         let recede: f32 = steps.iter().map(|step| step.recede).sum();
-        let moved = slide.norm() > (SIGNIFICANT * noise.across).max(DRIFT)
-            || recede.abs() > (SIGNIFICANT * noise.along).max(DRIFT);
+        let moved = slide.norm() > (SIGNIFICANT[0] * noise.across).max(DRIFT)
+            || recede.abs() > (SIGNIFICANT[1] * noise.along).max(DRIFT);
         let noise = Vec3::new(noise.across, noise.across, noise.along) * first.depth;
         let sign = |axis: usize| {
             let counts = moved && vector[axis].abs() > noise[axis].max(MINOR * vector.norm());

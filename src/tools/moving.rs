@@ -8,7 +8,7 @@ use super::registry::{Arguments, Range};
 use super::scope::column;
 use super::{ObjectRef, Output, Scope, Toolbox};
 use crate::Result;
-use crate::geometry::stats::quantile;
+use crate::geometry::stats::{median, quantile};
 use crate::geometry::{Span, Timestep};
 use crate::scene::Kind;
 
@@ -16,10 +16,10 @@ use crate::scene::Kind;
 const SIGNIFICANT: f32 = 3.0;
 /// Breathing and tremor, as a share of depth per second: 1.5 mm/s at a working distance of 8 cm.
 const RESTING_SPEED: f32 = 0.02;
-/// A movement lasts while it keeps this share of its peak speed.
-const OF_PEAK: f32 = 0.15;
-/// A movement must reach this many times the threshold somewhere.
-const DECISIVE: f32 = 2.0;
+/// A movement lasts while it keeps this share of its median speed.
+const OF_MEDIAN: f32 = 0.3;
+/// A movement's steps must add up to this many times the threshold.
+const DECISIVE: f32 = 3.0;
 /// An organ moves when this share of it does: one end may be pulled while the rest is fixed.
 const MOBILE_SHARE: f32 = 1.0 / 3.0;
 
@@ -75,12 +75,12 @@ fn most_mobile<'a>(body: &Body<'a>) -> Body<'a> {
 }
 
 /// How many times over each step passes the threshold for motion.
-fn strengths(steps: &[Option<Step>], seconds: f32) -> Vec<f32> {
+fn strengths(steps: &[Option<Step>], seconds: f32, depth_error: f32) -> Vec<f32> {
     let noise = Noise::of(steps);
     let rest = RESTING_SPEED * seconds;
     let across = (SIGNIFICANT * noise.across).max(rest);
     // Depth estimates also wander smoothly, so motion in depth alone must be twice as clear.
-    let along = 2.0 * (SIGNIFICANT * noise.along).max(rest);
+    let along = 2.0 * (SIGNIFICANT * noise.along).max(rest) + depth_error;
     let strength = |step: &Step| (step.slide.norm() / across).hypot(step.recede / along);
     steps.iter().map(|step| step.as_ref().map_or(0.0, strength)).collect()
 }
@@ -90,8 +90,10 @@ fn movements(strengths: &[f32]) -> Vec<Timestep> {
     let above = (0..strengths.len()).filter(|&k| strengths[k] >= 1.0).map(Timestep);
     let mut timesteps = Vec::new();
     for run in Span::runs(above) {
-        let peak = run.timesteps().map(|k| strengths[k.0]).fold(0.0, f32::max);
-        let kept = run.timesteps().filter(|k| peak >= DECISIVE && strengths[k.0] >= OF_PEAK * peak);
+        let usual = median(run.timesteps().map(|k| strengths[k.0])).unwrap_or(0.0);
+        let whole: f32 = run.timesteps().map(|k| strengths[k.0]).sum();
+        let kept =
+            run.timesteps().filter(|k| whole >= DECISIVE && strengths[k.0] >= OF_MEDIAN * usual);
         timesteps.extend(kept.flat_map(|k| [k, Timestep(k.0 + 1)]));
     }
     timesteps
@@ -118,7 +120,7 @@ impl Toolbox {
         steps.iter_mut().for_each(|step| *step = step.filter(|step| step.observed > 0.0));
 
         let seconds = (self.scene.stride() as f64 / self.scene.fps()) as f32;
-        let moving = movements(&strengths(&steps, seconds)).into_iter();
+        let moving = movements(&strengths(&steps, seconds, self.depth_error())).into_iter();
         let moving =
             moving.map(|k| Timestep(wide.first.0 + k.0)).filter(|&t| scope.range.contains(t));
         let velocity = |k: usize| {

@@ -168,29 +168,32 @@ impl<'a> Inquiry<'a> {
         }
     }
 
-    /// The two objects that meet. An instrument alone is paired with the tissue that it touches
-    /// longest, and a tissue alone with the instrument.
+    /// The tissue that an instrument touches longest, or the instrument for a tissue.
+    pub(super) fn partner(&mut self, one: &Object) -> Found<Option<&'a Object>> {
+        let mut best = (0, None);
+        for other in self.toolbox.scene().objects().iter().filter(|other| other.kind != one.kind) {
+            let touches = self.toolbox.contacts(one.id, other.id, Some(self.span()))?.ranges;
+            let length = touches.iter().map(|touch| touch.count()).sum();
+            best = if length > best.0 { (length, Some(other)) } else { best };
+        }
+        if let Some(other) = best.1 {
+            self.note(format!("The other object was taken to be {}.", other.name));
+        }
+        Ok(best.1)
+    }
+
+    /// The two objects that meet, the instrument first. One alone is paired with its partner.
     pub(super) fn pair(&mut self, cast: &Cast<'a>) -> Found<[&'a Object; 2]> {
         match cast.all[..] {
             [a, b] if b.kind == Kind::Instrument && a.kind != b.kind => Ok([b, a]),
             [a, b] => Ok([a, b]),
             [one] => {
-                let mut best = (0, None);
-                for other in
-                    self.toolbox.scene().objects().iter().filter(|other| other.kind != one.kind)
-                {
-                    let touches =
-                        self.toolbox.contacts(one.id, other.id, Some(self.span()))?.ranges;
-                    let length = touches.iter().map(|touch| touch.count()).sum();
-                    best = if length > best.0 { (length, Some(other)) } else { best };
-                }
-                let Some(other) = best.1 else {
+                let Some(other) = self.partner(one)? else {
                     return decline(format!(
                         "nothing is seen to touch {}; name the other object",
                         one.name
                     ));
                 };
-                self.note(format!("The other object was taken to be {}.", other.name));
                 Ok(if one.kind == Kind::Instrument { [one, other] } else { [other, one] })
             }
             _ => self.wrong_cast(cast, "two objects"),

@@ -17,6 +17,16 @@ fn is_action(token: &Token) -> bool {
     matches!(token.sense, Sense::Known(Meaning::Action(_)))
 }
 
+/// Whether this "and" stands between two things that happen, each with its verb.
+fn joins_clauses(tokens: &[Token], at: usize) -> bool {
+    let (before, after) = tokens.split_at(at);
+    after[0].is(Glue::And)
+        && before.iter().skip_while(|token| token.noun().is_none()).any(is_action)
+        && before.last().is_some_and(|token| token.noun().is_some())
+        && after.iter().any(is_action)
+        && after.iter().all(|token| token.ask().is_none())
+}
+
 /// Takes the clause out of a question, and returns its link and its words as a question of its own.
 pub(super) fn take(tokens: &mut Vec<Token>) -> Option<(Glue, Vec<Token>)> {
     let opens_question = |token: &Token| token.ask().is_some_and(|ask| ask != Ask::What);
@@ -27,12 +37,12 @@ pub(super) fn take(tokens: &mut Vec<Token>) -> Option<(Glue, Vec<Token>)> {
         _ => {
             let subject = tokens.iter().position(|token| token.noun().is_some())?;
             let asked = tokens.iter().position(|t| t.ask().is_some() || t.is(Glue::Auxiliary))?;
-            (subject.max(asked + 1)..tokens.len()).find(|&at| link(&tokens[at]).is_some())?
-                ..tokens.len()
+            let starts = |&at: &usize| link(&tokens[at]).is_some() || joins_clauses(tokens, at);
+            (subject.max(asked + 1)..tokens.len()).find(starts)?..tokens.len()
         }
     };
     let mut clause: Vec<Token> = tokens.drain(place).collect();
-    let link = link(&clause[0])?;
+    let link = link(&clause[0]).unwrap_or(Glue::While);
     clause[0].sense = Sense::Known(Meaning::Ask(Ask::When));
 
     // The clause may leave out its subject, and may call the question's tissue "it".

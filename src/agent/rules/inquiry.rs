@@ -68,7 +68,7 @@ impl<'a> Inquiry<'a> {
         question: &Question,
         answer: &'a mut Answer,
     ) -> Found<Self> {
-        let (scene, objects) = (toolbox.scene(), toolbox.scene().objects());
+        let objects = toolbox.scene().objects();
         let general = |noun: &Noun| {
             let fellows = objects.iter().filter(|object| object.kind == noun.kind);
             Noun { objects: fellows.map(|object| object.id).collect(), named: None, ..noun.clone() }

@@ -179,10 +179,16 @@ fn main_ask(tokens: &[Token]) -> Result<Ask, String> {
     asks.dedup_by(|later, ask| {
         later == ask || (is_time(ask) && (is_time(later) || matches!(later, Ask::Where | Ask::Far)))
     });
-    match asks[..] {
-        [ask] => Ok(ask),
-        [] if tokens.first().is_some_and(|token| token.is(Glue::Auxiliary)) => Ok(Ask::Whether),
-        [] => Err("it does not ask where, when, which way, how often or how far".into()),
+    let named = tokens.iter().find_map(|token| {
+        let nouns = [(Glue::Location, Ask::Where), (Glue::Heading, Ask::Way)];
+        nouns.into_iter().find(|(noun, _)| token.is(*noun)).map(|(_, ask)| ask)
+    });
+    match (&asks[..], named) {
+        ([], _) if tokens.first().is_some_and(|token| token.is(Glue::Auxiliary)) => {
+            Ok(Ask::Whether)
+        }
+        ([] | [Ask::What], Some(ask)) | (&[ask], _) => Ok(ask),
+        ([], None) => Err("it does not ask where, when, which way, how often or how far".into()),
         _ => Err("it asks more than one thing".into()),
     }
 }
@@ -228,6 +234,15 @@ pub(super) fn read(
             Sense::Known(Meaning::Side(side)) if !follows(Glue::Of) && !follows(Glue::Tip) => {
                 sentence.headings.push(*side);
             }
+            Sense::Known(Meaning::Glue(Glue::Past)) if ask != Ask::Where && ask != Ask::Way => {
+                let object = tokens[next + 1..].iter().find(|token| !token.is(Glue::Article));
+                if sentence.does(&[Action::Move]) && object.is_some_and(|t| t.noun().is_some()) {
+                    return Err(format!(
+                        "the rules cannot judge moving \"{}\" an object",
+                        token.text
+                    ));
+                }
+            }
             Sense::Unknown => {
                 // After "the", and with no noun to describe, it is a thing that the scene lacks.
                 let mut onward = tokens[next..].iter().skip_while(|t| t.sense == Sense::Unknown);
@@ -236,6 +251,10 @@ pub(super) fn read(
                     .is_some_and(|t| t.noun().is_some() || t.is(Glue::Of) || t.side().is_some());
                 if next > 0 && tokens[next - 1].is(Glue::Article) && !describes {
                     return Err(format!("the scene has no \"{}\"", token.text));
+                }
+                // Between a noun and an article it is the verb: "the grasper loosens its grip".
+                if next > 0 && tokens[next - 1].noun().is_some() && follows(Glue::Article) {
+                    return Err(format!("the rules do not know \"{}\"", token.text));
                 }
                 sentence.unknown.push(token.text.clone());
             }

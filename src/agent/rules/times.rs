@@ -91,6 +91,11 @@ impl<'a> Inquiry<'a> {
     pub(super) fn state(&mut self, cast: &Cast<'a>) -> Found<State> {
         use Action::*;
         let sentence = self.sentence.clone();
+        // "When is the hook there?"
+        let is_bare = sentence.actions.is_empty()
+            && !matches!(sentence.ask, Ask::Long | Ask::Often)
+            && sentence.headings.is_empty()
+            && sentence.mentions.iter().all(|mention| mention.sides.is_empty());
         let state = if sentence.does(&[Energy]) {
             return decline("geometry shows touch, but not whether current flows or tissue is cut");
         } else if sentence.does(&[Level, Nearer, Deeper, NearestToCamera, FarthestFromCamera]) {
@@ -98,7 +103,7 @@ impl<'a> Inquiry<'a> {
         } else if sentence.does(&[Closest, Farthest]) {
             let [a, b] = self.pair(cast)?;
             self.nearness(a, b, sentence.does(&[Farthest]))?
-        } else if sentence.does(&[Appear, Vanish, Show]) && cast.all.len() == 1 {
+        } else if (sentence.does(&[Appear, Vanish, Show]) || is_bare) && cast.all.len() == 1 {
             self.presence(cast.all[0])?
         } else if sentence.does(&[Stretch]) && cast.instruments.len() < 2 {
             self.stretch(cast)?
@@ -127,7 +132,8 @@ impl<'a> Inquiry<'a> {
 
     fn touch_of(&mut self, a: &Object, b: &Object) -> Found<State> {
         let contacts = self.contacts(a, b)?;
-        Ok(State::of(contacts.scope, &contacts.ranges, &contacts.unknown))
+        let degree = contacts.gaps.iter().map(|gap| gap.map(|gap| -gap)).collect();
+        Ok(State { degree, ..State::of(contacts.scope, &contacts.ranges, &contacts.unknown) })
     }
 
     fn touch(&mut self, cast: &Cast<'a>) -> Found<State> {
@@ -143,9 +149,16 @@ impl<'a> Inquiry<'a> {
     }
 
     fn motion(&mut self, cast: &Cast<'a>) -> Found<State> {
+        // "When is it pulled?" leaves out what pulls it.
+        let is_passive = cast.instruments.is_empty() && self.sentence.does(&[Action::Drive]);
+        let holder = match cast.tissues[..] {
+            [tissue] if is_passive => self.partner(tissue)?,
+            _ => None,
+        };
         let (subjects, drivers) = match (&cast.instruments[..], &cast.tissues[..]) {
+            ([], [_]) => (&cast.tissues, holder.as_slice()),
             (drivers, [_]) => (&cast.tissues, drivers),
-            ([_, ..], []) | ([], [_, ..]) => (&cast.all, &[][..]),
+            ([_, ..], []) | ([], [_, _, ..]) => (&cast.all, &[][..]),
             _ => return self.wrong_cast(cast, "what moves, and at most what moves it"),
         };
         let mut state = self.motion_of(subjects[0])?;
@@ -157,6 +170,11 @@ impl<'a> Inquiry<'a> {
             // A tip buried in what it pulls is out of view, and may well be pulling.
             touch.holds.iter_mut().for_each(|holds| *holds = holds.or(Some(true)));
             state = state.and(&touch);
+            // Tissue that springs back leaves from the last timestep of the touch.
+            for lone in state.ranges().into_iter().filter(|range| range.count() == 1) {
+                let at = lone.first.0 - state.scope.range.first.0;
+                state.holds[at] = Some(state.holds.len() == 1);
+            }
         }
         Ok(state)
     }
@@ -300,7 +318,8 @@ impl<'a> Inquiry<'a> {
             }
         };
         if extreme {
-            let is_pressure = sentence.does(&[Touch, Drive, Force]) && !cast.instruments.is_empty();
+            let is_pressure = sentence.does(&[Touch, Release])
+                || (sentence.does(&[Drive, Force]) && !cast.instruments.is_empty());
             let Some((timestep, peak)) = state.peak().filter(|_| !is_pressure) else {
                 return decline(
                     "geometry shows motion, but not how hard something presses or pulls",

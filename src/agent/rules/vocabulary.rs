@@ -99,6 +99,11 @@ pub(super) enum Glue {
     Of,
     Place,
     Tip,
+    /// Leads to an object that is passed or approached, and not moved.
+    Past,
+    /// Nouns that say what a "what" or a command asks for.
+    Location,
+    Heading,
     Timestep,
     Frame,
     Seconds,

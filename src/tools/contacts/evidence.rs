@@ -10,8 +10,8 @@ use crate::tools::measure::{
 };
 use crate::tools::scope::Part;
 
-/// Tracks and outlines wobble by this many focal lengths, about a pixel, from one timestep to the next.
-const WOBBLE: f32 = 0.002;
+/// Enough points for a whole organ's mean motion.
+const ORGAN_POINTS: usize = 500;
 
 /// One timestep's measurements. All but `gap` are free of the scene's scale.
 #[derive(Debug, Clone, Copy, Default)]
@@ -24,8 +24,12 @@ pub(super) struct Evidence {
     pub in_front: Option<f32>,
     /// Whether another instrument may hide the real tip.
     pub covered: bool,
-    /// Their motion up to the next timestep.
-    pub slip: Option<Slip>,
+    /// The shaft's width, in focal lengths.
+    pub width: f32,
+    /// How far its jaws stand open, in shaft widths.
+    pub gape: f32,
+    /// Their motion up to the next timestep: by the outline's end, and by the tracks.
+    pub slips: [Option<Slip>; 2],
 }
 
 /// How a tip and the tissue next to it move across the picture, in focal lengths.
@@ -36,12 +40,18 @@ pub(super) struct Slip {
 }
 
 impl Slip {
-    /// 1 when they move as one, -1 when one moves alone, and towards 0 as both come to rest.
-    pub(super) fn together(self) -> f32 {
-        let motion = self.tip.norm().max(self.tissue.norm());
-        let clarity = motion.powi(2) / (motion.powi(2) + (2.0 * WOBBLE).powi(2));
-        let slip = (self.tip - self.tissue).norm() / motion.max(f32::MIN_POSITIVE);
-        clarity * (1.0 - 2.0 * slip.min(1.0))
+    /// A tip that drives an organ does so where it holds it. If the `organ` moves more elsewhere,
+    /// something else drives it, and a tip that happens to go the same way is judged against it.
+    fn new(tip: Vec2, tissue: Vec2, organ: Option<Vec2>) -> Self {
+        let own = organ.filter(|organ| organ.norm() > tissue.norm()).unwrap_or_else(Vec2::zeros);
+        Self { tip: tip - own, tissue: tissue - own }
+    }
+
+    /// The share of the faster one's motion that the other follows, less what it strays sideways.
+    pub(super) fn following(self) -> f32 {
+        let faster = self.tip.norm_squared().max(self.tissue.norm_squared());
+        let shared = self.tip.dot(&self.tissue) - self.tip.perp(&self.tissue).abs();
+        (shared / faster.max(f32::MIN_POSITIVE)).max(0.0)
     }
 }
 
@@ -50,6 +60,12 @@ fn seen(step: Option<Step>) -> Option<Vec2> {
 }
 
 impl Toolbox {
+    /// A part's timesteps, less the one that the next window starts on and so has the motion from.
+    fn judged(&self, part: &Part) -> impl Iterator<Item = Timestep> {
+        let handed_on = self.scene.spans().get(part.index + 1).map(|next| next.first);
+        part.span.timesteps().filter(move |&timestep| Some(timestep) != handed_on)
+    }
+
     pub(super) fn evidence_at_tip(
         &self,
         part: &Part,
@@ -57,6 +73,7 @@ impl Toolbox {
         other: ObjectId,
     ) -> Result<Vec<Option<Evidence>>> {
         let [tool, body] = [instrument, other].map(|id| Body::of(&part.window, id));
+        let organ = Body::of(&part.window, other).thinned(ORGAN_POINTS);
         let tips = self.sightings(part.index, instrument)?;
         let tip_at = |t: usize| tips.get(t - part.window.span().first.0).and_then(Option::as_ref);
         let measure = |timestep: Timestep| {
@@ -71,33 +88,20 @@ impl Toolbox {
             let gap = depths.map(|(other, own)| {
                 (neighbour.gap / tip.camera.intrinsics.fx * own).hypot(other - own)
             });
-            // Tracks slide along a smooth shaft and an outline's end jumps as jaws open. Neither
-            // error is likely to match the tissue's motion, so the closer match is the truer.
             let outline = tip_at(timestep.0 + 1).and_then(|next| outline_step(tip, next));
             let strokes = [seen(outline), seen(tracked_step(&tool, Some(tip), timestep))];
-            let slip = seen(patch.step(timestep)).and_then(|tissue| {
-                let slips = strokes.into_iter().flatten().map(|tip| Slip { tip, tissue });
-                slips.max_by(|a, b| a.together().total_cmp(&b.together()))
-            });
-            log::trace!(
-                "{timestep} tip {:.0?} w {:.0} beside {:.2} front {:.3?} covered {} strokes {:.3?} tissue {:.3?}",
-                tip.pixel.as_slice(),
-                tip.width,
-                neighbour.gap / tip.width,
-                depths.map(|(other, own)| (other / own).ln()),
-                tip.covered,
-                strokes.map(|s| s.map(<[f32; 2]>::from)),
-                slip.map(|s| <[f32; 2]>::from(s.tissue))
-            );
+            let [tissue, whole] = [&patch, &organ].map(|points| seen(points.step(timestep)));
             Some(Evidence {
                 gap,
                 beside: neighbour.gap / tip.width,
                 in_front: depths.map(|(other, own)| (other / own).ln()),
                 covered: tip.covered,
-                slip,
+                width: tip.width / tip.camera.intrinsics.fx,
+                gape: tip.gape,
+                slips: strokes.map(|tip| Some(Slip::new(tip?, tissue?, whole))),
             })
         };
-        Ok(part.span.timesteps().map(measure).collect())
+        Ok(self.judged(part).map(measure).collect())
     }
 
     /// For two tissues, which have no tip: their nearest parts in space.
@@ -124,11 +128,11 @@ impl Toolbox {
                     gap: Some(closest.distance),
                     beside: closest.distance / (GRIP_RADIUS * depth),
                     in_front: Some(0.0),
-                    covered: false,
-                    slip: slip.filter(|slip| slip.together() >= 0.0),
+                    slips: [slip.filter(|slip| slip.following() >= 0.5), None],
+                    ..Evidence::default()
                 }
             }))
         };
-        part.span.timesteps().map(measure).collect()
+        self.judged(part).map(measure).collect()
     }
 }

@@ -9,6 +9,7 @@ mod verdict;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use self::verdict::Verdict;
 use super::registry::{Arguments, Range};
 use super::scope::column;
 use super::{ObjectRef, Output, Scope, Toolbox};
@@ -77,33 +78,26 @@ impl Toolbox {
 
         let segments: Vec<Span> =
             self.segments().iter().filter_map(|s| s.shared_with(wide)).collect();
-        let mut rows = vec![None; wide.count()];
+        let mut rows: Vec<Option<Verdict>> = vec![None; wide.count()];
         for side in sides {
             for segment in &segments {
                 let part = segment.first.0 - wide.first.0..=segment.last.0 - wide.first.0;
-                let verdicts =
-                    side[part.clone()].iter().zip(verdict::touching(&side[part.clone()]));
+                let verdicts = verdict::judge(&side[part.clone()], self.depth_error());
                 // Of two instruments either tip may do the touching.
-                for (row, (evidence, touching)) in rows[part].iter_mut().zip(verdicts) {
-                    if evidence.is_some()
-                        && row.is_none_or(|(_, touches): (_, bool)| touching && !touches)
-                    {
-                        *row = evidence.map(|evidence| (evidence, touching));
-                    }
+                for (row, verdict) in rows[part].iter_mut().zip(verdicts) {
+                    *row = verdict.filter(|verdict| verdict.touching).or(*row).or(verdict);
                 }
             }
         }
         let rows = scope.cut(wide, &rows);
-        let touches = scope.runs(&rows, |row| row.is_some_and(|(_, touching)| touching));
+        let touches = scope.runs(&rows, |row| row.is_some_and(|verdict| verdict.touching));
         let within_segments =
             |touch: Span| segments.iter().filter_map(move |s| s.shared_with(touch));
         Ok(Contacts {
             ranges: touches.into_iter().flat_map(within_segments).collect(),
             unknown: scope.runs(&rows, Option::is_none),
-            gaps: column(&rows, |(evidence, _)| evidence.gap),
-            moving_together: column(&rows, |(evidence, _)| {
-                evidence.slip.map(|slip| slip.together())
-            }),
+            gaps: column(&rows, |verdict| verdict.gap),
+            moving_together: column(&rows, |verdict| verdict.together),
             scope,
         })
     }

@@ -3,13 +3,17 @@
 
 use super::Step;
 use crate::geometry::stats::median;
+use crate::tools::Toolbox;
+
+/// The built-in depth misjudges a gap by about this share of depth, too smoothly to show as jitter.
+const BUILTIN_DEPTH_ERROR: f32 = 0.04;
 
 /// The standard deviation of white noise on a quantity, from its successive `changes`.
 pub(crate) fn jitter(changes: &[Option<f32>]) -> f32 {
-    // Half of a normal variable lies within 0.6745 deviations, and a second difference of white
-    // noise has six times its variance.
-    let bends = changes.windows(2).filter_map(|pair| Some((pair[1]? - pair[0]?).abs()));
-    median(bends).map_or(0.0, |typical| typical / 0.6745 / 6f32.sqrt())
+    // Half of a normal variable lies within 0.6745 deviations. A third difference of white noise
+    // has 20 times its variance, and is blind to steady acceleration.
+    let jerks = changes.windows(3).filter_map(|c| Some((c[2]? - 2.0 * c[1]? + c[0]?).abs()));
+    median(jerks).map_or(0.0, |typical| typical / 0.6745 / 20f32.sqrt())
 }
 
 /// The standard deviation of a patch's displacement between two timesteps, as a share of its depth.
@@ -24,6 +28,8 @@ pub(crate) struct Noise {
 impl Noise {
     /// A quarter of a pixel at the usual focal length: no tracker does better.
     const LEAST: f32 = 0.0005;
+    /// Three pixels: no tracker does worse, so the rest is a hand that jerks.
+    const MOST_ACROSS: f32 = 0.007;
 
     pub(crate) fn of(steps: &[Option<Step>]) -> Self {
         let of = |part: fn(&Step) -> f32| {
@@ -31,7 +37,15 @@ impl Noise {
             (jitter(&changes) * 2f32.sqrt()).max(Self::LEAST)
         };
         let across = (of(|step| step.slide.x) + of(|step| step.slide.y)) / 2.0;
-        Self { across, along: of(|step| step.recede) }
+        Self { across: across.min(Self::MOST_ACROSS), along: of(|step| step.recede) }
+    }
+}
+
+impl Toolbox {
+    /// The share by which this scene's depth may be off beyond what its jitter shows.
+    pub(in crate::tools) fn depth_error(&self) -> f32 {
+        let is_builtin = self.scene.manifest().sources.depth.contains("builtin");
+        if is_builtin { BUILTIN_DEPTH_ERROR } else { 0.0 }
     }
 }
 

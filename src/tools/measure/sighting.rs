@@ -17,6 +17,10 @@ use crate::tools::Toolbox;
 const JAW_LENGTH: f32 = 1.5;
 /// How far around the working end neighbours are looked for, in shaft widths.
 const SURROUNDINGS: f32 = 3.0;
+/// Jaws count as open from this opening on, in shaft widths.
+const OPEN: f32 = 0.4;
+/// A hook's wire reaches this far beyond its holder, and is thinner than this, in shaft widths.
+const WIRE: [f32; 2] = [0.7, 0.3];
 /// Masks stop short of the picture's edge by up to this share of its height.
 const RIM: f32 = 0.015;
 
@@ -26,8 +30,12 @@ pub(crate) struct Sighting {
     pub pixel: Vec2,
     /// The middle of the working end.
     pub jaw: Vec2,
+    /// Where it would touch tissue: in its jaws, or at the end of a hook's wire.
+    pub bite: Vec2,
     /// The shaft's width near the tip.
     pub width: f32,
+    /// How far its jaws stand open, in shaft widths.
+    pub gape: f32,
     pub depth: Option<f32>,
     /// A unit vector along the shaft towards the tip, in world axes.
     pub axis: Option<Vec3>,
@@ -122,10 +130,24 @@ impl Picture<'_> {
         let last = |length: f32| {
             shape.pixels.iter().copied().filter(move |pixel| pixel.dot(&axis) >= front - length)
         };
-        let middle = mean(last(width / 3.0))?;
-        let tip = across(axis) * middle.dot(&across(axis)) + axis * front;
+        let cuts = shape.cuts(axis, 2.0 * width);
+        let gape = quantile(cuts.iter().map(|cut| cut.opening / width), 0.85)?;
+        // Open jaws will close on the middle between them, though one reaches farther.
+        let aside = match cuts.iter().find(|cut| gape >= OPEN && cut.opening >= OPEN * width) {
+            Some(cut) => cut.sides[0].midpoint(cut.sides[1]),
+            None => mean(last(width / 3.0))?.dot(&across(axis)),
+        };
+        let tip = across(axis) * aside + axis * front;
         // A stub that has just come in is all working end; its rim is not.
         let jaw: Vec<Vec2> = last((JAW_LENGTH * width).min((front - back) / 3.0)).collect();
+        let middle = mean(jaw.iter().copied())?;
+        let bite = if self.is_hook(instrument) {
+            // Masks often lack the wire, and tissue hides it once it is hooked in.
+            let thin = cuts.iter().filter(|cut| cut.sides[1] - cut.sides[0] < WIRE[1] * width);
+            tip + axis * (WIRE[0] * width - thin.map(|cut| cut.thickness).sum::<f32>()).max(0.0)
+        } else {
+            (tip + middle) / 2.0
+        };
 
         let slope = self.inverse_depth_line(&shape.pixels, axis, front, width);
         let depth = slope.map(|(at_tip, _)| 1.0 / at_tip);
@@ -146,7 +168,9 @@ impl Picture<'_> {
             && self.depth_at(ahead) < depth;
         Some(Sighting {
             pixel: self.in_input(tip),
-            jaw: self.in_input(mean(jaw.iter().copied())?),
+            jaw: self.in_input(middle),
+            bite: self.in_input(bite),
+            gape,
             width: width * self.magnification(),
             depth,
             axis: axis_in_world,
@@ -155,6 +179,11 @@ impl Picture<'_> {
             neighbours: self.neighbours(instrument, &jaw, width),
             heading: axis,
         })
+    }
+
+    fn is_hook(&self, instrument: ObjectId) -> bool {
+        let object = &self.scene.objects()[instrument];
+        [&object.name, &object.class].iter().any(|name| name.to_lowercase().contains("hook"))
     }
 
     fn magnification(&self) -> f32 {

@@ -30,6 +30,16 @@ pub(super) enum Entry {
     Crossing,
 }
 
+/// One slice across a silhouette.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Cut {
+    pub thickness: f32,
+    /// Its two edges, along [`across`].
+    pub sides: [f32; 2],
+    /// The widest hole in it, as between open jaws.
+    pub opening: f32,
+}
+
 pub(super) fn mean(pixels: impl IntoIterator<Item = Vec2>) -> Option<Vec2> {
     let add = |(sum, count): (Vec2, f32), pixel| (sum + pixel, count + 1.0);
     let (sum, count) = pixels.into_iter().fold((Vec2::zeros(), 0.0), add);
@@ -132,6 +142,29 @@ impl Silhouette {
         let typical = quantile(areas[..SLICES / 2].iter().map(|area| area / thickness), 0.75);
         typical.unwrap_or(0.0).max(2.0 * SAMPLING as f32)
     }
+
+    /// Cuts across the last `length` pixels towards `axis`, from the end backwards.
+    pub(super) fn cuts(&self, axis: Vec2, length: f32) -> Vec<Cut> {
+        // Thinner slices of the sampling grid would have holes.
+        let thickness = (length / 12.0).max(1.5 * SAMPLING as f32);
+        let front = extent(&self.pixels, axis)[1];
+        let mut slices = vec![Vec::new(); (length / thickness).ceil() as usize];
+        for pixel in &self.pixels {
+            if let Some(slice) = slices.get_mut(((front - pixel.dot(&axis)) / thickness) as usize) {
+                slice.push(pixel.dot(&across(axis)));
+            }
+        }
+        let cut = |mut offsets: Vec<f32>| {
+            offsets.sort_by(f32::total_cmp);
+            let widest = offsets.windows(2).map(|pair| pair[1] - pair[0]).fold(0.0, f32::max);
+            Some(Cut {
+                thickness,
+                sides: [*offsets.first()?, *offsets.last()?],
+                opening: (widest - SAMPLING as f32).max(0.0),
+            })
+        };
+        slices.into_iter().filter_map(cut).collect()
+    }
 }
 
 #[cfg(test)]
@@ -151,6 +184,14 @@ mod tests {
         assert!(found.axis.x < -0.99, "{}", found.axis);
         assert!((extent(&found.pixels, found.axis)[1] + 70.0).abs() < 1.0);
         assert!((found.width(found.axis) - 12.0).abs() < 2.5, "{}", found.width(found.axis));
+    }
+
+    #[test]
+    fn open_jaws_leave_an_opening_in_the_last_cuts() {
+        let jaws = |x: usize, y: usize| y.abs_diff(46).abs_diff(x.saturating_sub(70) / 2) < 4;
+        let open = silhouette(|x, y| x < 100 && jaws(x, y));
+        let openings: Vec<f32> = open.cuts(open.axis, 48.0).iter().map(|cut| cut.opening).collect();
+        assert!(openings[0] > 15.0 && openings[openings.len() - 1] == 0.0, "{openings:?}");
     }
 
     #[test]

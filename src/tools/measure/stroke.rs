@@ -28,6 +28,16 @@ pub(crate) fn outline_step(before: &Sighting, after: &Sighting) -> Option<Step> 
     (!before.covered && !after.covered && recede.is_finite()).then_some(step)
 }
 
+/// One step from both. The outline's end jumps as jaws open and tracks slide on a smooth shaft, so
+/// their mean is steadier. Depth is the tip's own, which is fitted along the shaft.
+fn combined(tip: &Sighting, outline: Step, tracked: Step) -> Step {
+    let (camera, slide) = (outline.camera, (outline.slide + tracked.slide) / 2.0);
+    let ray = Vec3::from(camera.intrinsics.unproject(tip.pixel.into(), 1.0));
+    let reached = (ray + slide.push(0.0)) * outline.recede.exp();
+    let vector = camera.camera_from_world.rotation().transpose() * (reached - ray) * outline.depth;
+    Step { vector, slide, ..outline }
+}
+
 impl Toolbox {
     pub(in crate::tools) fn stroke(&self, instrument: ObjectId, range: Span) -> Result<Motion> {
         let mut steps = self.joined(range, |part| {
@@ -35,7 +45,13 @@ impl Toolbox {
             let tips = self.sightings(part.index, instrument)?;
             let tip = |t: usize| tips.get(t - part.window.span().first.0)?.as_ref();
             let step = |t: Timestep| {
-                tracked_step(&body, tip(t.0), t).or_else(|| outline_step(tip(t.0)?, tip(t.0 + 1)?))
+                let outline = tip(t.0).zip(tip(t.0 + 1)).and_then(|(a, b)| outline_step(a, b));
+                match (tip(t.0), outline, tracked_step(&body, tip(t.0), t)) {
+                    (Some(tip), Some(outline), Some(tracked)) => {
+                        Some(combined(tip, outline, tracked))
+                    }
+                    (_, outline, tracked) => outline.or(tracked),
+                }
             };
             Ok(part.span.timesteps().map(step).collect())
         })?;
