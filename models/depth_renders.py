@@ -5,6 +5,7 @@ organs, tubes and instruments. It is lit from beside the lens and passed through
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -136,9 +137,11 @@ class Scene:
             return self.materials[rng.integers(len(self.materials))]
         colour, veined, lobed = TISSUES[rng.integers(len(TISSUES))]
         tint = np.exp(rng.normal(0, 0.04, 3) + rng.normal(0, 0.1))
-        return Material(colour * tint, veined * rng.uniform(0.2, 1.7), lobed * rng.uniform(0, 1.3))
+        return Material(tint * colour, veined * rng.uniform(0.2, 1.7), lobed * rng.uniform(0, 1.3))
 
-    def add(self, log_depth: Map, inside: NDArray[np.bool_] | bool, material: Material) -> None:
+    def add(
+        self, log_depth: NDArray[Any], inside: NDArray[np.bool_] | bool, material: Material
+    ) -> None:
         nearer = inside & (log_depth < self.log_depth)
         np.copyto(self.log_depth, log_depth, where=nearer)
         self.shows[nearer] = len(self.materials)
@@ -265,7 +268,7 @@ def paint(scene: Scene, depth: Map) -> tuple[Map, Map]:
             colour *= np.exp(patches[:, None] * (rng.normal(0, 0.03, 3) + rng.normal(0, 0.05)))
             edge = patches + mottle * rng.uniform(0, 0.6) - rng.uniform(0.2, 3)
             stain = np.clip(edge * rng.uniform(0.7, 5), 0, rng.uniform(0.4, 1))[:, None]
-            colour += (np.float32(STAINS[rng.integers(len(STAINS))]) - colour) * stain
+            colour += (np.array(STAINS[rng.integers(len(STAINS))], np.float32) - colour) * stain
             vessel = np.array([0.5, 0.1, rng.uniform(0.1, 0.35)], np.float32)
             colour += (vessel - colour) * np.minimum(veins * material.vessels, 1)[:, None]
         albedo[here] = colour * colour
@@ -303,15 +306,17 @@ def photograph(scene: Scene, radiance: Map) -> NDArray[np.uint8]:
     """Exposure, white balance, smoke, blur, noise, a round border and compression."""
     rng = scene.rng
     level = float(np.quantile(radiance[::4, ::4].max(2), 0.8))
-    picture = radiance * (np.exp(rng.normal(0, 0.07, 3)) * rng.uniform(0.22, 0.85) / level)
+    picture: NDArray[Any] = radiance * (
+        np.exp(rng.normal(0, 0.07, 3)) * rng.uniform(0.22, 0.85) / level
+    )
     if rng.random() < 0.15:
         picture += (np.exp(0.5 * scene.waves(60)) * rng.uniform(0, 0.07))[..., None]
     picture = cv2.GaussianBlur(picture.astype(np.float32), (0, 0), rng.uniform(0.4, 1))
     picture = cv2.pow(np.clip(picture, 0, 1), rng.uniform(0.42, 0.68))
     grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)[..., None]
     picture = grey + (picture - grey) * rng.uniform(0.65, 1.25)
-    picture += (picture - cv2.GaussianBlur(picture, (0, 0), 1.2)) * rng.uniform(0, 1.2)
-    picture += rng.standard_normal(grey.shape, np.float32) * rng.uniform(0, 0.012)
+    picture = picture + (picture - cv2.GaussianBlur(picture, (0, 0), 1.2)) * rng.uniform(0, 1.2)
+    picture = picture + rng.standard_normal(grey.shape, np.float32) * rng.uniform(0, 0.012)
     if rng.random() < 0.2:
         outside = np.hypot(scene.x, scene.y) > scene.half_width * rng.uniform(1, 1.2)
         picture[outside] = 0.02

@@ -71,12 +71,23 @@ def pairs(rows: Tensor, columns: Tensor) -> Tensor:
     return torch.stack(torch.meshgrid(rows, columns, indexing="ij"), -1).reshape(-1, 2)
 
 
+def inverse(poses: Tensor) -> Tensor:
+    """The package's affine_inverse for 3x4 poses, without the operator that ONNX lacks."""
+    back = poses[..., :3].transpose(-1, -2)
+    return torch.cat([back, -back @ poses[..., 3:]], -1)
+
+
 def export(network: nn.Module, path: Path, views: int, width: int, height: int) -> None:
     """Writes the graph, and its manifest beside it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     metric = isinstance(network, NestedDepthAnything3Net)
     no_sky = patch.object(DepthAnything3Net, "_process_mono_sky_estimation", lambda _, found: found)
-    with torch.no_grad(), patch("torch.cartesian_prod", pairs), no_sky:
+    with (
+        torch.no_grad(),
+        patch("torch.cartesian_prod", pairs),
+        patch("depth_anything_3.model.da3.affine_inverse", inverse),
+        no_sky,
+    ):
         torch.onnx.export(
             (ExportedMetric if metric else Exported)(network).eval(),
             (torch.zeros(1, views, 3, height, width),),

@@ -13,7 +13,7 @@ ifndef TORCH_PYTHON
 endif
 	"$(DEPTH_PYTHON)" -m pip install --quiet --no-deps --upgrade --target "$(DEPTH_WORK)/packages" \
 		depth-anything-3==0.1.1 addict einops imageio omegaconf antlr4-python3-runtime==4.9.3
-	PYTHONPATH="models:$(DEPTH_WORK)/packages" "$(DEPTH_PYTHON)" tests/external/depth_anything_3.py \
+	PYTHONPATH="models:$(DEPTH_WORK)/packages" "$(DEPTH_PYTHON)" tests/external/compare_depth_anything.py \
 		"$(LAP4D)" "$(or $(CLIP),../shared/data/clips/video01_28580.mp4)" "$(DEPTH_WORK)"
 
 # make depth-phantoms [DEPTH_SEEDS="0 1 2"]

@@ -1,6 +1,6 @@
 """Compares `lap4d depth` with Depth Anything 3's own Python pipeline, on random weights.
 
-    python tests/external/depth_anything_3.py LAP4D CLIP WORK
+    python tests/external/compare_depth_anything.py LAP4D CLIP WORK
 
 The metric variant is built from small branches, since the real one does not fit most machines.
 """
