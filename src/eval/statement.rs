@@ -68,12 +68,15 @@ pub(super) fn closing<T>(reply: &str, read: impl Fn(&str, Place) -> Option<T>) -
     read(closing_line(&without_markup(reply))?, Place::Closing)
 }
 
-/// The first standalone whole number from 1 to `most`, after the answer marker if there is one.
+/// The first standalone number from 1 to `most`, without its decimals. One after an answer marker
+/// comes before any other.
 pub(super) fn number_up_to(most: usize, reply: &str) -> Option<usize> {
+    let first_in = |text: &str| {
+        let numbers = pattern!(r"\b(\d+)(\.\d+)?\b").captures_iter(text);
+        numbers.filter_map(|number| number[1].parse().ok()).find(|n| (1..=most).contains(n))
+    };
     let reply = without_markup(reply);
-    let numbers =
-        pattern!(r"\b\d+(\.\d+)?\b").find_iter(after_last_marker(&reply).unwrap_or(&reply));
-    numbers.filter_map(|number| number.as_str().parse().ok()).find(|n| (1..=most).contains(n))
+    after_last_marker(&reply).and_then(first_in).or_else(|| first_in(&reply))
 }
 
 /// The JSON objects and lists in a reply, last first, whatever prose or code fence surrounds them.
@@ -139,9 +142,16 @@ mod tests {
 
     #[test]
     fn a_rating_is_the_first_standalone_digit_in_range() {
-        let ratings =
-            ["4", "Rating: **2**/5", "10 points, Q3, so 5.", "3.5", "good", "1. Hm.\nAnswer: 4"];
-        let expected = [Some(4), Some(2), Some(5), None, None, Some(4)];
+        let ratings = [
+            "4",
+            "Rating: **2**/5",
+            "10 points, Q3, so 5.",
+            "3.5",
+            "0.5, good",
+            "1. Hm.\nAnswer: 4",
+            "5. The answer is sound.",
+        ];
+        let expected = [Some(4), Some(2), Some(5), Some(3), None, Some(4), Some(5)];
         assert_eq!(ratings.map(|reply| number_up_to(5, reply)), expected);
     }
 

@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 pub struct Received {
     /// The request line and the headers.
     pub head: String,
+    /// The JSON that was posted.
     pub body: Value,
 }
 
@@ -39,15 +40,19 @@ impl Received {
 pub struct Scripted {
     /// 0 closes the connection without a response.
     pub status: u16,
+    /// Besides the length.
     pub headers: Vec<(&'static str, String)>,
+    /// Sent as it is.
     pub body: String,
 }
 
 impl Scripted {
+    /// A whole reply in plain words.
     pub fn text(content: &str) -> Self {
         Self::message(json!({"content": content}), "stop")
     }
 
+    /// A completion with the assistant's `message`.
     pub fn message(mut message: Value, finish_reason: &str) -> Self {
         message["role"] = "assistant".into();
         let body = json!({
@@ -57,6 +62,7 @@ impl Scripted {
         Self { status: 200, headers: Vec::new(), body: body.to_string() }
     }
 
+    /// A complaint in OpenAI's form.
     pub fn error(status: u16, message: &str) -> Self {
         let body = json!({"error": {"message": message}}).to_string();
         Self { status, headers: Vec::new(), body }
@@ -98,10 +104,12 @@ impl ChatServer {
         Self::start(move |_| replies.lock().unwrap().next().unwrap_or_else(ended))
     }
 
+    /// The base URL, as `--endpoint` takes it.
     pub fn url(&self) -> String {
         format!("http://{}/v1", self.address)
     }
 
+    /// All so far, in the order of their arrival.
     pub fn requests(&self) -> Vec<Received> {
         self.received.lock().unwrap().clone()
     }

@@ -93,11 +93,17 @@ impl Table {
     }
 
     pub(crate) fn push(&mut self, cells: impl IntoIterator<Item = Cell>) {
-        self.rows.push(Row { cells: cells.into_iter().collect(), is_reference: false });
+        self.rows.push(Row { cells: self.padded(cells), is_reference: false });
     }
 
     pub(crate) fn push_reference(&mut self, cells: impl IntoIterator<Item = Cell>) {
-        self.rows.push(Row { cells: cells.into_iter().collect(), is_reference: true });
+        self.rows.push(Row { cells: self.padded(cells), is_reference: true });
+    }
+
+    fn padded(&self, cells: impl IntoIterator<Item = Cell>) -> Vec<Cell> {
+        let mut cells: Vec<Cell> = cells.into_iter().collect();
+        cells.resize(cells.len().max(self.columns.len()), "".into());
+        cells
     }
 
     /// For each column, whether it holds numbers and so is aligned right.
