@@ -7,3 +7,7 @@
 #include "lift.cu"
 #include "relax.cu"
 #include "steady.cu"
+#include "track/blend.cu"
+#include "track/pixels.cu"
+#include "track/point.cu"
+#include "track/search.cu"

@@ -11,6 +11,7 @@ The code and the weights are licensed CC BY-NC 4.0: for non-commercial use only.
 import argparse
 import os
 import sys
+import warnings
 from pathlib import Path
 
 import torch
@@ -37,7 +38,9 @@ def export(network: torch.nn.Module, path: Path, frames: int, points: int) -> No
     queries = torch.zeros(1, points + SUPPORT_POINTS, 3)
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.partial")
-    with torch.no_grad():
+    with torch.no_grad(), warnings.catch_warnings():
+        # The tracer warns of every size that it fixes, which is what we ask of it.
+        warnings.simplefilter("ignore")
         torch.onnx.export(
             Graph(network).eval(),
             (video, queries),

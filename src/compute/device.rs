@@ -7,9 +7,9 @@ use serde::Serialize;
 
 use super::backend::{Backend, Filter};
 use super::cpu::Cpu;
-use super::gpu::{Cuda, Facts, Gpu, Wgpu};
+use super::gpu::{Cuda, Facts, Gpu, Wgpu, track};
 use super::profile::{Profile, Step, Traffic};
-use super::{Closest, Deformation, Mover, closest, deform};
+use super::{Closest, Deformation, Mover, Observation, Tracking, closest, deform};
 use crate::geometry::Grid;
 use crate::monitor::Monitor;
 use crate::{Error, Result};
@@ -224,5 +224,29 @@ impl Device {
     /// [`Self::closest_points`] for every pair, in the order (0, 1), (0, 2) .. (1, 2) ..
     pub(crate) fn closest_pairs(&self, sets: &[&[[f32; 3]]]) -> Result<Vec<Option<Closest>>> {
         run!(self, on => closest::closest_pairs(on, &self.profile, sets))
+    }
+
+    /// Each sweep's observations as `[step][point]`, or `None` if the CPU must find them.
+    pub(crate) fn track(&self, job: &Tracking) -> Result<Option<[Vec<Observation>; 2]>> {
+        let found = match self.engine() {
+            Engine::Cpu => return Ok(None),
+            Engine::Wgpu(gpu) => track::run(gpu, job),
+            Engine::Cuda(gpu) => track::run(gpu, job),
+        };
+        match found {
+            Err(Error::Interrupted) | Ok(_) => found.map(Some),
+            Err(error) => self.fall_back(error).map(|()| None),
+        }
+    }
+
+    /// With small buffers, so that small jobs go in several pieces too.
+    #[cfg(test)]
+    pub(crate) fn in_pieces_of(mut self, bytes: usize) -> Self {
+        match &mut self.engine {
+            Engine::Cpu => {}
+            Engine::Wgpu(gpu) => gpu.piece_bytes = bytes,
+            Engine::Cuda(gpu) => gpu.piece_bytes = bytes,
+        }
+        self
     }
 }

@@ -13,6 +13,7 @@ mod profile;
 mod quadratic;
 #[cfg(test)]
 mod tests;
+mod tracking;
 mod tree;
 
 pub(crate) use backend::{
@@ -27,4 +28,5 @@ pub(crate) use profile::{Step, Traffic};
 pub(crate) use quadratic::Quadratic;
 #[cfg(all(test, target_os = "linux"))]
 pub(crate) use tests::stand_in::StandIn;
+pub(crate) use tracking::{Neighbour, Observation, Start, Tracking};
 pub(crate) use tree::Tree;

@@ -12,6 +12,8 @@
 
 #define __global__ __attribute__((visibility("hidden")))
 #define __device__
+#define __constant__
+#define __noinline__
 #define __forceinline__ inline
 #define __launch_bounds__(threads)
 #define __shared__ static

@@ -100,9 +100,12 @@ Work prepare(void (*kernel)(Parameters, Pointers...), void** arguments) {
 
 using Function = Work (*)(void**);
 #define ENTRY(name) {#name, [](void** arguments) { return prepare(name, arguments); }}
+#define TRACKER(name) {#name, [](void** arguments) { return prepare(tracker::name, arguments); }}
 const std::map<std::string, Function> FUNCTIONS = {
     ENTRY(bind), ENTRY(blend), ENTRY(carry), ENTRY(filter), ENTRY(gaps), ENTRY(lift), ENTRY(relax),
     ENTRY(steady),
+    TRACKER(advance), TRACKER(cohere), TRACKER(consult), TRACKER(contrast), TRACKER(halve),
+    TRACKER(outline), TRACKER(search), TRACKER(spread), TRACKER(unpack),
 };
 
 }  // namespace

@@ -46,13 +46,19 @@ def main() -> None:
     torch.manual_seed(0)
     predictor = CoTrackerPredictor(checkpoint=None)
     heads = predictor.model.updateformer
+    video = torch.from_numpy(frames).permute(0, 3, 1, 2)[None].float()
     with torch.no_grad():
         # Untrained heads hardly move a point and call all hidden, which would prove little.
         heads.flow_head.weight *= 10
         heads.vis_conf_head.weight *= 10
         heads.vis_conf_head.bias += np.log(0.9 / 0.1) / export_cotracker3.ITERATIONS
+        small = torch.nn.functional.interpolate(video[0], predictor.interp_shape)[None]
+        shares = predictor.model(
+            small, torch.tensor(queries)[None].float(), iters=export_cotracker3.ITERATIONS
+        )[1]
+        excess = torch.logit(shares.median()) - np.log(0.9 / 0.1)
+        heads.vis_conf_head.bias[0] -= excess / export_cotracker3.ITERATIONS
     torch.save(predictor.model.state_dict(), work / "random.pth")
-    video = torch.from_numpy(frames).permute(0, 3, 1, 2)[None].float()
     tracks, visible = predictor(video, torch.tensor(queries)[None].float(), backward_tracking=True)
     tracks, visible = tracks[0].numpy(), visible[0].numpy()
 
@@ -73,6 +79,7 @@ def main() -> None:
     print(f"points move {moved:.2f} px on average; lap4d differs by at most {difference:.5f} px")
     print(f"{visible.mean():.0%} are visible; lap4d agrees on {agreement:.1%}")
     assert moved > 10 * TOLERANCE_PX, "the points move too little to tell"
+    assert 0.1 < visible.mean() < 0.9, "too few are on one side of the threshold to tell"
     assert difference < TOLERANCE_PX and agreement > 0.99
 
 

@@ -61,7 +61,7 @@ impl Cuda {
         // SAFETY: everything runs on one stream, whose order needs no events.
         unsafe { context.disable_event_tracking() };
         let module = context.load_module(PTX.into())?;
-        let functions = Kernel::ALL.iter().map(|kernel| module.load_function(kernel.name()));
+        let functions = Kernel::NAMES.iter().map(|name| module.load_function(name));
         let stage = || -> Result<Stage, DriverError> {
             // SAFETY: the memory is zeroed before anything reads it.
             let mut pinned = unsafe { context.alloc_pinned_with_flags::<u8>(STAGE_BYTES, 0) }?;

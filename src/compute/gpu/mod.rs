@@ -12,6 +12,7 @@ mod gaps;
 mod lift;
 mod relax;
 mod steady;
+pub(super) mod track;
 mod wgpu;
 
 use std::marker::PhantomData;
@@ -50,22 +51,27 @@ pub(super) enum Kernel {
     Bind,
     Blend,
     Gaps,
+    // The tracker's, in `kernels/track` and `shaders/track`.
+    Unpack,
+    Outline,
+    Halve,
+    Contrast,
+    Search,
+    Cohere,
+    Spread,
+    Advance,
+    Consult,
 }
 
 impl Kernel {
-    const ALL: [Self; 8] = [
-        Self::Filter,
-        Self::Lift,
-        Self::Steady,
-        Self::Carry,
-        Self::Relax,
-        Self::Bind,
-        Self::Blend,
-        Self::Gaps,
+    /// In the order of the variants.
+    const NAMES: [&str; 17] = [
+        "filter", "lift", "steady", "carry", "relax", "bind", "blend", "gaps", "unpack", "outline",
+        "halve", "contrast", "search", "cohere", "spread", "advance", "consult",
     ];
 
     fn name(self) -> &'static str {
-        ["filter", "lift", "steady", "carry", "relax", "bind", "blend", "gaps"][self as usize]
+        Self::NAMES[self as usize]
     }
 }
 

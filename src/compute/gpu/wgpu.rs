@@ -9,8 +9,18 @@ use wgpu::{BufferUsages, DeviceType, ErrorFilter};
 use super::{Driver, Facts, Kernel, Parameters};
 use crate::{Error, Result};
 
+/// Files of the tracker's, after the one that they all share.
+macro_rules! tracker {
+    ($($file:literal),*) => {
+        concat!(
+            include_str!("../../../shaders/track/plane.wgsl"),
+            $(include_str!(concat!("../../../shaders/track/", $file, ".wgsl"))),*
+        )
+    };
+}
+
 /// In the order of [`Kernel`].
-const SHADERS: [&str; Kernel::ALL.len()] = [
+const SHADERS: [&str; Kernel::NAMES.len()] = [
     include_str!("../../../shaders/filter.wgsl"),
     include_str!("../../../shaders/lift.wgsl"),
     include_str!("../../../shaders/steady.wgsl"),
@@ -19,6 +29,15 @@ const SHADERS: [&str; Kernel::ALL.len()] = [
     include_str!("../../../shaders/bind.wgsl"),
     include_str!("../../../shaders/blend.wgsl"),
     include_str!("../../../shaders/gaps.wgsl"),
+    tracker!("unpack"),
+    tracker!("outline"),
+    tracker!("halve"),
+    tracker!("contrast"),
+    tracker!("search"),
+    tracker!("cohere"),
+    tracker!("spread"),
+    tracker!("step", "template", "advance"),
+    tracker!("step", "template", "neighbours", "consult"),
 ];
 const COMMON: &str = include_str!("../../../shaders/common.wgsl");
 /// Mesa's software driver silently ends a thread's loops after this many steps.
@@ -29,7 +48,7 @@ pub(in crate::compute) struct Wgpu {
     queue: wgpu::Queue,
     facts: Facts,
     /// Compiled on first use. Drivers keep compiled shaders on disk themselves.
-    pipelines: [OnceLock<Result<wgpu::ComputePipeline>>; Kernel::ALL.len()],
+    pipelines: [OnceLock<Result<wgpu::ComputePipeline>>; Kernel::NAMES.len()],
 }
 
 fn failed(cause: impl Display) -> Error {

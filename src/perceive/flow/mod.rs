@@ -14,7 +14,7 @@ mod tests;
 
 use self::plane::Plane;
 pub(crate) use self::pyramid::Pyramid;
-pub(super) use self::pyramid::{Reduction, Rim, saturated};
+pub(super) use self::pyramid::{Reduction, Rim, calmed, saturated};
 use self::simd::{Simd, vectorised};
 use crate::geometry::Size;
 
@@ -82,6 +82,13 @@ impl Information {
     pub(super) fn plus(self, firmness: f32) -> Self {
         let [xx, xy, yy] = self.0;
         Self([xx + firmness, xy, yy + firmness])
+    }
+
+    /// About the firmness in the direction that has least.
+    #[inline(always)]
+    pub(super) fn weakest(self) -> f32 {
+        let [xx, xy, yy] = self.0;
+        (xx * yy - xy * xy) / (xx + yy + 1e-6)
     }
 
     #[inline(always)]

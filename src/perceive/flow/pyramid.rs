@@ -86,8 +86,13 @@ impl Reduction {
                 }
             }
         });
-        (vectorised!(_simd => grey.filtered::<3, 1>([SMOOTH, 1.0 - 2.0 * SMOOTH, SMOOTH])), red)
+        (grey, red)
     }
+}
+
+/// With less sensor noise.
+pub(crate) fn calmed(grey: &Plane) -> Plane {
+    vectorised!(_simd => grey.filtered::<3, 1>([SMOOTH, 1.0 - 2.0 * SMOOTH, SMOOTH]))
 }
 
 /// Grey and red from the sums of four pixels.
@@ -107,7 +112,7 @@ pub(crate) struct Pyramid {
 impl Pyramid {
     pub(crate) fn new(image: &RgbImage) -> Self {
         let reduction = Reduction::of(Size::of(image));
-        Self::from_grey(reduction, &reduction.grey_and_red(image).0)
+        Self::from_grey(reduction, &calmed(&reduction.grey_and_red(image).0))
     }
 
     pub(crate) fn from_grey(reduction: Reduction, grey: &Plane) -> Self {
@@ -178,5 +183,15 @@ impl Rim {
             }
         }
         Self(levels)
+    }
+
+    /// One grid for each of `pyramid`'s levels.
+    pub(crate) fn grids(&self, pyramid: &Pyramid) -> Vec<Grid<f32>> {
+        let grid = |(index, level): (usize, &Plane)| {
+            Grid::from_fn(level.size(), |x, y| {
+                self.0.get(index).map_or(1.0, |clear| clear.row(y)[x])
+            })
+        };
+        pyramid.levels.iter().enumerate().map(grid).collect()
     }
 }

@@ -3,6 +3,8 @@
 //! Dense flow predicts each step. A point is then matched against its query frame, which stops
 //! drift, or failing that against the last frame. A point that something covers moves with the
 //! visible neighbours on its own surface until its patch from the query frame is found again.
+//!
+//! This is the CPU's version. `kernels/track` and `shaders/track` do the same on a GPU.
 
 mod neighbours;
 mod point;
@@ -22,7 +24,7 @@ use self::neighbours::Origin;
 use self::point::Point;
 use self::view::{View, Viewer};
 use crate::Result;
-use crate::compute::Device;
+use crate::compute::{Device, Observation, Start, Tracking};
 use crate::media::Clip;
 use crate::monitor::{check_interrupt, progress};
 use crate::perceive::flow::simd::vectorised;
@@ -36,7 +38,6 @@ const BATCH: usize = 8;
 const TASK: usize = 128;
 /// A point's warp is checked every this many frames; it changes slowly.
 const REWARP_EVERY: usize = 4;
-
 /// Points are worked on in bands of this many pixels, so that their patches stay in the cache.
 const BAND: f32 = 32.0;
 
@@ -71,15 +72,19 @@ impl Tracker for Builtin {
         let job = Job {
             origins: neighbours::origins(&viewer, &views, &sorted),
             bar: progress("Tracking", clip.frames() - 1 - first + last),
-            wanted: queries.len(),
             viewer,
             views,
         };
         let sweeps: [Vec<usize>; 2] =
             [(first..clip.frames()).collect(), (0..=last).rev().collect()];
-        log::debug!("tracking on {:?}", self.device);
-        let (forward, backward) = rayon::join(|| job.sweep(&sweeps[0]), || job.sweep(&sweeps[1]));
-        let found = [forward?, backward?];
+        let found = match job.on_gpu(&self.device, &sweeps)? {
+            Some(found) => found,
+            None => {
+                let (forward, backward) =
+                    rayon::join(|| job.sweep(&sweeps[0]), || job.sweep(&sweeps[1]));
+                [forward?, backward?]
+            }
+        };
 
         // Each sweep fills the frames on its side of a point's query; the query's own stays as it is.
         let positions = (0..clip.frames()).flat_map(|_| queries.iter().map(|query| query.pixel));
@@ -89,7 +94,7 @@ impl Tracker for Builtin {
             visible: vec![true; clip.frames() * queries.len()],
         };
         for (frames, found) in sweeps.iter().zip(found) {
-            for (step, row) in frames.windows(2).zip(found.chunks(queries.len())) {
+            for (step, row) in frames.windows(2).zip(found.chunks(job.origins.len())) {
                 for (&column, observation) in columns.iter().zip(row) {
                     let (from, frame) = (queries[column].frame, step[1]);
                     if frame.cmp(&from) == frame.cmp(&step[0]) {
@@ -106,29 +111,56 @@ impl Tracker for Builtin {
     }
 }
 
-#[derive(Debug, Clone, Copy, Default)]
-struct Observation {
-    at: [f32; 2],
-    visible: u32,
-}
-
 struct Job<'a> {
     viewer: Viewer<'a>,
     /// The query frames.
     views: BTreeMap<usize, View>,
+    /// The queries, then points that only help.
     origins: Vec<Origin>,
-    /// How many of `origins` are queries; the rest only help.
-    wanted: usize,
     bar: ProgressBar,
 }
 
 impl Job<'_> {
-    /// Follows the points through `frames`, each from its own query frame on.
+    /// Both sweeps, unless `device` is the CPU.
+    fn on_gpu(
+        &self,
+        device: &Device,
+        sweeps: &[Vec<usize>; 2],
+    ) -> Result<Option<[Vec<Observation>; 2]>> {
+        let Some(view) = self.views.values().next().filter(|_| device.name() != "cpu") else {
+            return Ok(None);
+        };
+        let query_frames: Vec<usize> = self.views.keys().copied().collect();
+        let mut neighbours = Vec::new();
+        let start = |origin: &Origin| {
+            let first = neighbours.len() as u32;
+            neighbours.extend_from_slice(&origin.neighbours);
+            Start {
+                look: [origin.look.redness, origin.look.shade, origin.look.layer],
+                query_frame: query_frames.partition_point(|&frame| frame < origin.frame) as u32,
+                at: origin.at,
+                neighbours: [first, neighbours.len() as u32],
+            }
+        };
+        let starts: Vec<Start> = self.origins.iter().map(start).collect();
+        device.track(&Tracking {
+            clear: &self.viewer.rim.grids(&view.pyramid),
+            pixels: &|frame| self.viewer.packed(frame),
+            has_masks: view.has_masks,
+            query_frames: &query_frames,
+            starts: &starts,
+            neighbours: &neighbours,
+            sweeps,
+            bar: &self.bar,
+        })
+    }
+
+    /// Follows the points through `frames`, each from its own query frame on: `[step][point]`.
     fn sweep(&self, frames: &[usize]) -> Result<Vec<Observation>> {
         let mut points: Vec<Option<Point>> = self.origins.iter().map(|_| None).collect();
         let mut views = vec![self.viewer.view(frames[0])];
-        let mut last_frame = frames[0];
-        let mut observed = Vec::new();
+        let mut steps = frames.iter().copied().enumerate();
+        let mut observed = Vec::with_capacity((frames.len() - 1) * points.len());
         for batch in frames[1..].chunks(BATCH) {
             check_interrupt()?;
             views.drain(..views.len() - 1);
@@ -137,16 +169,11 @@ impl Job<'_> {
                 .par_windows(2)
                 .map(|pair| flow::between(&pair[0].pyramid, &pair[1].pyramid))
                 .collect();
-            for ((&frame, pair), flow) in batch.iter().zip(views.windows(2)).zip(&flows) {
-                self.step(&mut points, last_frame, [&pair[0], &pair[1]], flow);
-                let observe = |point: &Option<Point>| {
-                    point.as_ref().map_or_else(Observation::default, |point| Observation {
-                        at: point.at,
-                        visible: point.is_visible().into(),
-                    })
-                };
-                observed.extend(points[..self.wanted].iter().map(observe));
-                last_frame = frame;
+            for ((pair, flow), (step, from)) in views.windows(2).zip(&flows).zip(&mut steps) {
+                let rewarp = (step + 1).is_multiple_of(REWARP_EVERY);
+                self.step(&mut points, from, [&pair[0], &pair[1]], flow, rewarp);
+                let observe = |point: &Option<Point>| point.as_ref().map(Point::observation);
+                observed.extend(points.iter().map(|point| observe(point).unwrap_or_default()));
                 self.bar.inc(1);
             }
         }
@@ -159,13 +186,14 @@ impl Job<'_> {
         from: usize,
         views: [&View; 2],
         flow: &Flow,
+        rewarp: bool,
     ) {
         let mut reports = vec![None; points.len()];
         let tasks = points.par_chunks_mut(TASK).zip(reports.par_chunks_mut(TASK));
         tasks.zip(self.origins.par_chunks(TASK)).for_each(|((points, reports), origins)| {
             vectorised!(simd => for ((point, report), origin) in points.iter_mut().zip(reports).zip(origins) {
                 if origin.frame == from {
-                    *point = Some(Point::new(simd, origin, &self.views[&from]));
+                    *point = Some(Point::new(simd, origin, &self.views[&from], flow));
                 }
                 if let Some(point) = point {
                     *report = point.advance(simd, views, flow);
@@ -173,8 +201,8 @@ impl Job<'_> {
             });
         });
         points.par_chunks_mut(TASK).for_each(|points| {
-            vectorised!(simd => for (index, point) in points.iter_mut().flatten().enumerate() {
-                point.consult(simd, views[1], flow, &reports, (index + from).is_multiple_of(REWARP_EVERY));
+            vectorised!(simd => for point in points.iter_mut().flatten() {
+                point.consult(simd, views[1], flow, &reports, rewarp);
             });
         });
     }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 
 use super::view::{Look, TISSUE, View, Viewer};
+use crate::compute::Neighbour;
 use crate::geometry::{Grid, Size};
 use crate::perceive::Query;
 use crate::perceive::flow::{Information, gap_squared};
@@ -17,6 +18,8 @@ const PER_RING: usize = 8;
 /// Helpers are added where no point lies within this many cells.
 const HELPER_GAP: usize = 2;
 const MOST_HELPERS: usize = 4096;
+/// The squared distance at which a neighbour's say is halved.
+const NEAR: f32 = 200.0;
 /// The say of a neighbour on another organ.
 const OTHER_ORGAN: f32 = 0.2;
 /// The squared spread, in pixels, below which neighbours say little about stretch.
@@ -28,13 +31,7 @@ pub(super) struct Origin {
     pub at: [f32; 2],
     pub look: Look,
     label: u8,
-    neighbours: Vec<Neighbour>,
-}
-
-struct Neighbour {
-    index: u32,
-    offset: [f32; 2],
-    weight: f32,
+    pub neighbours: Vec<Neighbour>,
 }
 
 /// A linear map of the plane, by rows.
@@ -143,9 +140,8 @@ impl Origin {
     }
 
     fn new(viewer: &Viewer, view: &View, frame: usize, at: [f32; 2]) -> Self {
-        let labels = viewer.labels(frame);
-        let label = labels.and_then(|labels| labels.nearest(viewer.reduction.enlarge(at)));
-        Self { frame, at, look: view.look(at), label: label.unwrap_or(0), neighbours: Vec::new() }
+        let (label, look) = viewer.identify(frame, view, at);
+        Self { frame, at, look, label, neighbours: Vec::new() }
     }
 
     /// How likely `other` is to move with this point.
@@ -243,7 +239,7 @@ impl Cells {
         let mut found: Vec<Neighbour> = Vec::new();
         for (index, _) in rings(origin.at).filter_map(|at| self.0.nearest(in_cells(at))?) {
             let other = &origins[index as usize];
-            let weight = origin.affinity(other) / (gap_squared(other.at, origin.at) + 25.0);
+            let weight = origin.affinity(other) / (gap_squared(other.at, origin.at) + NEAR);
             if index as usize != own
                 && weight > 0.0
                 && found.iter().all(|known| known.index != index)

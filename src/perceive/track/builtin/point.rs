@@ -1,22 +1,28 @@
 //! One point's step from a frame to the next.
 
-use super::neighbours::{Origin, Warp};
+use super::neighbours::{Fit, Origin, Warp};
 use super::template::{Match, Template};
 use super::view::{Look, TISSUE, View};
+use crate::compute::Observation;
 use crate::perceive::flow::simd::Simd;
-use crate::perceive::flow::{Flow, gap_squared};
+use crate::perceive::flow::{Flow, Information, gap_squared};
 
-/// The correlation with the query frame that keeps a point anchored to it.
-const KEPT: f32 = 0.8;
-/// The correlation that finds a lost point at a place that its neighbours suggest.
-const FOUND: f32 = 0.8;
+/// The correlation with the query frame that anchors a point to it.
+const KEPT: f32 = 0.75;
+/// The correlation with its last sighting that finds a lost point.
+const SEEN_AGAIN: f32 = 0.6;
 /// The correlation with the last frame that confirms a step, and one that changes speed suddenly.
-const CHAINED: f32 = 0.5;
-const CHAINED_SUDDENLY: f32 = 0.8;
+const CONFIRMED: f32 = 0.5;
+const CONFIRMED_SUDDENLY: f32 = 0.8;
 /// A change of speed is sudden above this, in reduced pixels per frame, squared.
 const SUDDEN: f32 = 1.5;
+/// A point in view that would leap this far, squared, needs a match halfway to perfect. Otherwise
+/// it would slide along a shaft, where every place looks much the same.
+const LEAP: f32 = 25.0;
 /// The share of its patch that must be in view for a match to count.
 const UNCOVERED: f32 = 0.3;
+/// Tissue with less than this share of its patch in view has something coming over it.
+const CROWDED: f32 = 0.85;
 /// Predictions farther apart than this, squared, are both tried.
 const DISTINCT: f32 = 0.5;
 /// How much better the second prediction must match.
@@ -27,19 +33,21 @@ const ADAPTATION: f32 = 0.2;
 const REWARP: f32 = 0.08;
 /// How much of its speed a hidden point with no visible neighbour keeps per frame.
 const COASTING: f32 = 0.7;
-/// How much of the way a hidden point moves, per frame, to where anchored neighbours put it.
-const HOMING: f32 = 0.1;
+/// How firmly tissue and instruments hold to their neighbours' step, against their own match,
+const SUPPLE: f32 = 2.0;
+const RIGID: f32 = 20.0;
+/// and the squared disagreement that halves that.
+const SUPPLE_SLACK: f32 = 4.0;
+const RIGID_SLACK: f32 = 100.0;
 /// By how many pixels a neighbour may miss the common motion: in one frame, and since the query.
 const STEP_TOLERANCE: f32 = 0.3;
 const PATH_TOLERANCE: f32 = 1.0;
 /// The squared difference in speed at which a neighbour's say is quartered.
 const KINDRED: f32 = 1.0;
-/// Tissue with less than this share of its patch in view has something coming over it.
-const CROWDED: f32 = 0.85;
+/// The say of a neighbour whose patch is bare or shows only a line.
+const LEAST_SAY: f32 = 0.02;
 /// A point belongs with its neighbours while its path is this near to theirs, squared.
 const AGREEING: f32 = 4.0;
-const TRUST: f32 = 1.0;
-const GAIN: f32 = 1.0;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum State {
@@ -49,7 +57,7 @@ enum State {
     Chained,
     /// In view until now, but its own evidence for this step is not to be believed.
     InDoubt,
-    Hidden,
+    Covered,
 }
 
 /// What a point that has followed its own evidence tells its neighbours.
@@ -61,15 +69,19 @@ pub(super) struct Report {
     step: [f32; 2],
     last_step: [f32; 2],
     anchored: bool,
+    /// How well its patch fixes the motion in every direction, up to 1.
+    say: f32,
 }
 
 pub(super) struct Point<'a> {
     origin: &'a Origin,
     query_view: &'a View,
-    pub at: [f32; 2],
+    at: [f32; 2],
     before: [f32; 2],
-    /// `None` before the first step.
-    velocity: Option<[f32; 2]>,
+    velocity: [f32; 2],
+    last_step: [f32; 2],
+    /// How firmly the latest match fixed `at`.
+    firmness: Information,
     state: State,
     look: Look,
     /// The query frame's patch under `warp`.
@@ -82,15 +94,23 @@ pub(super) struct Point<'a> {
 }
 
 impl<'a> Point<'a> {
+    /// `flow` leads away from the query frame.
     #[inline(always)]
-    pub(super) fn new<S: Simd>(simd: S, origin: &'a Origin, query_view: &'a View) -> Self {
+    pub(super) fn new<S: Simd>(
+        simd: S,
+        origin: &'a Origin,
+        query_view: &'a View,
+        flow: &Flow,
+    ) -> Self {
         let &Origin { at, look, .. } = origin;
         Self {
             origin,
             query_view,
             at,
             before: at,
-            velocity: None,
+            velocity: flow.at_reduced(at),
+            last_step: [0.0; 2],
+            firmness: Information::default(),
             state: State::Anchored,
             look,
             anchor: Template::cut(simd, query_view, at, look),
@@ -100,8 +120,8 @@ impl<'a> Point<'a> {
         }
     }
 
-    pub(super) fn is_visible(&self) -> bool {
-        self.state != State::Hidden
+    pub(super) fn observation(&self) -> Observation {
+        Observation { at: self.at, visible: (self.state != State::Covered).into() }
     }
 
     /// Follows a visible point by its own evidence, if that is enough.
@@ -112,40 +132,35 @@ impl<'a> Point<'a> {
         [last, view]: [&View; 2],
         flow: &Flow,
     ) -> Option<Report> {
-        self.before = self.at;
-        if self.state == State::Hidden {
+        (self.before, self.last_step) = (self.at, self.velocity);
+        if self.state == State::Covered {
             return None;
         }
         // Near an outline the flow may be the other surface's, so the point's own speed is tried too.
-        let flowing = flow.at_reduced(self.at);
-        let last_step = *self.velocity.get_or_insert(flowing);
-        let starts = [plus(self.at, flowing), plus(self.at, last_step)];
-        let (matched, uncovered) = self.best_of(simd, &self.anchor, view, starts);
-        let blend = |to: [f32; 2], share: f32| {
-            if gap_squared(to, starts[0]) < 1.0 {
-                plus(starts[0], minus(to, starts[0]).map(|way| share * way))
-            } else {
-                to
-            }
-        };
-        if matched.holds(KEPT) && self.is_shown(view, matched.at) {
-            (self.at, self.state) = (blend(matched.at, GAIN), State::Anchored);
-        } else {
+        let starts = [plus(self.at, flow.at_reduced(self.at)), plus(self.at, self.velocity)];
+        let (mut matched, uncovered) = self.better_of(simd, &self.anchor, view, starts);
+        self.state = State::Anchored;
+        if !(matched.holds(KEPT) && self.look.is_shown(view, matched.at)) {
             let recent = Template::cut(simd, last, self.at, self.look);
             let crowded = uncovered < CROWDED && self.conforms && self.look.layer == TISSUE;
-            let step = if crowded { None } else { self.chain(simd, &recent, view, starts) };
-            let Some(at) = step.map(|at| blend(at, TRUST)).filter(|&at| self.is_shown(view, at))
-            else {
+            let chained = if crowded { None } else { self.chain(simd, &recent, view, starts) };
+            let Some(chained) = chained.filter(|found| self.look.is_shown(view, found.at)) else {
                 self.state = State::InDoubt;
                 self.last_seen.get_or_insert_with(|| Box::new(recent));
                 return None;
             };
-            (self.at, self.state) = (at, State::Chained);
+            (matched, self.state) = (chained, State::Chained);
         }
-        let step = minus(self.at, self.before);
-        (self.velocity, self.last_seen) = (Some(step), None);
-        let path = minus(self.at, self.origin.at);
-        Some(Report { path, step, last_step, anchored: self.state == State::Anchored })
+        (self.at, self.firmness) = (matched.at, matched.firmness);
+        (self.velocity, self.last_seen) = (minus(self.at, self.before), None);
+        let weakest = self.firmness.weakest();
+        Some(Report {
+            path: minus(self.at, self.origin.at),
+            step: self.velocity,
+            last_step: self.last_step,
+            anchored: self.state == State::Anchored,
+            say: (weakest + LEAST_SAY) / (weakest + 1.0),
+        })
     }
 
     /// The step from the last frame. An instrument that runs into a point offers it a sudden change
@@ -156,19 +171,36 @@ impl<'a> Point<'a> {
         simd: S,
         recent: &Template,
         view: &View,
-        starts: [[f32; 2]; 2],
-    ) -> Option<[f32; 2]> {
-        let is_gentle = |at| self.look.layer > TISSUE || gap_squared(at, starts[1]) < SUDDEN;
-        let (matched, _) = self.best_of(simd, recent, view, starts);
-        if matched.holds(if is_gentle(matched.at) { CHAINED } else { CHAINED_SUDDENLY }) {
-            Some(matched.at)
+        starts @ [flowed, coasted]: [[f32; 2]; 2],
+    ) -> Option<Match> {
+        let is_gentle = |at| self.look.layer > TISSUE || gap_squared(at, coasted) < SUDDEN;
+        let (matched, _) = self.better_of(simd, recent, view, starts);
+        if matched.holds(if is_gentle(matched.at) { CONFIRMED } else { CONFIRMED_SUDDENLY }) {
+            Some(matched)
         } else {
-            Some(starts[0]).filter(|&flowed| is_gentle(flowed))
+            is_gentle(flowed).then_some(Match { at: flowed, ..Match::default() })
         }
     }
 
-    /// Lets the neighbours carry a point that could not follow its own evidence, and looks for
-    /// one that has lost its anchor where they expect it.
+    /// The better match from two starts, and how much of the patch is in view at the second.
+    #[inline(always)]
+    fn better_of<S: Simd>(
+        &self,
+        simd: S,
+        template: &Template,
+        view: &View,
+        [flowed, coasted]: [[f32; 2]; 2],
+    ) -> (Match, f32) {
+        let first = template.find(simd, view, flowed, self.look);
+        if gap_squared(first.at, coasted).min(gap_squared(flowed, coasted)) < DISTINCT {
+            return (first, first.uncovered);
+        }
+        let second = template.find(simd, view, coasted, self.look);
+        (if second.score > first.score + LEAD { second } else { first }, second.uncovered)
+    }
+
+    /// Lets the neighbours steady a point, or carry one that could not follow its own evidence, and
+    /// looks for one that has lost its anchor where they expect it.
     #[inline(always)]
     pub(super) fn consult<S: Simd>(
         &mut self,
@@ -178,32 +210,58 @@ impl<'a> Point<'a> {
         reports: &[Option<Report>],
         rewarp: bool,
     ) {
-        if self.state != State::Anchored {
-            let expected = self.origin.fit(PATH_TOLERANCE, |index| anchored_path(reports[index]));
-            let expected = expected.map(|fit| plus(self.origin.at, fit.motion));
-            if self.state != State::Chained {
-                self.carry(simd, view, flow.at_reduced(self.before), reports, expected);
+        if self.state != State::Anchored || self.look.layer > TISSUE {
+            let step = self.common_step(reports);
+            if matches!(self.state, State::InDoubt | State::Covered) {
+                self.carry(simd, view, flow.at_reduced(self.before), step);
+            } else if let Some(step) = step {
+                self.steady(step);
             }
-            let elsewhere = expected.filter(|&at| gap_squared(at, self.at) > DISTINCT);
-            if let Some(expected) = elsewhere.filter(|_| self.state != State::Anchored)
-                && let Some(at) = self.search(simd, &self.anchor, view, expected)
-            {
-                (self.at, self.state) = (at, State::Anchored);
+        }
+        if self.state != State::Anchored
+            && let Some(paths) = self.common_path(reports, true)
+            && let expected = plus(self.origin.at, paths.motion)
+            && gap_squared(expected, self.at) > DISTINCT
+            && let Some(found) = self.search(simd, &self.anchor, view, expected)
+        {
+            let leap = f32::from(self.state == State::Chained) * gap_squared(found.at, self.at);
+            if found.holds(KEPT + (1.0 - KEPT) * leap / (leap + LEAP)) {
+                (self.at, self.state) = (found.at, State::Anchored);
             }
         }
         if rewarp {
             self.rewarp(simd, reports);
         }
-        if self.is_visible() {
-            let seen = view.look(self.at);
-            let rate = match (self.look.is_glare(), seen.is_glare()) {
-                (true, _) => 1.0,
-                (false, true) => 0.0,
-                (false, false) => ADAPTATION,
-            };
-            self.look.redness += rate * (seen.redness - self.look.redness);
-            self.look.shade += rate * (seen.shade - self.look.shade);
+        if self.state != State::Covered {
+            self.look.adapt(view.look(self.at), ADAPTATION);
         }
+    }
+
+    /// Neighbours that moved like this point are on its surface, whatever their colour.
+    fn common_step(&self, reports: &[Option<Report>]) -> Option<[f32; 2]> {
+        let fit = self.origin.fit(STEP_TOLERANCE, |index| {
+            let report = reports[index]?;
+            let unlike = 1.0 + gap_squared(report.last_step, self.last_step) / KINDRED;
+            Some((report.step, report.say / (unlike * unlike)))
+        });
+        Some(fit?.motion)
+    }
+
+    fn common_path(&self, reports: &[Option<Report>], only_anchored: bool) -> Option<Fit> {
+        self.origin.fit(PATH_TOLERANCE, |index| {
+            let report = reports[index].filter(|report| report.anchored || !only_anchored)?;
+            Some((report.path, report.say))
+        })
+    }
+
+    /// Lets the neighbours decide the step in the directions that the point's own patch leaves open.
+    fn steady(&mut self, common: [f32; 2]) {
+        let (bond, slack) =
+            if self.look.layer > TISSUE { (RIGID, RIGID_SLACK) } else { (SUPPLE, SUPPLE_SLACK) };
+        let pull = bond / (1.0 + gap_squared(common, self.velocity) / slack);
+        let miss = minus(common, self.velocity).map(|miss| pull * miss);
+        self.velocity = plus(self.velocity, self.firmness.plus(pull).inverse().apply(miss));
+        self.at = plus(self.before, self.velocity);
     }
 
     #[inline(always)]
@@ -212,60 +270,32 @@ impl<'a> Point<'a> {
         simd: S,
         view: &View,
         flowing: [f32; 2],
-        reports: &[Option<Report>],
-        expected: Option<[f32; 2]>,
+        common: Option<[f32; 2]>,
     ) {
-        let last_step = self.velocity.unwrap_or(flowing);
-        // Neighbours that moved like this point are on its surface, whatever their colour.
-        let fit = self.origin.fit(STEP_TOLERANCE, |index| {
-            let report = reports[index]?;
-            Some((report.step, (1.0 + gap_squared(report.last_step, last_step) / KINDRED).powi(-2)))
-        });
-        let step = match fit {
-            Some(fit) => fit.motion,
+        self.velocity = match common {
+            Some(step) => step,
             // If nothing nearby matches, the picture is blurred or bare and only the flow is left.
             None if self.state == State::InDoubt => flowing,
-            None => last_step.map(|speed| COASTING * speed),
+            None => self.velocity.map(|speed| COASTING * speed),
         };
-        (self.at, self.velocity) = (plus(self.before, step), Some(step));
-        if let Some(expected) = expected.filter(|_| self.conforms) {
-            self.at = plus(self.at, minus(expected, self.at).map(|way| HOMING * way));
-        }
+        self.at = plus(self.before, self.velocity);
         // Without masks, a thing of the same colour shows itself by moving otherwise.
-        let is_clear = view.has_masks || gap_squared(flowing, step) < SUDDEN;
-        self.state =
-            if is_clear && self.is_shown(view, self.at) { State::Chained } else { State::Hidden };
-        if let Some(at) = self.search(simd, &self.anchor, view, self.at) {
-            (self.at, self.state) = (at, State::Anchored);
-        } else if let Some(last_seen) = &self.last_seen
-            && let Some(at) = self.search(simd, last_seen, view, self.at)
+        let is_clear = view.has_masks || gap_squared(flowing, self.velocity) < SUDDEN;
+        let is_seen = is_clear && self.look.is_shown(view, self.at);
+        self.state = if is_seen { State::Chained } else { State::Covered };
+        if let Some(found) = self.search(simd, &self.anchor, view, self.at)
+            && found.holds(KEPT)
         {
-            (self.at, self.state) = (at, State::Chained);
+            (self.at, self.state) = (found.at, State::Anchored);
+        } else if let Some(last_seen) = &self.last_seen
+            && let Some(found) = self.search(simd, last_seen, view, self.at)
+            && found.holds(SEEN_AGAIN)
+        {
+            (self.at, self.state) = (found.at, State::Chained);
         }
     }
 
-    #[inline(always)]
-    fn is_shown(&self, view: &View, at: [f32; 2]) -> bool {
-        self.look.admits(view.look(at))
-    }
-
-    /// The better match from two starts, and how much of the patch is in view at the second.
-    #[inline(always)]
-    fn best_of<S: Simd>(
-        &self,
-        simd: S,
-        template: &Template,
-        view: &View,
-        starts: [[f32; 2]; 2],
-    ) -> (Match, f32) {
-        let first = template.find(simd, view, starts[0], self.look);
-        if gap_squared(first.at, starts[1]).min(gap_squared(starts[0], starts[1])) < DISTINCT {
-            return (first, first.uncovered);
-        }
-        let second = template.find(simd, view, starts[1], self.look);
-        (if second.score > first.score + LEAD { second } else { first }, second.uncovered)
-    }
-
+    /// The best match near `start`, if both lie on this point's surface.
     #[inline(always)]
     fn search<S: Simd>(
         &self,
@@ -273,19 +303,18 @@ impl<'a> Point<'a> {
         template: &Template,
         view: &View,
         start: [f32; 2],
-    ) -> Option<[f32; 2]> {
-        if !self.is_shown(view, start) {
+    ) -> Option<Match> {
+        if !self.look.is_shown(view, start) {
             return None;
         }
-        let matched = template.find(simd, view, start, self.look);
-        (matched.holds(FOUND) && self.is_shown(view, matched.at)).then_some(matched.at)
+        let found = template.find(simd, view, start, self.look);
+        self.look.is_shown(view, found.at).then_some(found)
     }
 
     #[inline(always)]
     fn rewarp<S: Simd>(&mut self, simd: S, reports: &[Option<Report>]) {
-        let anchored = self.origin.fit(PATH_TOLERANCE, |index| anchored_path(reports[index]));
-        let any = || self.origin.fit(PATH_TOLERANCE, |index| Some((reports[index]?.path, 1.0)));
-        let Some(fit) = anchored.or_else(any) else { return };
+        let anchored = self.common_path(reports, true);
+        let Some(fit) = anchored.or_else(|| self.common_path(reports, false)) else { return };
         self.conforms = gap_squared(plus(self.origin.at, fit.motion), self.at) < AGREEING;
         let warp = fit.warp();
         // Beyond these areas the neighbours are more likely wrong than the tissue so stretched.
@@ -301,10 +330,6 @@ impl Match {
     fn holds(&self, least_score: f32) -> bool {
         self.score > least_score && self.uncovered > UNCOVERED
     }
-}
-
-fn anchored_path(report: Option<Report>) -> Option<([f32; 2], f32)> {
-    report.filter(|report| report.anchored).map(|report| (report.path, 1.0))
 }
 
 fn plus(a: [f32; 2], b: [f32; 2]) -> [f32; 2] {

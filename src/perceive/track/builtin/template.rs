@@ -20,10 +20,8 @@ const MOST_STEPS: usize = 6;
 const AT_REST: f32 = 0.004;
 /// How firmly a point holds to its prediction, which wins where the patch has no texture.
 const PRIOR: f32 = 0.05;
-
-/// A pixel whose squared texture exceeds the template's there, and this many times its mean, is
-/// taken for the halo of an outline that has come near.
-const INTRUDING: f32 = 4.0;
+/// The squared difference that noise leaves even in a perfect match.
+const GRAIN: f32 = 0.3;
 
 type Rows = [[f32; SIDE]; SIDE];
 
@@ -34,19 +32,19 @@ pub(super) struct Template {
     weights: Rows,
     /// Where the point lies, from the first pixel inside the rim.
     centre: [f32; 2],
-    /// The squared texture that is ordinary for this patch.
-    ordinary: f32,
     /// The sum of the weights in the patch's own frame.
     whole: f32,
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Match {
     pub at: [f32; 2],
     /// The correlation of the two patches, up to 1.
     pub score: f32,
     /// The share of the template's weight that is in view.
     pub uncovered: f32,
+    /// How firmly the texture fixes `at`, given how well it matches.
+    pub firmness: Information,
 }
 
 impl Template {
@@ -57,7 +55,6 @@ impl Template {
         let (corner, rest) = split([at[0] - half, at[1] - half]);
         let rim = corner.map(|at| at.saturating_sub(1));
         let square = view.texture.square::<{ SIDE + 2 }>(rim);
-
         let texture = std::array::from_fn(|y| *square.row(y));
         Self::new(
             simd,
@@ -74,22 +71,17 @@ impl Template {
         mut weights: Rows,
         centre: [f32; 2],
     ) -> Self {
-        let [mut total, mut energy, mut whole] = [Lanes::splat(simd, 0.0); 3];
-        for (y, row) in weights.iter_mut().enumerate() {
+        let mut whole = Lanes::splat(simd, 0.0);
+        for (row, height) in weights.iter_mut().zip(WINDOW) {
             for group in 0..SIDE / Lanes::<S>::COUNT {
                 let x = group * Lanes::<S>::COUNT;
-                let (support, value) =
-                    (Lanes::load(simd, row, x), Lanes::load(simd, &texture[y + 1], x + 1));
-                let weight =
-                    support * Lanes::load(simd, &WINDOW, x) * Lanes::splat(simd, WINDOW[y]);
+                let support = Lanes::load(simd, row, x);
+                let weight = support * Lanes::load(simd, &WINDOW, x) * Lanes::splat(simd, height);
                 weight.store(row, x);
-                total += weight;
-                energy.add_product(weight * value, value);
                 whole.add_product(weight, support);
             }
         }
-        let ordinary = INTRUDING * energy.sum() / (total.sum() + 1e-3) + 0.01;
-        Self { texture, weights, centre, ordinary, whole: whole.sum() + 1e-3 }
+        Self { texture, weights, centre, whole: whole.sum() + 1e-3 }
     }
 
     /// The patch around `at` as it looks once `warp` has turned and stretched it.
@@ -131,7 +123,8 @@ impl Template {
         let (corner, _) = split([start[0] - self.centre[0] + 0.5, start[1] - self.centre[1] + 0.5]);
         let weighted = Weighted::new(simd, self, view, corner, look);
         let inverse = weighted.texture.plus(PRIOR).inverse();
-        let mut best = Match { at: start, score: -1.0, uncovered: weighted.uncovered };
+        let mut best =
+            Match { at: start, score: -1.0, uncovered: weighted.uncovered, ..Match::default() };
         let mut before = start;
         for _ in 0..MOST_STEPS {
             let (score, slope) = weighted.compare(simd, self, view, best.at);
@@ -147,6 +140,8 @@ impl Template {
                 break;
             }
         }
+        best.firmness =
+            weighted.texture.times(1.0 / ((1.0 - best.score) * weighted.energy + GRAIN));
         best
     }
 }
@@ -191,8 +186,6 @@ impl Weighted {
         look: Look,
     ) -> Self {
         let mut weights = support(simd, view, corner, look);
-        let (square, ordinary) =
-            (view.texture.square::<SIDE>(corner), Lanes::splat(simd, template.ordinary));
         let mut slopes = [[[0.0; SIDE]; SIDE]; 2];
         let [mut xx, mut xy, mut yy, mut energy, mut left] = [Lanes::splat(simd, 0.0); 5];
         for (y, weights) in weights.iter_mut().enumerate() {
@@ -200,15 +193,9 @@ impl Weighted {
                 [&template.texture[y], &template.texture[y + 1], &template.texture[y + 2]];
             for group in 0..SIDE / Lanes::<S>::COUNT {
                 let x = group * Lanes::<S>::COUNT;
-                let (value, seen) =
-                    (Lanes::load(simd, row, x + 1), Lanes::load(simd, square.row(y), x));
-                let expected = ordinary + value * value;
-                let calm = expected / expected.max(seen * seen);
-                let weight = Lanes::load(simd, &template.weights[y], x)
-                    * Lanes::load(simd, weights, x)
-                    * calm
-                    * calm
-                    * calm;
+                let value = Lanes::load(simd, row, x + 1);
+                let weight =
+                    Lanes::load(simd, &template.weights[y], x) * Lanes::load(simd, weights, x);
                 let across = Lanes::load(simd, row, x + 2) - Lanes::load(simd, row, x);
                 let down = Lanes::load(simd, below, x + 1) - Lanes::load(simd, above, x + 1);
                 weight.store(weights, x);
@@ -218,7 +205,6 @@ impl Weighted {
                 xy.add_product(weight * across, down);
                 yy.add_product(weight * down, down);
                 energy.add_product(weight * value, value);
-
                 left += weight;
             }
         }

@@ -1,11 +1,10 @@
 //! One frame as the tracker sees it, in reduced pixels.
 
 use super::texture::within_outlines;
-use crate::geometry::Grid;
 use crate::media::Clip;
-use crate::perceive::flow::plane::Plane;
+use crate::perceive::flow::plane::{Plane, split};
 use crate::perceive::flow::simd::{Lanes, Simd, vectorised};
-use crate::perceive::flow::{Pyramid, Reduction, Rim};
+use crate::perceive::flow::{Pyramid, Reduction, Rim, calmed};
 use crate::scene::Masks;
 
 /// The layer of all tissue. Outlines between organs waver, and one rarely hides another.
@@ -51,8 +50,10 @@ pub(super) struct Viewer<'a> {
     pub clip: &'a Clip,
     pub masks: Option<&'a Masks>,
     pub reduction: Reduction,
-    rim: Rim,
+    pub rim: Rim,
     field: Plane,
+    /// For each label.
+    layer_of: [f32; 256],
 }
 
 impl<'a> Viewer<'a> {
@@ -60,11 +61,17 @@ impl<'a> Viewer<'a> {
         let reduction = Reduction::of(clip.size());
         let field =
             reduction.sample(&clip.field, OUTSIDE, |inside| if inside { TISSUE } else { OUTSIDE });
-        Self { clip, masks, reduction, rim: Rim::new(&clip.field), field }
+        let layer_of = std::array::from_fn(|label| {
+            // A layer plus 1 fits in a byte.
+            let is_instrument = masks.is_some_and(|masks| masks.is_instrument(label as u8));
+            if is_instrument { label.min(254) as f32 } else { TISSUE }
+        });
+        Self { clip, masks, reduction, rim: Rim::new(&clip.field), field, layer_of }
     }
 
     pub(super) fn view(&self, frame: usize) -> View {
         let (grey, mut redness) = self.reduction.grey_and_red(&self.clip.images[frame]);
+        let grey = calmed(&grey);
         let pyramid = Pyramid::from_grey(self.reduction, &grey).without(&self.rim);
         let mut shade = grey.clone();
         vectorised!(_simd => for y in 0..shade.size().height {
@@ -74,26 +81,51 @@ impl<'a> Viewer<'a> {
                 *grey = (*grey / 255.0).sqrt();
             }
         });
-        let mut layers = self.field.clone();
-        if let Some(masks) = self.masks {
-            let layer_of: [f32; 256] = std::array::from_fn(|value| {
-                if masks.is_instrument(value as u8) { value as f32 } else { TISSUE }
-            });
-            for y in 0..layers.size().height {
-                let labels = masks.frames[frame].row(y * self.reduction.factor);
-                let labels = labels.iter().step_by(self.reduction.factor);
-                for (layer, &label) in layers.row_mut(y).iter_mut().zip(labels) {
-                    *layer += layer_of[usize::from(label)];
-                }
-            }
-        }
+        let layers = self.layers(frame);
         let texture =
             vectorised!(simd => within_outlines(simd, &grey, [&redness, &shade, &layers]));
         View { pyramid, texture, redness, shade, layers, has_masks: self.masks.is_some() }
     }
 
-    pub(super) fn labels(&self, frame: usize) -> Option<&Grid<u8>> {
-        self.masks.map(|masks| &masks.frames[frame])
+    /// What a GPU makes the same view from: each pixel's grey, red and layer in one word.
+    pub(super) fn packed(&self, frame: usize) -> Vec<u32> {
+        let (grey, red) = self.reduction.grey_and_red(&self.clip.images[frame]);
+        let layers = self.layers(frame);
+        let mut words = Vec::with_capacity(grey.size().area());
+        for y in 0..grey.size().height {
+            let pixels = grey.row(y).iter().zip(red.row(y)).zip(layers.row(y));
+            words.extend(pixels.map(|((grey, red), layer)| {
+                (64.0 * grey) as u32 | (((4.0 * red) as u32) << 14) | (((layer + 1.0) as u32) << 24)
+            }));
+        }
+        words
+    }
+
+    /// The label and the look at `at`. Masks are read at their full size, so that a point on an
+    /// instrument's very edge belongs to it.
+    pub(super) fn identify(&self, frame: usize, view: &View, at: [f32; 2]) -> (u8, Look) {
+        let pixel = self.reduction.enlarge(at);
+        let label = self.masks.and_then(|masks| masks.frames[frame].nearest(pixel)).unwrap_or(0);
+        let mut look = view.look(at);
+        if look.layer != OUTSIDE {
+            look.layer = self.layer_of[usize::from(label)];
+        }
+        (label, look)
+    }
+
+    fn layers(&self, frame: usize) -> Plane {
+        let mut layers = self.field.clone();
+        let Some(masks) = self.masks else { return layers };
+        for y in 0..layers.size().height {
+            let labels = masks.frames[frame].row(y * self.reduction.factor);
+            let labels = labels.iter().step_by(self.reduction.factor);
+            for (layer, &label) in layers.row_mut(y).iter_mut().zip(labels) {
+                if *layer != OUTSIDE {
+                    *layer = self.layer_of[usize::from(label)];
+                }
+            }
+        }
+        layers
     }
 }
 
@@ -128,14 +160,28 @@ impl Look {
         self.shade > GLARE
     }
 
-    /// Whether `seen` can be this surface.
+    /// Whether what lies at `at` can be this surface.
     #[inline(always)]
-    pub(super) fn admits(self, seen: Self) -> bool {
+    pub(super) fn is_shown(self, view: &View, at: [f32; 2]) -> bool {
+        if self.layer > TISSUE {
+            let around = view.layers.square::<2>(split(at).0);
+            return around.row(0).contains(&self.layer) || around.row(1).contains(&self.layer);
+        }
+        let seen = view.look(at);
         self.layer == seen.layer
-            && (self.layer > TISSUE
-                || self.is_glare()
-                || seen.is_glare()
-                || self.distance_squared(seen) < ADMITTED)
+            && (self.is_glare() || seen.is_glare() || self.distance_squared(seen) < ADMITTED)
+    }
+
+    /// Follows a change of light, but not into a highlight.
+    #[inline(always)]
+    pub(super) fn adapt(&mut self, seen: Self, rate: f32) {
+        let rate = match (self.is_glare(), seen.is_glare()) {
+            (true, _) => 1.0,
+            (false, true) => 0.0,
+            (false, false) => rate,
+        };
+        self.redness += rate * (seen.redness - self.redness);
+        self.shade += rate * (seen.shade - self.shade);
     }
 
     /// How much pixels of this redness, shade and layer count when this surface is matched.

@@ -1,0 +1,167 @@
+// The patch around a point and the search for it, as in src/perceive/track/builtin/{view,template}.rs.
+#pragma once
+#include "plane.cuh"
+
+namespace tracker {
+
+constexpr float REDNESS_RANGE = 0.2f;
+constexpr float SHADE_RANGE = 0.25f;
+constexpr float MASKED_RANGE = 2.5f;
+constexpr float LEAST_SUPPORT = 0.02f;
+constexpr float ADMITTED = 0.8f;
+constexpr float GLARE = 0.92f;
+constexpr int SIDE = 16;
+constexpr int MOST_STEPS = 6;
+constexpr float AT_REST = 0.004f;
+constexpr float PRIOR = 0.05f;
+constexpr float GRAIN = 0.3f;
+
+// A template is its texture with a rim of one pixel, its weights, and these three numbers. Those of
+// WEAVE neighbouring points are interleaved, so that their threads read adjacent words.
+constexpr int RIMMED = SIDE + 2, WEIGHTS = RIMMED * RIMMED;
+constexpr int CENTRE = WEIGHTS + SIDE * SIDE, WHOLE = CENTRE + 2;
+constexpr int TEMPLATE = WHOLE + 1, WEAVE = 32;
+
+struct Template {
+    float* first;
+    __device__ float& operator[](int element) const { return first[element * WEAVE]; }
+};
+
+struct View { const Texel* texels; Int2 size; int slot; };
+// A linear map of the plane, by rows.
+struct Warp { Vec2 x, y; };
+struct Match { Vec2 at; float score, uncovered; Information firmness; };
+
+INLINE Vec2 apply(Warp warp, Vec2 a) { return {warp.x.x * a.x + warp.x.y * a.y, warp.y.x * a.x + warp.y.y * a.y}; }
+INLINE float determinant(Warp warp) { return warp.x.x * warp.y.y - warp.x.y * warp.y.x; }
+
+INLINE const Texel* square_of(const View& view, Int2 corner, int side) {
+    return view.texels + square(view.size, view.slot, corner, side);
+}
+
+INLINE Look nearest(const View& view, Vec2 at) { return square_of(view, whole(at + Vec2{0.5f, 0.5f}), 1)->look; }
+
+INLINE Texel sample(const View& view, Vec2 at) {
+    const Texel *upper = square_of(view, whole(at), 2), *lower = upper + stride(view.size);
+    const auto numbers = [](Texel texel) { return Vec3{texel.value, texel.look.redness, texel.look.shade}; };
+    const Vec3 blend = bilinear(numbers(upper[0]), numbers(upper[1]), numbers(lower[0]), numbers(lower[1]), rest_of(at));
+    return {blend.x, {blend.y, blend.z, nearest(view, at).layer}};
+}
+
+INLINE bool is_glare(Look look) { return look.shade > GLARE; }
+
+INLINE float colour_gap(Look look, Look seen) {
+    const float range = look.layer > TISSUE ? MASKED_RANGE : 1.0f;
+    const float redness = (seen.redness - look.redness) * (1.0f / (range * REDNESS_RANGE));
+    const float shade = (seen.shade - look.shade) * (1.0f / (range * SHADE_RANGE));
+    return redness * redness + shade * shade;
+}
+
+// Whether what lies at `at` can be this surface.
+INLINE bool is_shown(Look look, const View& view, Vec2 at) {
+    if (look.layer > TISSUE) {
+        const Texel *upper = square_of(view, whole(at), 2), *lower = upper + stride(view.size);
+        const auto is_own = [&](const Texel* texel) { return texel->look.layer == look.layer; };
+        return is_own(upper) || is_own(upper + 1) || is_own(lower) || is_own(lower + 1);
+    }
+    const Look seen = sample(view, at).look;
+    return look.layer == seen.layer && (is_glare(look) || is_glare(seen) || colour_gap(look, seen) < ADMITTED);
+}
+
+INLINE float support(Look look, Look seen) {
+    const float apart = look.layer - seen.layer;
+    return fmaxf(1.0f - colour_gap(look, seen), LEAST_SUPPORT) * fmaxf(1.0f - apart * apart, 0.0f);
+}
+
+__constant__ const float WINDOW[SIDE] = {0.15f, 0.27f, 0.42f, 0.58f, 0.74f, 0.87f, 0.96f, 1.0f,
+                                         1.0f,  0.96f, 0.87f, 0.74f, 0.58f, 0.42f, 0.27f, 0.15f};
+
+// Completes a template whose texture is there and whose weights hold the support.
+INLINE void weigh(Template patch, Vec2 centre) {
+    float all = 0.0f;
+    for (int pixel = 0; pixel < SIDE * SIDE; pixel++) {
+        const float own = patch[WEIGHTS + pixel], weight = own * WINDOW[pixel % SIDE] * WINDOW[pixel / SIDE];
+        patch[WEIGHTS + pixel] = weight, all += weight * own;
+    }
+    patch[CENTRE] = centre.x, patch[CENTRE + 1] = centre.y, patch[WHOLE] = all + 1e-3f;
+}
+
+// The whole pixels around `at`.
+OUTLINE void cut(Template patch, View view, Vec2 at, Look look) {
+    const Vec2 half = {SIDE / 2 - 1, SIDE / 2 - 1};
+    const Texel* rimmed = square_of(view, whole(at - half) + Int2{-1, -1}, RIMMED);
+    const Texel* inner = square_of(view, whole(at - half), SIDE);
+    const int pitch = stride(view.size);
+    for (int pixel = 0; pixel < WEIGHTS; pixel++) patch[pixel] = rimmed[pixel / RIMMED * pitch + pixel % RIMMED].value;
+    for (int pixel = 0; pixel < SIDE * SIDE; pixel++) {
+        patch[WEIGHTS + pixel] = support(look, inner[pixel / SIDE * pitch + pixel % SIDE].look);
+    }
+    weigh(patch, half + rest_of(at - half));
+}
+
+// The patch around `at` as it looks once `warp` has turned and stretched it.
+OUTLINE void cut_warped(Template patch, View view, Vec2 at, Look look, Warp warp) {
+    const float scale = 1.0f / determinant(warp);
+    const Warp back = {scale * Vec2{warp.y.y, -warp.x.y}, scale * Vec2{-warp.y.x, warp.x.x}};
+    const Vec2 half = {(SIDE - 1) / 2.0f, (SIDE - 1) / 2.0f};
+    for (int pixel = 0; pixel < WEIGHTS; pixel++) {
+        const Int2 inner = {pixel % RIMMED - 1, pixel / RIMMED - 1};
+        const Vec2 source = at + apply(back, real(inner) - half);
+        patch[pixel] = sample(view, source).value;
+        if (is_inside({SIDE, SIDE}, inner)) patch[WEIGHTS + inner.y * SIDE + inner.x] = support(look, nearest(view, source));
+    }
+    weigh(patch, half);
+}
+
+// Descends from `start` to the best match nearby.
+OUTLINE Match find(Template patch, View view, Vec2 start, Look look) {
+    const Vec2 centre = {patch[CENTRE], patch[CENTRE + 1]};
+    const int pitch = stride(view.size);
+    // The template under this frame's weights. The slopes are the gradient times the weight.
+    float values[SIDE][SIDE], weights[SIDE][SIDE], slopes[2][SIDE][SIDE];
+    const Texel* here = square_of(view, whole(start - centre + Vec2{0.5f, 0.5f}), SIDE);
+    float xx = 0.0f, xy = 0.0f, yy = 0.0f, energy = 0.0f, left = 0.0f;
+    for (int y = 0; y < SIDE; y++) {
+        for (int x = 0; x < SIDE; x++) {
+            const int own = (y + 1) * RIMMED + x + 1;
+            const float value = patch[own];
+            const float weight = patch[WEIGHTS + y * SIDE + x] * support(look, here[y * pitch + x].look);
+            const float across = 0.5f * (patch[own + 1] - patch[own - 1]);
+            const float down = 0.5f * (patch[own + RIMMED] - patch[own - RIMMED]);
+            values[y][x] = value, weights[y][x] = weight;
+            slopes[0][y][x] = weight * across, slopes[1][y][x] = weight * down;
+            xx += weight * across * across, xy += weight * across * down, yy += weight * down * down;
+            energy += weight * value * value, left += weight;
+        }
+    }
+
+    Match best = {start, -1.0f, left / patch[WHOLE], {}};
+    Vec2 before = start;
+    for (int steps = 0; steps < MOST_STEPS; steps++) {
+        const Texel* moved = square_of(view, whole(best.at - centre), SIDE + 1);
+        const Vec2 rest = rest_of(best.at - centre);
+        float product = 0.0f, seen_energy = 0.0f, along_x = 0.0f, along_y = 0.0f;
+        for (int y = 0; y < SIDE; y++) {
+            const Texel *upper = moved + y * pitch, *lower = upper + pitch;
+            for (int x = 0; x < SIDE; x++) {
+                const float seen = bilinear(upper[x].value, upper[x + 1].value, lower[x].value, lower[x + 1].value, rest);
+                product += weights[y][x] * seen * values[y][x], seen_energy += weights[y][x] * seen * seen;
+                along_x += (seen - values[y][x]) * slopes[0][y][x], along_y += (seen - values[y][x]) * slopes[1][y][x];
+            }
+        }
+        const float score = product / (sqrtf(energy * seen_energy) + 0.05f);
+        if (score < best.score) {
+            best.at = before;
+            break;
+        }
+        const Vec2 pull = Vec2{along_x, along_y} + PRIOR * (best.at - start);
+        const Vec2 step = limited(0.9f * solve({xx, xy, yy}, PRIOR, pull), 1.0f);
+        before = best.at, best.score = score, best.at = before - step;
+        if (gap_squared(step, {}) < AT_REST) break;
+    }
+    const float trust = 1.0f / ((1.0f - best.score) * energy + GRAIN);
+    best.firmness = {trust * xx, trust * xy, trust * yy};
+    return best;
+}
+
+}  // namespace tracker
