@@ -12,6 +12,8 @@ use crate::geometry::stats::quantile;
 use crate::geometry::{Grid, Intrinsics};
 use crate::scene::Masks;
 
+/// A port stays put, so frames this far apart agree on which end of an instrument is its tip.
+const PORT_VOTE_S: f32 = 2.0;
 /// A shaft tilts slowly, and its taper is the least certain thing measured.
 const TAPER_SMOOTHING_S: f32 = 0.3;
 /// A taper that differs by this share from those around it was measured on the jaws.
@@ -97,12 +99,14 @@ fn oriented(outlines: &[Option<Outline>], field: &Grid<bool>, fps: f32) -> Vec<O
         let behind = room(outline.ends[0], -outline.axis);
         let ahead = room(outline.ends[1], outline.axis);
         let widening = (outline.taper * outline.straight / outline.width).clamp(-0.5, 0.5);
-        outline.axis * ((behind - ahead) / (behind + ahead) + widening)
+        // The border says little about one that comes from behind an organ.
+        let bordering = if outline.is_inside { 0.2 } else { 1.0 };
+        outline.axis * (bordering * (behind - ahead) / (behind + ahead) + widening)
     };
     let votes: Vec<_> = outlines.iter().map(|o| o.as_ref().map_or(Pixel::zeros(), vote)).collect();
     let turn = |(frame, outline): (usize, &Option<Outline>)| {
         let outline = (*outline)?;
-        let weight = |other: usize| bell(other.abs_diff(frame) as f32, 0.3 * fps);
+        let weight = |other: usize| bell(other.abs_diff(frame) as f32, PORT_VOTE_S * fps);
         let to_port: Pixel = votes.iter().enumerate().map(|(n, vote)| vote * weight(n)).sum();
         let [first, second] = outline.ends;
         let turned = Outline {
@@ -192,13 +196,17 @@ fn follow(
     let widths = steady_widths(&raw, fps);
     let levers = series(&|_, outline| ((place - outline.ends[0]).dot(&outline.axis), 1.0));
     let levers = smooth_series(&levers, TIP_SMOOTHING_S * fps);
+    let focals = series(&|frame, outline| {
+        let off_centre = (outline.middle - Pixel::new(lens.cx, lens.cy)).perp(&outline.axis);
+        (lens.fx.hypot(off_centre), trusts[frame] * sound[frame].max(0.2))
+    });
+    let focals = smooth_series(&focals, 2.0 * WIDTH_SMOOTHING_S * fps);
 
     let shaft = |(frame, outline): (usize, &Option<Outline>)| {
         let outline @ Outline { middle, axis, ends: [tip, _], .. } = (*outline)?;
         let (width, lever) = (widths[frame], levers[frame]);
         let tip_width =
             (width - tapers[frame] * lever).clamp(TIP_SHARE[0] * width, TIP_SHARE[1] * width);
-        let off_centre = (middle - Pixel::new(lens.cx, lens.cy)).perp(&axis);
         Some(Shaft {
             tip,
             middle,
@@ -207,7 +215,7 @@ fn follow(
             emerges: outline.is_inside,
             tip_width,
             taper: if lever > 1.0 { (width - tip_width) / lever } else { tapers[frame] },
-            focal: lens.fx.hypot(off_centre),
+            focal: focals[frame],
             quality: (quality(&outline, side) * raw[frame].1).max(1e-3),
         })
     };
