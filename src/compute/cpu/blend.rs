@@ -2,36 +2,50 @@
 
 use rayon::prelude::*;
 
-use super::{strips, zeros};
+use super::zeros;
 use crate::compute::backend::{Binding, Control, Moved};
 
-/// Points per task: their bindings stay in the second cache while the keys go by.
-const STRIP: usize = 8192;
+/// Points per task. Tasks follow the table's order, so that no two threads fault in the same page.
+const TASK: usize = 32_768;
+/// Points per pass. Sums that are stored whole are added as one vector.
+const BLOCK: usize = 256;
 
 pub(super) fn run(bindings: &[Binding], controls: &[Control], width: usize, keys: usize) -> Moved {
     let points = bindings.len();
     let mut moved = Moved { positions: zeros(keys * points), observed: zeros(keys * points) };
     let controls: &[[f32; 4]] = bytemuck::cast_slice(controls);
-    let positions = strips(&mut moved.positions, points, STRIP);
-    let observed = strips(&mut moved.observed, points, STRIP);
-    let work = positions.into_par_iter().zip(observed).zip(bindings.par_chunks(STRIP));
-    work.for_each(|((positions, observed), bindings)| {
-        let rows = positions.into_iter().zip(observed).zip(controls.chunks(width));
-        pulp::Arch::new().dispatch(
-            #[inline(always)]
-            || {
-                for ((positions, observed), controls) in rows {
-                    for ((position, observed), binding) in
-                        positions.iter_mut().zip(observed).zip(bindings)
-                    {
-                        let [x, y, z, seen] = mix(binding, controls);
-                        (*position, *observed) = ([x, y, z], seen >= 0.5);
-                    }
-                }
-            },
-        );
+    let rows = moved.positions.par_chunks_mut(points).zip(moved.observed.par_chunks_mut(points));
+    rows.zip(controls.par_chunks(width)).for_each(|((positions, observed), controls)| {
+        let tasks = positions.par_chunks_mut(TASK).zip(observed.par_chunks_mut(TASK));
+        tasks.zip(bindings.par_chunks(TASK)).for_each(|((positions, observed), bindings)| {
+            pulp::Arch::new().dispatch(
+                #[inline(always)]
+                || blend(bindings, controls, positions, observed),
+            );
+        });
     });
     moved
+}
+
+#[inline(always)]
+fn blend(
+    bindings: &[Binding],
+    controls: &[[f32; 4]],
+    positions: &mut [[f32; 3]],
+    observed: &mut [bool],
+) {
+    let mut sums = [[0.0f32; 4]; BLOCK];
+    let blocks = positions.chunks_mut(BLOCK).zip(observed.chunks_mut(BLOCK));
+    for ((positions, observed), bindings) in blocks.zip(bindings.chunks(BLOCK)) {
+        for (sum, binding) in sums.iter_mut().zip(bindings) {
+            *sum = mix(binding, controls);
+        }
+        for ((position, observed), &[x, y, z, seen]) in
+            positions.iter_mut().zip(observed).zip(&sums)
+        {
+            (*position, *observed) = ([x, y, z], seen >= 0.5);
+        }
+    }
 }
 
 #[inline(always)]

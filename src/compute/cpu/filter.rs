@@ -46,14 +46,36 @@ fn around(at: usize, length: usize) -> [usize; 3] {
     ]
 }
 
+/// Tracks lie all over a map that is in no cache, and waiting for it is most of the work.
+#[inline(always)]
+fn prefetch(_value: *const f32) {
+    #[cfg(target_arch = "x86_64")]
+    #[allow(unused_unsafe, reason = "newer compilers know that it is safe")]
+    // SAFETY: a prefetch reads nothing and cannot fault, whatever the address.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(_value.cast());
+    }
+}
+
 impl Patches {
     #[inline(always)]
     fn gather(&mut self, map: &Grid<f32>, pixels: &[[f32; 2]], subpixel: bool) {
         let (size, values) = (map.size(), map.values());
         let rounding = if subpixel { 0.5 } else { 0.0 };
-        for (point, &[x, y]) in pixels.iter().enumerate().take(BLOCK) {
+        let cell = |[x, y]: [f32; 2]| {
             let column = ((x + rounding) as i32).clamp(0, size.width as i32 - 1);
-            let row = ((y + rounding) as i32).clamp(0, size.height as i32 - 1);
+            (column, ((y + rounding) as i32).clamp(0, size.height as i32 - 1))
+        };
+        for &pixel in pixels {
+            let (column, row) = cell(pixel);
+            let middle = values.as_ptr().wrapping_add(row as usize * size.width + column as usize);
+            prefetch(middle.wrapping_sub(size.width));
+            prefetch(middle);
+            prefetch(middle.wrapping_add(size.width));
+        }
+        for (point, &[x, y]) in pixels.iter().enumerate().take(BLOCK) {
+            let (column, row) = cell([x, y]);
             (self.shifts[0][point], self.shifts[1][point]) = (x - column as f32, y - row as f32);
             let columns = around(column as usize, size.width);
             for (down, row) in around(row as usize, size.height).into_iter().enumerate() {

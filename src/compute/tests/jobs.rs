@@ -146,7 +146,7 @@ impl Job {
             lift: Lift { jump: 0.05, forgiving: true },
             steady: Steady { across_ray: 1.6, along_ray: 3.6 },
             carry: Some(Carry { reach: 0.005, tolerance: 0.004 }),
-            relax: Some(Relax { stencils: &self.stencils, tolerance: 0.003, rounds: 2 }),
+            relax: Some(Relax { stencils: &self.stencils, tolerance: 0.003, rounds: 3 }),
             bind: Bind { softening: 2.5e-5, anchored: true },
             ..self.as_paper()
         }

@@ -75,9 +75,10 @@ fn the_filter_drops_steep_and_unknown_depth_and_keeps_extreme_depth() {
 #[test]
 fn poisoned_input_leaves_every_point_finite() {
     let job = Job::new(Size::new(131, 67), 12, 300, 500, 0.05);
-    for settings in [job.as_paper(), job.as_default()] {
+    // The paper's method follows a track however far outside the picture it is.
+    for (settings, limit) in [(job.as_paper(), f32::INFINITY), (job.as_default(), 10.0)] {
         let moved = job.moved(&Device::cpu(), &settings);
-        assert!(moved.positions.as_flattened().iter().all(|at| at.abs() < 10.0));
+        assert!(moved.positions.as_flattened().iter().all(|at| at.abs() < limit));
         assert!(moved.observed.contains(&true) && moved.observed.contains(&false));
     }
 }

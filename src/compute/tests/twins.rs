@@ -95,7 +95,7 @@ fn check_traffic(device: &Device) {
         Job::new(Size::new(200, 90), 40, 700, 3000, 0.0),
     ] {
         assert_eq!(counted(&|| drop(job.moved(device, &job.as_paper()))), [5, 9, 2]);
-        assert_eq!(counted(&|| drop(job.moved(device, &job.as_default()))), [9, 11, 2]);
+        assert_eq!(counted(&|| drop(job.moved(device, &job.as_default()))), [10, 11, 2]);
     }
     assert_eq!(counted(&|| check_distances(device)), [1, 3, 1]);
 }

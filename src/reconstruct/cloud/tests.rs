@@ -122,9 +122,6 @@ fn the_noisy_phantom_is_reconstructed_within_the_targets() {
     for (seed, variant) in
         (0..4).flat_map(|seed| [(seed, Variant::Drift), (seed, Variant::Dragged)])
     {
-        if std::env::var("ONLY").is_ok_and(|only| !only.contains(&format!("{variant:?}{seed}"))) {
-            continue;
-        }
         let case = Case::new(&PhantomOptions { seed, variant, ..Default::default() }, true);
         let [ours, paper] =
             [Preset::Default, Preset::Paper].map(|preset| case.errors(&case.build(preset).0));

@@ -24,7 +24,7 @@ const REACH: f32 = 0.8;
 /// An object gets this many points per cell of its largest mask, or more.
 const SURPLUS: f32 = 1.02;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Cover {
     Bare,
     /// By another object's point, as where masks waver.
@@ -83,24 +83,26 @@ impl<'a> Coverage<'a> {
         let Self { job, rigid, lattice, .. } = *self;
         self.cells.par_iter_mut().enumerate().for_each(|(key, cells)| {
             let camera = job.inputs.geometry.cameras[job.frames[key]];
-            let sides = [lattice.size.width, lattice.size.height];
+            let (columns, cells) = (lattice.size.width, cells.values_mut());
+            let last = [lattice.size.width, lattice.size.height].map(|side| side as i32 - 1);
             for (patch, positions) in layer.at(key) {
+                let gives: [Cover; 256] = std::array::from_fn(|label| match label as u8 {
+                    label if label == patch.label => Cover::Done,
+                    label if rigid.has(label) || rigid.has(patch.label) => Cover::Bare,
+                    _ => Cover::Foreign,
+                });
                 for pixel in positions.iter().filter_map(|&position| camera.project(position)) {
-                    let at = lattice.in_cells(pixel);
-                    let [columns, rows] = [0, 1].map(|axis| {
-                        let after = |offset: f32| (at[axis] + offset + 1.0) as u32 as usize;
-                        after(-REACH)..after(REACH).min(sides[axis])
-                    });
-                    for cell in rows.flat_map(|y| columns.clone().map(move |x| (x, y))) {
-                        let (label, cover) = &mut cells[cell];
-                        if *label == patch.label {
-                            *cover = Cover::Done;
-                        } else if *cover == Cover::Bare
-                            && !rigid.has(*label)
-                            && !rigid.has(patch.label)
-                        {
-                            *cover = Cover::Foreign;
-                        }
+                    let [x, y] = lattice.in_cells(pixel);
+                    let (left, right) =
+                        (((x + 1.0 - REACH) as i32).max(0), ((x + REACH) as i32).min(last[0]));
+                    let (top, bottom) =
+                        (((y + 1.0 - REACH) as i32).max(0), ((y + REACH) as i32).min(last[1]));
+                    if x < -REACH || y < -REACH || left > right || top > bottom {
+                        continue;
+                    }
+                    for (x, y) in [(left, top), (right, top), (left, bottom), (right, bottom)] {
+                        let (label, cover) = &mut cells[y as usize * columns + x as usize];
+                        *cover = gives[usize::from(*label)].max(*cover);
                     }
                 }
             }
@@ -120,8 +122,7 @@ impl<'a> Coverage<'a> {
                 self.job.outlines.area(self.job.frames[key], label) / self.job.spacing.pow(2);
             let followed =
                 self.bodies.iter().any(|body| body.label() == label && body.is_present(key));
-            let lacks =
-                followed && *count as f32 > super::tune("BARE", BARE_INSTRUMENT) * cells as f32;
+            let lacks = followed && *count as f32 > BARE_INSTRUMENT * cells as f32;
             *count *= if lacks { INSTRUMENT_WEIGHT } else { 0 };
         }
         counts

@@ -6,9 +6,11 @@ use super::body::Body;
 use super::outlines::LabelSet;
 use super::{Job, Patch};
 use crate::compute::Moved;
+use crate::geometry::Size;
 
 /// Tissue is hidden when its pixel is nearer than it by this share, beyond flicker.
 const BEHIND: f32 = 0.05;
+const BLOCK: usize = 256;
 
 /// Without `tissue_tracked`, tissue is observed only at the timestep that it was taken from.
 pub(super) fn apply(
@@ -67,18 +69,30 @@ fn look(
     let shows_it = LabelSet::of(|label| {
         label == own || (!is_rigid && !rigid.has(label) && (label == 0 || own == 0))
     });
-    for (&position, observed) in positions.iter().zip(observed) {
-        let in_camera = camera.camera_from_world.apply(position);
-        let pixel = camera.intrinsics.project(in_camera).and_then(|at| mask.size().pixel_at(at));
-        *observed = pixel.is_some_and(|pixel| {
-            // A point on its object's outline may land one pixel outside it.
-            let (x, y) = (pixel.0 as f32, pixel.1 as f32);
-            let beside = || [[x - 1.0, y], [x + 1.0, y], [x, y - 1.0], [x, y + 1.0]].into_iter();
-            let on_object =
-                shows_it.has(mask[pixel]) || beside().any(|at| mask.nearest(at) == Some(own));
-            let in_front =
-                is_rigid || depth[pixel] == 0.0 || depth[pixel] >= nearest * in_camera[2];
-            field[pixel] && on_object && in_front
-        });
+    let Size { width, height } = mask.size();
+    let (labels, depths, inside) = (mask.values(), depth.values(), field.values());
+    // A point on its object's outline may land one pixel outside it.
+    let beside = |at: usize| {
+        let (x, y) = ((at % width) as f32, (at / width) as f32);
+        let around = [[x - 1.0, y], [x + 1.0, y], [x, y - 1.0], [x, y + 1.0]];
+        around.into_iter().any(|at| mask.nearest(at) == Some(own))
+    };
+    // Projecting a block first lets the cache misses in the maps overlap.
+    let mut spots = [(0usize, 0.0f32); BLOCK];
+    for (positions, observed) in positions.chunks(BLOCK).zip(observed.chunks_mut(BLOCK)) {
+        for (spot, &position) in spots.iter_mut().zip(positions) {
+            let [x, y, z] = camera.camera_from_world.apply(position);
+            let lens = camera.intrinsics;
+            let (x, y) = (x / z * lens.fx + lens.cx + 0.5, y / z * lens.fy + lens.cy + 0.5);
+            let shown = z > 0.0 && x >= 0.0 && y >= 0.0 && x < width as f32 && y < height as f32;
+            *spot =
+                (if shown { y as u32 as usize * width + x as u32 as usize } else { usize::MAX }, z);
+        }
+        for (observed, &(at, z)) in observed.iter_mut().zip(&spots) {
+            *observed = at < labels.len() && {
+                let in_front = is_rigid | (depths[at] == 0.0) | (depths[at] >= nearest * z);
+                inside[at] & in_front & (shows_it.has(labels[at]) || beside(at))
+            };
+        }
     }
 }

@@ -70,7 +70,7 @@ impl Flicker {
 
     /// The shorter window that will do for depth that was divided by its gain, in frames.
     pub(super) fn window_after_gain(&self, stride: usize) -> f32 {
-        super::tune("AFTER", 1.0) * window(self.local, stride)
+        window(self.local, stride)
     }
 }
 

@@ -28,6 +28,7 @@ use self::tissue::View;
 use super::Inputs;
 use crate::Result;
 use crate::compute::{Batch, Bind, Carry, Control, Deformation, Filter, Lift, Mover, Relax, Seed};
+use crate::geometry::stats::median;
 use crate::scene::Cloud;
 
 /// Pixels between dense points, unless the point budget asks for more.
@@ -72,7 +73,10 @@ struct Patch {
 
 pub(super) fn build(inputs: &Inputs) -> Result<(Cloud, Vec<u8>)> {
     let &Inputs { device, clip, masks, geometry, options, monitor, .. } = inputs;
-    let Some(scene_depth) = geometry.scene_depth() else {
+    // A few thousand samples give the median well enough for thresholds.
+    let samples = geometry.depth.iter().flat_map(|map| map.values().iter().step_by(4099));
+    let sampled = median(samples.copied().filter(|&depth| depth > 0.0));
+    let Some(scene_depth) = sampled.or_else(|| geometry.scene_depth()) else {
         monitor.warn("some seconds of the video have no depth at all, and so no points");
         return Ok(Default::default());
     };
@@ -129,11 +133,7 @@ pub(super) fn build(inputs: &Inputs) -> Result<(Cloud, Vec<u8>)> {
 
     let stencils = stencils::of(&job, &ownership);
     let keys: Vec<u32> = job.frames.iter().map(|&frame| frame as u32).collect();
-    let jump = if options.jump_filter {
-        job.flicker.allowing(tune("JUMP", JUMP))
-    } else {
-        Filter::NO_LIMIT
-    };
+    let jump = if options.jump_filter { job.flicker.allowing(JUMP) } else { Filter::NO_LIMIT };
     let deformation = Deformation {
         depth: &geometry.depth,
         cameras: &geometry.cameras,
@@ -148,15 +148,15 @@ pub(super) fn build(inputs: &Inputs) -> Result<(Cloud, Vec<u8>)> {
         lift: Lift { jump, forgiving: true },
         steady: job.flicker.steady(clip.stride),
         carry: Some(Carry {
-            reach: tune("CARRY", CARRY_REACH) * scene_depth,
-            tolerance: job.flicker.allowing(tune("RETURN", RETURN_TOLERANCE)) * scene_depth,
+            reach: CARRY_REACH * scene_depth,
+            tolerance: job.flicker.allowing(RETURN_TOLERANCE) * scene_depth,
         }),
         relax: Some(Relax {
             stencils: &stencils,
-            tolerance: tune("RELAX", SCATTER) * scene_depth,
-            rounds: tune("ROUNDS", RELAX_ROUNDS as f32) as usize,
+            tolerance: SCATTER * scene_depth,
+            rounds: RELAX_ROUNDS,
         }),
-        bind: Bind { softening: (tune("BIND", BIND_REACH) * scene_depth).powi(2), anchored: true },
+        bind: Bind { softening: (BIND_REACH * scene_depth).powi(2), anchored: true },
     };
     let layers = device.deform(&deformation, |mover| {
         Coverage::fill(&job, &rigid, &bodies, patches.clone(), |patches| place(mover, patches))
@@ -169,7 +169,7 @@ impl<'a> Job<'a> {
         let &Inputs { clip, masks, geometry, options, .. } = inputs;
         let lens = geometry.cameras[clip.frames() / 2].intrinsics;
         // The Sobel magnitude is eight times the change per pixel.
-        let steepest = 8.0 * tune("STEEP", STEEPEST) / (lens.fx * lens.fy).abs().sqrt();
+        let steepest = 8.0 * STEEPEST / (lens.fx * lens.fy).abs().sqrt();
         let filter = match options.gradient_filter {
             true => Filter { limit: 0.0, limit_per_depth: steepest, subpixel: true },
             false => Filter { limit: Filter::NO_LIMIT, limit_per_depth: 0.0, subpixel: true },
@@ -211,13 +211,4 @@ fn given_controls(bodies: &[Body], keys: usize, first: usize) -> (Vec<Control>, 
         start..end
     });
     (rows.copied().collect(), ranges.collect())
-}
-
-fn tune(name: &str, default: f32) -> f32 {
-    static ALL: std::sync::LazyLock<Vec<(String, f32)>> = std::sync::LazyLock::new(|| {
-        std::env::vars()
-            .filter_map(|(k, v)| Some((k.strip_prefix("T_")?.to_owned(), v.parse().ok()?)))
-            .collect()
-    });
-    ALL.iter().find(|(k, _)| k == name).map_or(default, |(_, v)| *v)
 }

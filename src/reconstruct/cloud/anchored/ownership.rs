@@ -145,7 +145,6 @@ fn sighting(owner: u8, under: Under) -> u8 {
         // Label 0 is no object: masks that fall short must not hide the tissue's tracks.
         Under::Tissue(label) if label == owner || label == 0 || owner == 0 => Sighting::SEEN,
         Under::Tissue(_) | Under::Instrument(_) => Sighting::SLIPPED,
-        Under::Margin if super::tune("MSLIP", 0.0) > 0.0 => Sighting::SLIPPED,
         Under::Nothing | Under::Margin => Sighting::HIDDEN,
     }
 }

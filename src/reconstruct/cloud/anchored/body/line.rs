@@ -42,6 +42,10 @@ impl Line {
         (1.0 + self.tilt * along).clamp(1.0 / DEPTH_RANGE, DEPTH_RANGE)
     }
 
+    pub(super) fn nearest_depth(&self) -> f32 {
+        self.tip_depth / DEPTH_RANGE
+    }
+
     pub(super) fn depth_at(&self, pixel: Vector2<f32>) -> f32 {
         self.tip_depth / self.nearness(pixel)
     }

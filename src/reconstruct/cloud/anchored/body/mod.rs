@@ -29,6 +29,8 @@ const LARGEST_SHARE: f32 = 0.25;
 const LEEWAY: f32 = 3.0;
 /// Times the upper quartile of the points' distances from the axis: a little over a shaft's width.
 const GIRTH: f32 = 3.0;
+/// The least depth per length of a shaft that points away from the camera.
+const LEAST_DEEPENING: f32 = 0.5;
 
 pub(super) struct Body {
     patch: Patch,
@@ -89,14 +91,21 @@ impl Body {
         let (mask, depth) = (&job.inputs.masks.frames[frame], &job.inputs.geometry.depth[frame]);
         let (camera, line) = (job.inputs.geometry.cameras[frame], self.path.lines[key]);
         let across = Vector2::new(-line.direction.y, line.direction.x);
+        let axis = self.path.axes[key];
+        let deepening = (camera.camera_from_world.rotation() * axis).z;
         for position in positions {
+            // Depth that overstates its tilt would push the shaft through the camera.
+            let too_near = line.nearest_depth() - camera.camera_from_world.apply(*position)[2];
+            if too_near > 0.0 && deepening > LEAST_DEEPENING {
+                *position = (Vector3::from(*position) + too_near / deepening * axis).into();
+            }
             let in_camera = camera.camera_from_world.apply(*position);
             let Some(at) = camera.intrinsics.project(in_camera) else { continue };
             let (pixel, at) = (mask.size().pixel_at(at), Vector2::from(at));
             let (toward, leeway) = match pixel {
                 Some(pixel) if mask[pixel] == label => continue,
                 Some(pixel) if depth[pixel] > (1.0 + STANDS_OUT) * in_camera[2] => {
-                    (shape.nearest(at) - at, super::tune("LEEWAY", LEEWAY))
+                    (shape.nearest(at) - at, LEEWAY)
                 }
                 _ => (across * across.dot(&(line.tip - at)), self.girth / in_camera[2]),
             };

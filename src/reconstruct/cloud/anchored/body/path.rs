@@ -13,8 +13,9 @@ use crate::geometry::stats::median;
 const ELONGATED: f32 = 2.5;
 /// ...and this share of the longest one. Otherwise it borrows the axis from other frames.
 const LONG_ENOUGH: f32 = 0.25;
-/// Open jaws are that long too, so a silhouette below half the longest must be this slender.
-const SLENDER: f32 = 4.0;
+/// Open jaws are that long too, so below this share of the longest it must be this slender.
+const NEARLY_WHOLE: f32 = 0.7;
+const SLENDER: f32 = 6.0;
 /// As shares of scene depth: a tip that sweeps less tells nothing of its port, which is no nearer.
 const LEAST_SWEEP: f32 = 0.01;
 const NEAREST_PORT: f32 = 0.4;
@@ -127,11 +128,7 @@ fn axes(job: &Job, shapes: &[Option<Silhouette>]) -> Option<(Vec<Sample>, bool)>
     let length = |shape: &Silhouette| shape.length(shape.long_way);
     let longest = shapes.iter().flatten().map(length).fold(0.0, f32::max);
     let is_long = |shape: &&Silhouette| {
-        let least = if length(shape) >= super::super::tune("HALF", 0.5) * longest {
-            ELONGATED
-        } else {
-            super::super::tune("SLENDER", SLENDER)
-        };
+        let least = if length(shape) >= NEARLY_WHOLE * longest { ELONGATED } else { SLENDER };
         length(shape) >= LONG_ENOUGH * longest && length(shape).powi(2) >= least * shape.area
     };
     let long: Vec<Option<&Silhouette>> =
@@ -194,8 +191,7 @@ fn pivoted(
     };
     let turn: f32 = known().map(|(axis, tip, weight)| weight * axis.dot(&sideways(tip))).sum();
     let spread: f32 = known().map(|(_, tip, weight)| weight * sideways(tip).norm_squared()).sum();
-    let rate = (turn / (spread + total * LEAST_SWEEP.powi(2))).clamp(0.0, 1.0 / NEAREST_PORT)
-        * super::super::tune("PIVOT", 1.0);
+    let rate = (turn / (spread + total * LEAST_SWEEP.powi(2))).clamp(0.0, 1.0 / NEAREST_PORT);
 
     let rest = |frame| both(frame).map(|(axis, tip, weight)| (axis - rate * sideways(tip), weight));
     let rest: Vec<Sample> = (0..axes.len()).map(rest).collect();

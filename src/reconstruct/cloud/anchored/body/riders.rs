@@ -5,7 +5,7 @@
 
 use nalgebra::{Vector2, Vector3};
 
-use super::super::{Job, evenly, tune};
+use super::super::{Job, evenly};
 use super::line::fit;
 use super::path::Path;
 use crate::geometry::stats::median;
@@ -18,8 +18,10 @@ const STRAY_PER_TRAVEL: f32 = 0.5;
 /// ...or by less than this many widths of the shaft.
 const STRAY_IN_WIDTHS: f32 = 0.2;
 /// Tracks within this many widths of a point count about equally.
-const REACH_IN_WIDTHS: f32 = 0.4;
-/// The weight of no correction, which wins about two widths from the nearest track.
+const REACH_IN_WIDTHS: f32 = 0.2;
+/// A track further than this from where the shaft carries it has lost its spot.
+const MOST_OFFSET_IN_WIDTHS: f32 = 2.0;
+/// The weight of no correction, which wins about a width from the nearest track.
 const RIGID_WEIGHT: f32 = 0.01;
 /// A stretch is fitted to this many tracks, which must agree with it this closely.
 const STRETCH_TRACKS: usize = 32;
@@ -101,14 +103,13 @@ pub(super) fn correct(job: &Job, label: u8, tracks: &[usize], path: &mut Path) -
         let place = path.motion(rider.home, path.best_key)(&rider.place);
         for (key, at, carried) in rider.sightings(path) {
             let depth = camera(key).camera_from_world.apply(carried.into())[2];
-            let depth = if tune("LINE", 0.0) > 0.0 { path.lines[key].depth_at(at) } else { depth };
             let offset = Vector3::from(camera(key).unproject(at.into(), depth)) - carried;
-            if offset.norm() < tune("OFFW", 2.0) * width {
+            if offset.norm() < MOST_OFFSET_IN_WIDTHS * width {
                 offsets[key].push((place, offset));
             }
         }
     }
-    Corrections { offsets, reach: tune("RREACH", REACH_IN_WIDTHS) * width }
+    Corrections { offsets, reach: REACH_IN_WIDTHS * width }
 }
 
 /// From each track's place along the shaft and its slide, both in widths: the slide at the tip,
@@ -122,8 +123,7 @@ fn agreed(mut slides: Vec<(f32, f32)>) -> Option<(f32, f32)> {
         let left = samples.iter().map(|(place, slide)| (slide - at_tip - growth * place).abs());
         samples.len() >= STRETCH_TRACKS / 2
             && growth.abs() < MOST_STRETCH - 1.0
-            && median(left)
-                .is_some_and(|left| left < (0.5 * rigid).min(tune("AGREE", AGREEMENT_IN_WIDTHS)))
+            && median(left).is_some_and(|left| left < (0.5 * rigid).min(AGREEMENT_IN_WIDTHS))
     });
     Some(stretching.unwrap_or((usual, 0.0)))
 }

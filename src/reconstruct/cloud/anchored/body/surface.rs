@@ -24,8 +24,8 @@ const RINGS: usize = 4;
 pub(super) fn seeds(job: &Job, label: u8, path: &Path, key: usize) -> Result<Vec<Seed>> {
     let (frame, line) = (job.frames[key], path.lines[key]);
     let Some(shape) = Silhouette::new(job, frame, label) else { return Ok(Vec::new()) };
-    // Denser than tissue, for thin tips, and because one timestep must serve for all.
-    let spacing = job.spacing * 2 / 3;
+    // Denser than tissue, for thin tips, and because the best timestep must serve for most.
+    let spacing = if key == path.best_key { job.spacing * 2 / 3 } else { job.spacing };
     let mut cells: Vec<(usize, usize)> = Vec::new();
     let runs = shape.pieces.iter().flat_map(|piece| &piece.runs);
     for run in runs.filter(|run| run.y % spacing == 0) {
