@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::fs::File;
-use std::io::{BufRead, BufReader, Cursor, Read, Seek, SeekFrom};
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use image::codecs::jpeg::JpegEncoder;
@@ -113,12 +113,6 @@ fn has_jpeg_end(bytes: &[u8]) -> bool {
 /// Reads a picture, turned as its EXIF tag says.
 pub(crate) fn read_rgb(path: &Path) -> Result<RgbImage> {
     Ok(decode(open(path)?, path)?.into_rgb8())
-}
-
-/// [`read_rgb`] for bytes that came from `subject`.
-pub(crate) fn decode_rgb(bytes: &[u8], subject: &Path) -> Result<RgbImage> {
-    let reader = ImageReader::new(Cursor::new(bytes)).with_guessed_format();
-    Ok(decode(reader.map_err(|error| damaged(subject, error))?, subject)?.into_rgb8())
 }
 
 /// Reads grey values of up to 16 bits, or a palette's indices, unscaled.

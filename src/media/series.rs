@@ -61,12 +61,13 @@ impl Series {
             }
             None => main_series(folder, entries, role)?,
         };
-        if let Some([first, second]) = chosen.array_windows().find(|[a, b]| a.stem == b.stem) {
+        let are_twins = |[a, b]: &&[Entry; 2]| unpadded(&a.stem) == unpadded(&b.stem);
+        sort_times(&mut chosen);
+        if let Some([first, second]) = chosen.array_windows().find(are_twins) {
             let (first, second) = (name(&first.path), name(&second.path));
             let cause = format!("{first} and {second} are the same frame");
             return Err(Error::bad_file(folder, cause, "Keep one of them"));
         }
-        sort_times(&mut chosen);
         let numbers = rising_numbers(&chosen);
         let files = chosen.into_iter().map(|entry| entry.path).collect();
         Ok(Self { files, numbers, strays, has_cholecseg_masks })
@@ -135,6 +136,17 @@ fn sort_times(entries: &mut [Entry]) {
 
 fn digit_runs(stem: &str) -> impl DoubleEndedIterator<Item = &str> {
     stem.split(|c: char| !c.is_ascii_digit()).filter(|run| !run.is_empty())
+}
+
+/// The name without the zeros that pad its numbers, which two exports of a clip may differ in.
+fn unpadded(stem: &str) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    for run in stem.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()) {
+        let is_fraction = bytes.last() == Some(&b'.');
+        let zeros = run.iter().take_while(|&&byte| byte == b'0' && !is_fraction).count();
+        bytes.extend_from_slice(&run[zeros.min(run.len() - 1)..]);
+    }
+    bytes
 }
 
 /// The name with each number replaced by `#`.
@@ -235,6 +247,7 @@ mod tests {
         for (names, role, words) in [
             ("left1.png left2.png right1.png right2.png", Role::Frames, "left#, right#"),
             ("1.png 1.jpg 2.png", Role::Frames, "the same frame"),
+            ("f001.png f002.png f1.png f2.png", Role::Frames, "the same frame"),
             ("frame_9_endo.png frame_9_endo_mask.png", Role::Masks, "watershed"),
             ("notes.txt", Role::Frames, "no images"),
         ] {

@@ -4,11 +4,13 @@ use super::*;
 
 const HEADERS: [&str; 3] = ["video", "clip", "score"];
 
+type Values = (String, Option<usize>, Option<f64>);
+
 fn table(bytes: impl AsRef<[u8]>) -> Result<Table> {
     Table::from_bytes(Path::new("t.csv"), bytes.as_ref().to_vec(), &HEADERS)
 }
 
-fn values(table: &Table) -> Result<Vec<(String, Option<usize>, Option<f64>)>> {
+fn values(table: &Table) -> Result<Vec<Values>> {
     let [video, clip, score] = HEADERS.map(|name| table.require(&[name]));
     let (video, clip, score) = (video?, clip?, score?);
     table
@@ -17,7 +19,7 @@ fn values(table: &Table) -> Result<Vec<(String, Option<usize>, Option<f64>)>> {
         .collect()
 }
 
-fn clean() -> Vec<(String, Option<usize>, Option<f64>)> {
+fn clean() -> Vec<Values> {
     vec![("a, b".into(), Some(0), Some(1.5)), ("c".into(), Some(12), None)]
 }
 

@@ -47,7 +47,7 @@ impl VideoWriter {
     }
 
     pub(crate) fn push(&mut self, image: &RgbImage) -> Result<()> {
-        let frame = if image.width() % 2 == 0 && image.height() % 2 == 0 {
+        let frame = if image.width().is_multiple_of(2) && image.height().is_multiple_of(2) {
             to_frame(image)
         } else {
             let mut padded = RgbImage::new(self.size.width as u32, self.size.height as u32);

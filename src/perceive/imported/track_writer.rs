@@ -4,7 +4,6 @@ use std::fs::File;
 use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
-use super::new_frames;
 use crate::geometry::Scaling;
 use crate::media::Clip;
 use crate::media::atomic::folder_of;
@@ -32,7 +31,6 @@ pub(crate) struct TrackWriter {
     path: PathBuf,
     archive: NpzWriter,
     scaling: Scaling,
-    blocks: usize,
     spool: BufWriter<File>,
     windows: Vec<Spooled>,
 }
@@ -42,20 +40,13 @@ impl TrackWriter {
         let archive = NpzWriter::create(path)?;
         let spool = tempfile::tempfile_in(folder_of(path)).map_err(|e| Error::writing(path, e))?;
         let (path, spool) = (path.to_owned(), BufWriter::new(spool));
-        Ok(Self { path, archive, scaling, blocks: BLOCKS, spool, windows: Vec::new() })
-    }
-
-    /// For windows that all follow the same points, in the same order.
-    pub(crate) fn same_points(self) -> Self {
-        Self { blocks: 1, ..self }
+        Ok(Self { path, archive, scaling, spool, windows: Vec::new() })
     }
 
     pub(crate) fn append(&mut self, clip: &Clip, tracks: &Tracks) -> Result<()> {
-        // Fresh points need their own first frame; the same points already have it.
-        let frames = if self.blocks == 1 { new_frames(clip) } else { 0..clip.frames() };
-        let (points, continues) = (tracks.points, clip.continues && self.blocks > 1);
-        self.windows.push(Spooled { frames: frames.len(), points, continues });
-        let pairs = tracks.positions.iter().zip(&tracks.visible).skip(frames.start * points);
+        let (frames, points, continues) = (clip.frames(), tracks.points, clip.continues);
+        self.windows.push(Spooled { frames, points, continues });
+        let pairs = tracks.positions.iter().zip(&tracks.visible);
         let sample = |(&at, &visible): (&[f32; 2], &bool)| {
             let [x, y] = self.scaling.to_input(at);
             [x, y, f32::from(visible)]
@@ -71,11 +62,11 @@ impl TrackWriter {
         spool.rewind().map_err(failed)?;
         let mut spool = BufReader::new(spool);
         let block = self.windows.iter().map(|window| window.points).max().unwrap_or(0);
-        let mut row = vec![ABSENT; block * self.blocks.min(self.windows.len())];
+        let mut row = vec![ABSENT; block * BLOCKS.min(self.windows.len())];
         for (index, window) in self.windows.iter().enumerate() {
             let shares_last = self.windows.get(index + 1).is_some_and(|next| next.continues);
             for frame in 0..window.frames {
-                let columns = &mut row[index % self.blocks * block..][..window.points];
+                let columns = &mut row[index % BLOCKS * block..][..window.points];
                 spool.read_exact(bytemuck::cast_slice_mut(columns)).map_err(failed)?;
                 if shares_last && frame + 1 == window.frames {
                     continue;

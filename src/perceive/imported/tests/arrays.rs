@@ -106,20 +106,17 @@ fn each_window_gets_its_own_tracks_back() {
         let positions = samples.clone().map(|(t, point)| [t as f32 / 9.0, point as f32]).collect();
         Tracks { points, positions, visible: samples.map(|(t, point)| t % 5 != point).collect() }
     };
-    for same_points in [false, true] {
-        let points = |clip: &Clip| if same_points { 3 } else { 3 + clip.first_frame.0 / 80 };
-        let writer = TrackWriter::create(&scratch.path("t.npz"), input.scaling()).unwrap();
-        let mut writer = if same_points { writer.same_points() } else { writer };
-        for clip in windows(&input) {
-            writer.append(&clip, &made(&clip, points(&clip))).unwrap();
-        }
-        writer.finish().unwrap();
-        let stored = NpzReader::open(&scratch.path("t.npz")).unwrap().array("tracks").unwrap();
-        assert_eq!(stored.shape(), [340, if same_points { 3 } else { 21 }, 2]);
-        let mut imported = tracks(&scratch.path("t.npz"), &input).unwrap();
-        for clip in windows(&input) {
-            assert!(imported.track(&clip, None, &[]).unwrap() == made(&clip, points(&clip)));
-        }
+    let points = |clip: &Clip| 3 + clip.first_frame.0 / 80;
+    let mut writer = TrackWriter::create(&scratch.path("t.npz"), input.scaling()).unwrap();
+    for clip in windows(&input) {
+        writer.append(&clip, &made(&clip, points(&clip))).unwrap();
+    }
+    writer.finish().unwrap();
+    let stored = NpzReader::open(&scratch.path("t.npz")).unwrap().array("tracks").unwrap();
+    assert_eq!(stored.shape(), [340, 21, 2]);
+    let mut imported = tracks(&scratch.path("t.npz"), &input).unwrap();
+    for clip in windows(&input) {
+        assert!(imported.track(&clip, None, &[]).unwrap() == made(&clip, points(&clip)));
     }
 }
 
