@@ -10,7 +10,7 @@ mod text;
 mod timeline;
 
 pub(crate) use masks::{captions, innermost_pixels, masks, numbered};
-pub(crate) use palette::{BLACK, Colour, WHITE, colour, depth_image, hex};
+pub(crate) use palette::{BLACK, Colour, WHITE, colour, hex};
 pub(crate) use shapes::{arrow, line, point};
 pub(crate) use text::{caption, tag};
 pub(crate) use timeline::{Clock, Timeline, TimelineRow};

@@ -24,6 +24,8 @@ pub(super) const SECONDS: &str = "time";
 const TIMESTEPS: &str = "timestep";
 /// About two seconds.
 const TRAIL_TIMESTEPS: usize = 12;
+/// What one point at one timestep adds to the file, with its share of the pictures.
+const BYTES_PER_POSITION: f64 = 27.0;
 /// How far below an instrument's tip its name hangs, in scene depths, so that the tip shows.
 const NAME_DROP: f32 = 0.07;
 
@@ -68,6 +70,7 @@ impl<'a> Recording<'a> {
         let scene = toolbox.scene();
         let range = options.range.unwrap_or(Span::new(0, scene.timesteps() - 1));
         check_span(scene, range)?;
+        warn_if_large(scene, range);
         let first = scene.spans().iter().position(|span| span.last >= range.first);
         let window = scene.window(first.unwrap_or(0))?;
         let camera = *window.camera(range.first).unwrap_or(&window.cameras[0]);
@@ -231,6 +234,17 @@ impl<'a> Recording<'a> {
             self.log("video", &picture)?;
         }
         Ok(())
+    }
+}
+
+fn warn_if_large(scene: &Scene, range: Span) {
+    let windows = scene.manifest().windows.iter();
+    let positions = windows.filter_map(|it| Some(it.points * it.span.shared_with(range)?.count()));
+    let gigabytes = positions.sum::<usize>() as f64 * BYTES_PER_POSITION / 1e9;
+    if gigabytes > 2.0 {
+        log::warn!(
+            "the recording will take about {gigabytes:.0} GB; --range FIRST LAST records a part"
+        );
     }
 }
 

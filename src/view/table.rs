@@ -41,7 +41,11 @@ struct Record {
 pub(super) fn write_csv(toolbox: &Toolbox, path: &Path) -> Result<()> {
     let scene = toolbox.scene();
     let mut file = AtomicFile::create(path)?;
-    let mut csv = csv::Writer::from_writer(file.file());
+    // The writer's own header comes with the first row, and a scene with no object has none.
+    let mut csv = csv::WriterBuilder::new().has_headers(false).from_writer(file.file());
+    let blank = serde_json::json!(Record::default());
+    let columns = blank.as_object().into_iter().flat_map(|fields| fields.keys());
+    csv.write_record(columns).map_err(|error| Error::writing(path, error))?;
     let mut write = |records: Vec<Record>| {
         monitor::check_interrupt()?;
         let written = records.iter().try_for_each(|record| csv.serialize(record));

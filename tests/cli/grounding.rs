@@ -431,9 +431,11 @@ fn clips_are_reconstructed_once_with_their_ablations() {
         fs::copy(mask, clip.join(format!("frame_{number}_endo_watershed_mask.png"))).unwrap();
     }
     let grip = json!({"id": "r", "query": "When is the grasper touching the gallbladder?", "type": "range", "ranges": [[1, 3]]});
+    fs::create_dir(here.join("depth")).unwrap();
+    fs::rename(here.join("phantom/geometry.npz"), here.join("depth/video01_00080.npz")).unwrap();
     write(here, "labels/temporal/video01_00080.json", json!({"annotations": [grip]}));
     let line = "eval grounding --annotations labels --clips download --scenes scenes \
-        --geometry phantom/geometry.npz --tracker builtin --backend cpu --ablations -o run";
+        --geometry depth --tracker builtin --backend cpu --ablations -o run";
     run(here, &words(line));
     let metrics = read_json(&here.join("run/metrics.json"));
     for ablation in ["no-jump-filter", "no-depth-maintenance", "multi-frame", "paper-preset"] {

@@ -225,6 +225,25 @@ fn a_scene_of_several_windows_is_exported_whole_or_by_window() {
 }
 
 #[test]
+fn a_scene_with_no_object_is_still_shown_and_exported() {
+    let folder = tempfile::tempdir().unwrap();
+    let here = folder.path();
+    run(here, &["phantom", "--size", "96x84", "--frames", "16", "-o", "in"]);
+    fs::create_dir(here.join("blank")).unwrap();
+    for frame in 0..16 {
+        image::GrayImage::new(96, 84).save(here.join(format!("blank/{frame:06}.png"))).unwrap();
+    }
+    let sources = ["--masks", "blank", "--geometry", "in/geometry.npz", "--backend", "cpu"];
+    run(here, &[&["reconstruct", "in/frames", "-o", "scene"], &sources[..]].concat());
+    run(here, &["view", "scene", "-o", "out.rrd"]);
+    for name in ["out.mp4", "out.svg", "out.csv"] {
+        run(here, &["export", "scene", "-o", name]);
+    }
+    let table = fs::read_to_string(here.join("out.csv")).unwrap();
+    assert!(table.starts_with("record,object,") && table.lines().count() == 1, "{table}");
+}
+
+#[test]
 fn wrong_names_and_times_are_refused_and_leave_nothing() {
     let folder = tempfile::tempdir().unwrap();
     let here = folder.path();

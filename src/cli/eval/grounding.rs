@@ -44,12 +44,10 @@ pub(crate) struct Args {
     #[arg(long, value_enum, value_name = "CHANGE", num_args = 0.., value_delimiter = ',')]
     ablations: Option<Vec<Ablation>>,
 
-    /// First reconstruct what --scenes lacks: from a CholecSeg8k download, or from CLIP.mp4 files
+    /// First reconstruct what --scenes lacks: from a CholecSeg8k download, or from CLIP.mp4 files.
+    /// As in `batch`, --prompts, --masks, --geometry and --tracks then name folders
     #[arg(long, value_name = "DIR", requires = "scenes")]
     clips: Option<PathBuf>,
-    /// The clicks for --clips, as CLIP.json
-    #[arg(long, value_name = "DIR", requires = "clips", conflicts_with = "prompts")]
-    prompts_dir: Option<PathBuf>,
 
     /// Only score these prediction files; --scenes then supplies the report's pictures
     #[arg(long, value_name = "DIR", help_heading = "Prediction files")]
@@ -157,7 +155,7 @@ fn ask(args: &Args) -> Result<Finished> {
         }
     };
     if let Some(download) = &args.clips {
-        benchmark.reconstruct(download, args.prompts_dir.as_deref(), &sets, &options)?;
+        benchmark.reconstruct(download, &sets, &options)?;
     } else if args.phantom.is_none() && !is_default(&options) {
         let cause = "these flags change a reconstruction, and the scenes are already made";
         return Err(Error::bad_input("--scenes", cause, "Add --clips DIR, or leave them out"));

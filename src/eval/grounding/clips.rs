@@ -7,7 +7,7 @@ use serde_json::json;
 use super::Method;
 use crate::eval::run::digest;
 use crate::media::atomic;
-use crate::reconstruct::{self, Options, Preset};
+use crate::reconstruct::{self, Options, Preset, batch};
 use crate::scene::Scene;
 use crate::{Error, Result};
 
@@ -93,7 +93,7 @@ impl SceneSets {
 pub(super) struct Job {
     scene: PathBuf,
     options: Options,
-    /// A digest of the settings and the clicks, with no path in it.
+    /// A digest of the settings and the clicks.
     stamp: String,
 }
 
@@ -140,7 +140,6 @@ pub(super) fn find(download: &Path, clip: &str) -> Option<PathBuf> {
 /// Reconstructs those of the clips that `download` has and that have no scene yet.
 pub(crate) fn reconstruct_all(
     download: &Path,
-    prompts: Option<&Path>,
     clips: &[&str],
     sets: &SceneSets,
     options: &Options,
@@ -149,10 +148,7 @@ pub(crate) fn reconstruct_all(
     let mut jobs = Vec::new();
     for &clip in clips {
         let Some(input) = find(download, clip) else { continue };
-        let mut options = options.clone();
-        if let Some(folder) = prompts {
-            options.segment.prompts = Some(folder.join(format!("{clip}.json")));
-        }
+        let options = batch::options_of(clip, &input, options)?;
         jobs.push((input, sets.missing(clip, &options)?));
     }
     if jobs.is_empty() {

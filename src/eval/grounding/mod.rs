@@ -103,11 +103,10 @@ impl Benchmark {
     pub(crate) fn reconstruct(
         &self,
         download: &Path,
-        prompts: Option<&Path>,
         sets: &SceneSets,
         options: &Options,
     ) -> Result<()> {
-        clips::reconstruct_all(download, prompts, &self.clips(), sets, options)
+        clips::reconstruct_all(download, &self.clips(), sets, options)
     }
 
     /// Opens whichever scenes the folder has. With `label_size`, each is a centred crop of that.
