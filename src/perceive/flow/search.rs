@@ -107,7 +107,7 @@ impl Guesses {
     #[inline(always)]
     fn inherit(&mut self, coarser: &Grid<Shift>, x: usize, y: usize) {
         let nearest = |at: usize, length: usize| {
-            let other = if at % 2 == 0 { (at / 2).saturating_sub(1) } else { at / 2 + 1 };
+            let other = if at.is_multiple_of(2) { (at / 2).saturating_sub(1) } else { at / 2 + 1 };
             [(at / 2).min(length - 1), other.min(length - 1)]
         };
         let [near_x, far_x] = nearest(x, coarser.size().width);
