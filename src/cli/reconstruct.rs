@@ -61,7 +61,7 @@ pub(crate) struct PipelineArgs {
 
 #[derive(Debug, clap::Args)]
 struct CloudArgs {
-    /// Where the geometry stage runs
+    /// Where the geometry stage and the built-in tracker run
     #[arg(long, value_enum, default_value_t)]
     backend: BackendChoice,
     /// `paper` is the Surg4D paper's method exactly, with its faults

@@ -20,7 +20,7 @@ pub struct Options {
     pub depth: DepthOptions,
     /// The preset and the filters of the geometry stage.
     pub cloud: CloudOptions,
-    /// Where the geometry stage runs.
+    /// Where the geometry stage and the built-in tracker run.
     pub backend: BackendChoice,
     /// Replace a scene that is already at the output, and unfinished work with other settings.
     #[serde(skip)]

@@ -23,8 +23,16 @@ impl Kind {
         let is_instrument = |word: &str| {
             known.lines().any(|line| line == word || Some(line) == word.strip_suffix('s'))
         };
-        let name = name.to_lowercase();
-        let mut words = name.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
+        // Both as written and taken apart: `LigaSure` is one word, and `ClipApplier` two.
+        let mut spellings = format!("{name} ");
+        for letter in name.chars() {
+            if letter.is_uppercase() && spellings.ends_with(char::is_lowercase) {
+                spellings.push(' ');
+            }
+            spellings.push(letter);
+        }
+        let spellings = spellings.to_lowercase();
+        let mut words = spellings.split(|c: char| !c.is_alphabetic());
         if words.any(is_instrument) { Self::Instrument } else { Self::Tissue }
     }
 }
@@ -52,7 +60,10 @@ mod tests {
         for name in ["L-hook Electrocautery", "left_grasper2", "Scissors", "instrument 1"] {
             assert_eq!(Kind::from_name(name), Kind::Instrument, "{name}");
         }
-        for name in ["Gallbladder", "stool", "tissue 3", ""] {
+        for name in ["LargeNeedleDriver", "ClipApplier", "LigaSure"] {
+            assert_eq!(Kind::from_name(name), Kind::Instrument, "{name}");
+        }
+        for name in ["Gallbladder", "CysticDuct", "stool", "tissue 3", ""] {
             assert_eq!(Kind::from_name(name), Kind::Tissue, "{name}");
         }
     }
