@@ -101,8 +101,9 @@ fn grips_touch_hovering_does_not_and_motion_in_depth_has_the_right_sign() {
         let grasper = |n: usize| story.around(&geometry, n, Body::Grasper, truth.grasper_tips[n]);
         for frame in truth.pull[0]..=truth.pull[1] {
             let [tip, tissue] = grasper(frame);
+            // A jaw's near side is itself about 2 % in front of what it holds.
             assert!(
-                (tip / tissue - 1.0).abs() < 0.03,
+                (tip / tissue - 1.0).abs() < 0.04,
                 "seed {seed}, frame {frame}: {tip} {tissue}"
             );
         }
@@ -112,7 +113,7 @@ fn grips_touch_hovering_does_not_and_motion_in_depth_has_the_right_sign() {
         assert!(waiting < 0.93 * gripping, "seed {seed}: it comes from {waiting} to {gripping}");
         for frame in truth.hover[0]..=truth.hover[1] {
             let [tip, tissue] = story.around(&geometry, frame, Body::Hook, truth.hook_tips[frame]);
-            assert!(tip < 0.96 * tissue, "seed {seed}, frame {frame}: {tip} {tissue}");
+            assert!(tip < 0.95 * tissue, "seed {seed}, frame {frame}: {tip} {tissue}");
         }
         let [ours, still] = story.camera_errors(&geometry);
         assert!(ours < 0.75 * still, "seed {seed}: {ours} px against {still}");
