@@ -14,7 +14,7 @@ use crate::geometry::Grid;
 use crate::monitor::Monitor;
 use crate::{Error, Result};
 
-/// Where the geometry kernels run.
+/// Where the geometry kernels and the built-in tracker run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
@@ -154,7 +154,7 @@ impl Device {
 
     fn fall_back(&self, error: Error) -> Result<()> {
         let Some(monitor) = &self.fallback else { return Err(error) };
-        monitor.warn(format!("the GPU failed, so geometry goes on with the CPU: {error}"));
+        monitor.warn(format!("the GPU failed, so the CPU takes over: {error}"));
         self.fell_back.store(true, Ordering::Relaxed);
         Ok(())
     }

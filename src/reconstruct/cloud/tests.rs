@@ -371,6 +371,20 @@ fn a_shaft_whose_entry_is_hidden_keeps_its_tip() {
 }
 
 #[test]
+fn a_strip_of_tissue_between_two_instruments_keeps_its_points() {
+    let size = Size::new(160, 140);
+    let mut case = Case::new(&PhantomOptions { size, frames: 8, ..Default::default() }, false);
+    let body = |y: usize| match y {
+        40..65 => Body::Grasper,
+        65..75 => Body::Fat,
+        75..100 => Body::Hook,
+        _ => Body::Liver,
+    };
+    case.masks.frames.fill(Grid::from_fn(size, |_, y| body(y) as u8));
+    assert!(9 * points_of(&case.build(Preset::Default), Body::Fat).len() >= 160 * 10);
+}
+
+#[test]
 fn tiny_clips_and_random_masks_give_a_cloud_or_an_error() {
     use rand::{RngExt, SeedableRng};
     let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(1);

@@ -90,7 +90,16 @@ impl View {
         for cell in steep {
             depth[cell] = map[pixel(cell)];
         }
-        mend(&mut depth, spoilt, RINGS, |_, _| true);
+        // Tissue between two instruments has no clean depth nearby, so its least spoilt must do.
+        let (level, steep): (Vec<_>, Vec<_>) = mend(&mut depth, spoilt, RINGS, |_, _| true)
+            .into_iter()
+            .partition(|&cell| filtered[cell] > 0.0);
+        for cell in level {
+            depth[cell] = filtered[cell];
+        }
+        for cell in mend(&mut depth, steep, RINGS, |_, _| true) {
+            depth[cell] = map[pixel(cell)];
+        }
         Ok(Self { key, pixels, labels, depth })
     }
 
