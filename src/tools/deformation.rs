@@ -76,7 +76,7 @@ impl Toolbox {
             None => Some(Patch::whole(object.id)),
         };
         // Each window measures against its own first sight of the object.
-        let mut pieces: Vec<(Timestep, Vec<(Timestep, Option<f32>)>)> = Vec::new();
+        let mut pieces: Vec<(Timestep, Vec<_>)> = Vec::new();
         if let Some(patch) = patch {
             self.visit_patch(patch, scope.range, &mut |body, span| {
                 let Some(first) = span.timesteps().find(|&t| growth(body, t, t).is_some()) else {

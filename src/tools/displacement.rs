@@ -3,7 +3,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::measure::{GRIP_RADIUS, Motion, Noise, Patch, Step, Vec2, Vec3, in_camera_axes};
+use super::measure::{
+    GRIP_RADIUS, Motion, Noise, Patch, SAMPLING, Step, Vec2, Vec3, in_camera_axes,
+};
 use super::registry::Arguments;
 use super::{Near, ObjectRef, Output, Toolbox};
 use crate::geometry::{Span, Timestep, Units};
@@ -73,7 +75,8 @@ pub(super) struct Travel {
 
 impl Travel {
     /// `None` without steps, or if one is unknown.
-    pub(super) fn of(steps: &[Option<Step>], noise: Noise) -> Option<Self> {
+    /// A component of less than `grain` pixels is no motion, however little noise there is.
+    pub(super) fn of(steps: &[Option<Step>], noise: Noise, grain: f32) -> Option<Self> {
         let steps: Vec<Step> = steps.iter().copied().collect::<Option<_>>()?;
         let first = steps.first()?;
         let vector = in_camera_axes(&first.camera, steps.iter().map(|step| step.vector).sum());
@@ -81,7 +84,8 @@ impl Travel {
         let recede: f32 = steps.iter().map(|step| step.recede).sum();
         let moved = slide.norm() > (SIGNIFICANT[0] * noise.across).max(DRIFT)
             || recede.abs() > (SIGNIFICANT[1] * noise.along).max(DRIFT);
-        let noise = Vec3::new(noise.across, noise.across, noise.along) * first.depth;
+        let across = noise.across.max(grain / first.camera.intrinsics.fx);
+        let noise = Vec3::new(across, across, noise.along) * first.depth;
         let sign = |axis: usize| {
             let counts = moved && vector[axis].abs() > noise[axis].max(MINOR * vector.norm());
             if counts { vector[axis].signum() as i8 } else { 0 }
@@ -116,7 +120,11 @@ impl Toolbox {
                 patch.map(|patch| self.motion(patch, wide)).transpose()?
             }
         };
-        let travel = motion.as_ref().and_then(|m| Travel::of(m.within(span), m.noise()));
+        // A tip is read off its mask on a grid, and tissue is tracked between pixels.
+        let scaling = self.scene.scaling();
+        let step = (SAMPLING * scaling.input.width) as f32 / scaling.working.width as f32;
+        let grain = if object.kind == Kind::Instrument { step } else { 0.0 };
+        let travel = motion.as_ref().and_then(|m| Travel::of(m.within(span), m.noise(), grain));
         let travel = travel.filter(|travel| travel.observed > 0.0);
         Ok(Displacement {
             units: self.scene.units(),

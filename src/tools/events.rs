@@ -7,9 +7,9 @@ use super::displacement::Travel;
 use super::measure::GRIP_RADIUS;
 use super::registry::{Arguments, Range};
 use super::{Contacts, Near, ObjectRef, Output, Scope, Toolbox};
-use crate::Result;
 use crate::geometry::{Span, Timestep};
 use crate::scene::{Kind, Object};
+use crate::{Error, Result};
 
 /// A touch that is out of view for up to this many timesteps, half a second, is still one grip.
 const LONGEST_LAPSE: usize = 3;
@@ -89,7 +89,8 @@ fn grips(contacts: &Contacts, segments: &[Span]) -> Vec<Span> {
 }
 
 impl Toolbox {
-    /// Each time that an instrument grips or touches an object, in either order.
+    /// Each time that an instrument grips or touches an object, in either order. Two tissues
+    /// are bad input.
     pub fn events(
         &self,
         a: impl Into<ObjectRef>,
@@ -98,6 +99,10 @@ impl Toolbox {
     ) -> Result<Events> {
         let [a, b] = self.find_pair(a.into(), b.into())?;
         let (holder, held) = if a.kind == Kind::Instrument { (a, b) } else { (b, a) };
+        if holder.kind != Kind::Instrument {
+            let cause = format!("neither {} nor {} is an instrument", a.name, b.name);
+            return Err(Error::bad_input("a and b", cause, "Name one, or call `contacts`"));
+        }
         let contacts = self.contacts(holder.id, held.id, range)?;
         let events = grips(&contacts, &self.segments()).into_iter();
         let events =
@@ -111,7 +116,7 @@ impl Toolbox {
         let peak = motion.and_then(|motion| {
             let (steps, noise) = (motion.within(grip), motion.noise());
             let travels =
-                (1..=steps.len()).map_while(|k| Some((k, Travel::of(&steps[..k], noise)?)));
+                (1..=steps.len()).map_while(|k| Some((k, Travel::of(&steps[..k], noise, 0.0)?)));
             let seen = travels.filter(|(_, travel)| travel.observed > 0.0);
             seen.max_by(|a, b| a.1.vector.norm().total_cmp(&b.1.vector.norm()))
         });

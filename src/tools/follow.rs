@@ -14,6 +14,9 @@ use crate::scene::ObjectId;
 /// A spot is only followed by points within this share of the picture's height of it.
 const REACH: f32 = 0.05;
 
+/// The spot's position and pixel at one timestep, and whether it is hidden.
+type Row = (Vec3, Option<[f32; 2]>, bool);
+
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Request {
@@ -63,7 +66,7 @@ impl Toolbox {
         let (object, anchor) = self.spot(pixel, self.checked("timestep", timestep)?)?;
         let wide =
             Span { first: scope.range.first.min(timestep), last: scope.range.last.max(timestep) };
-        let mut rows: Vec<Option<(Vec3, Option<[f32; 2]>, bool)>> = vec![None; wide.count()];
+        let mut rows: Vec<Option<Row>> = vec![None; wide.count()];
         if let Some(origin) = anchor {
             let patch = Patch { object, anchor, radius: 0.0 };
             self.visit_patch(patch, wide, &mut |body, span| {

@@ -75,14 +75,19 @@ fn most_mobile<'a>(body: &Body<'a>) -> Body<'a> {
 }
 
 /// How many times over each step passes the threshold for motion.
-fn strengths(steps: &[Option<Step>], seconds: f32, depth_error: f32) -> Vec<f32> {
+fn strengths(steps: &[Option<Step>], seconds: &[f32], depth_error: f32) -> Vec<f32> {
     let noise = Noise::of(steps);
-    let rest = RESTING_SPEED * seconds;
-    let across = (SIGNIFICANT * noise.across).max(rest);
-    // Depth estimates also wander smoothly, so motion in depth alone must be twice as clear.
-    let along = 2.0 * (SIGNIFICANT * noise.along).max(rest) + depth_error;
-    let strength = |step: &Step| (step.slide.norm() / across).hypot(step.recede / along);
-    steps.iter().map(|step| step.as_ref().map_or(0.0, strength)).collect()
+    let strength = |step: &Step, seconds: f32| {
+        let rest = RESTING_SPEED * seconds;
+        let across = (SIGNIFICANT * noise.across).max(rest);
+        // Depth estimates also wander smoothly, so motion in depth alone must be twice as clear.
+        let along = 2.0 * (SIGNIFICANT * noise.along).max(rest) + depth_error;
+        (step.slide.norm() / across).hypot(step.recede / along)
+    };
+    let timed = steps.iter().zip(seconds);
+    timed
+        .map(|(step, &seconds)| step.as_ref().map_or(0.0, |step| strength(step, seconds)))
+        .collect()
 }
 
 /// The movements, as runs of steps counted from 0, each with the timestep that it ends on.
@@ -119,14 +124,15 @@ impl Toolbox {
         };
         steps.iter_mut().for_each(|step| *step = step.filter(|step| step.observed > 0.0));
 
-        let seconds = (self.scene.stride() as f64 / self.scene.fps()) as f32;
-        let moving = movements(&strengths(&steps, seconds, self.depth_error())).into_iter();
+        let seconds: Vec<f32> = wide.timesteps().map(|t| self.duration(t) as f32).collect();
+        let moving = movements(&strengths(&steps, &seconds, self.depth_error())).into_iter();
         let moving =
             moving.map(|k| Timestep(wide.first.0 + k.0)).filter(|&t| scope.range.contains(t));
         let velocity = |k: usize| {
-            let around = steps[k.saturating_sub(1)..steps.len().min(k + 1)].iter().flatten();
-            let each: Vec<Vec3> = around.map(|s| in_camera_axes(&s.camera, s.vector)).collect();
-            (!each.is_empty()).then(|| each.iter().sum::<Vec3>() / (each.len() as f32 * seconds))
+            let of = |k: usize| steps[k].map(|s| in_camera_axes(&s.camera, s.vector) / seconds[k]);
+            let around = k.saturating_sub(1)..steps.len().min(k + 1);
+            let each: Vec<Vec3> = around.filter_map(of).collect();
+            (!each.is_empty()).then(|| each.iter().sum::<Vec3>() / each.len() as f32)
         };
         let velocities = scope.cut(wide, &(0..wide.count()).map(velocity).collect::<Vec<_>>());
         Ok(Moving {

@@ -77,6 +77,12 @@ impl Toolbox {
         Err(Error::bad_input(argument, cause, remedy))
     }
 
+    /// The seconds from a timestep to the next, which vary if the frame rate does.
+    pub(crate) fn duration(&self, timestep: Timestep) -> f64 {
+        let measured = self.scene.time_s(Timestep(timestep.0 + 1)) - self.scene.time_s(timestep);
+        if measured > 0.0 { measured } else { self.scene.stride() as f64 / self.scene.fps() }
+    }
+
     /// Checks a range; without one, the scope is the whole scene.
     pub(crate) fn scope(&self, range: Option<Span>) -> Result<Scope> {
         let range = range.unwrap_or(Span::new(0, self.scene.timesteps().saturating_sub(1)));

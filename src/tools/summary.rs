@@ -8,14 +8,13 @@ const LONGEST_LIST: usize = 40;
 const SAMPLES: usize = 20;
 const DIGITS: usize = 3;
 /// The keys that hold one entry per timestep.
-const SERIES: [&str; 14] = [
+const SERIES: [&str; 13] = [
     "distances",
     "scores",
     "positions",
     "pixels",
     "observed",
     "offsets",
-    "touching",
     "gaps",
     "moving_together",
     "depths",

@@ -170,6 +170,7 @@ fn wrong_arguments_are_bad_input_that_says_what_is_right() {
     for (name, arguments, words) in [
         ("teleport", json!({}), "objects, distance"),
         ("tip", json!({"object": "liver"}), "no tip"),
+        ("events", json!({"a": "liver", "b": "gallbladder"}), "is an instrument"),
         ("distance", json!({"a": 1, "b": "Gallbladder"}), "two different objects"),
         ("moving", json!({"object": 1, "range": [0, 80]}), "0 to 79"),
         ("moving", json!({"object": 1, "range": [9, 3]}), "earlier"),

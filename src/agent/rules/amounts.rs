@@ -47,6 +47,7 @@ impl<'a> Inquiry<'a> {
         if self.sentence.does(&[Action::Touch])
             && is_plain_touch
             && cast.all.len() <= 2
+            && cast.tissues.len() < 2
             && self.during.is_none()
             && !self.sentence.has(Aspect::Not)
         {
@@ -65,10 +66,11 @@ impl<'a> Inquiry<'a> {
         if self.sentence.does(&[Action::Release, Action::Closest, Action::Farthest]) {
             return decline("that is a moment, which has no length");
         }
-        let (ranges, scene) = (self.state(cast)?.ranges(), self.toolbox.scene());
-        let timesteps: usize = ranges.iter().map(|range| range.count()).sum();
-        self.note(format!("In seconds, over {timesteps} timesteps."));
-        Ok(number(((timesteps * scene.stride()) as f64 / scene.fps()) as f32))
+        let ranges = self.state(cast)?.ranges();
+        let timesteps = || ranges.iter().flat_map(|range| range.timesteps());
+        self.note(format!("In seconds, over {} timesteps.", timesteps().count()));
+        let seconds = timesteps().fold(0.0, |sum, timestep| sum + self.toolbox.duration(timestep));
+        Ok(number(seconds as f32))
     }
 
     pub(super) fn how_far(&mut self, cast: &Cast<'a>) -> Found<AnswerValue> {

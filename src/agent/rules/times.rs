@@ -70,8 +70,7 @@ impl State {
         let open = self.scope.runs(&self.holds, |holds| *holds != Some(false));
         let holds = |timestep: &Timestep| self.scope.at(&self.holds, *timestep) == Some(true);
         let spell = |open: Span| {
-            let (first, last) =
-                (open.timesteps().find(holds)?, open.timesteps().filter(holds).last()?);
+            let (first, last) = (open.timesteps().find(holds)?, open.timesteps().rfind(holds)?);
             Some(Span { first, last })
         };
         open.into_iter().filter_map(spell).collect()

@@ -46,7 +46,8 @@ pub struct Contacts {
     pub scope: Scope,
     /// When they touch.
     pub ranges: Vec<Span>,
-    /// When the tip or the other object is out of view. This is not the same as apart.
+    /// When the tip or the other object is out of view, or has neither depth nor motion to judge
+    /// by. This is not the same as apart.
     pub unknown: Vec<Span>,
     /// The length between the instrument's tip, or the nearest part of a tissue, and the other.
     pub gaps: Vec<Option<f32>>,

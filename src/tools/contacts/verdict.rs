@@ -66,10 +66,17 @@ impl Baseline {
         let reach = if evidence.covered { 3.0 * MISSING_END } else { MISSING_END };
         let adjacency = (0.5 - 2.0 * (evidence.beside / reach).powi(2)).max(-8.0);
         // A jaw may be buried in what it grips, so being behind counts for much less.
-        let gap = evidence.in_front.map_or(0.0, |gap| gap.max(-gap / 4.0));
-        let level = (0.5 * (1.0 - (gap / self.tolerance).powi(2))).max(-2.0);
+        let gap = evidence.in_front.map(|gap| gap.max(-gap / 4.0) / self.tolerance);
+        let level = gap.map_or(0.0, |gap| (0.5 * (1.0 - gap.powi(2))).max(-2.0));
         let open = ((evidence.gape - self.shut) / OPEN_JAWS[1]).clamp(0.0, 1.0);
         adjacency + level - OPEN_JAWS[0] * open
+    }
+
+    /// Whether anything tells touch from hovering: overlap in the picture alone does not.
+    fn decides(&self, evidence: &Evidence) -> bool {
+        evidence.in_front.is_some()
+            || self.place(evidence) < 0.0
+            || self.together(evidence).is_some_and(|together| together.abs() >= 0.5)
     }
 
     /// Tracks slide along a smooth shaft and an outline's end jumps as jaws open. Neither error is
@@ -96,6 +103,7 @@ impl Baseline {
 /// without any jitter to show it.
 pub(super) fn judge(series: &[Option<Evidence>], depth_error: f32) -> Vec<Option<Verdict>> {
     let baseline = Baseline::of(series, depth_error);
+    let series: Vec<_> = series.iter().map(|entry| entry.filter(|e| baseline.decides(e))).collect();
     let score = |entry: &Option<Evidence>| {
         entry.map_or((0.0, 0.0), |evidence| {
             (baseline.place(&evidence), TOGETHER * baseline.together(&evidence).unwrap_or(0.0))
@@ -163,6 +171,13 @@ mod tests {
     fn jaws_at_rest_let_go_when_they_open() {
         let [shut, open] = [0.3, 0.9].map(|gape| level(0.0, 0.0, gape));
         assert_eq!(touches(&[shut, shut, shut, shut, open, open, open], 0.0), "####...");
+    }
+
+    #[test]
+    fn without_depth_only_motion_tells() {
+        let flat = |tip, tissue| level(tip, tissue, 0.0).map(|e| Evidence { in_front: None, ..e });
+        let series = [flat(0.0, 0.0), flat(9.0, 9.0), flat(9.0, 9.0), flat(0.0, 0.0)];
+        assert_eq!(touches(&series, 0.0), "?##?");
     }
 
     #[test]

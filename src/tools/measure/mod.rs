@@ -13,6 +13,7 @@ pub(super) use motion::{Motion, Step};
 pub(super) use noise::{Noise, jitter};
 pub(super) use patch::{Anchor, GRIP_RADIUS, Patch, nearest_in_picture};
 pub(super) use sighting::{Sighting, Sightings};
+pub(super) use silhouette::SAMPLING;
 pub(super) use stroke::{outline_step, tracked_step};
 
 pub(super) type Vec2 = nalgebra::Vector2<f32>;

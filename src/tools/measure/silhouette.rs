@@ -5,7 +5,7 @@ use crate::geometry::stats::quantile;
 use crate::geometry::{Grid, Size};
 
 /// Every second pixel is enough for a shape, and still finds a jaw.
-pub(super) const SAMPLING: usize = 2;
+pub(crate) const SAMPLING: usize = 2;
 /// Fewer samples than this are a speck.
 const FEWEST_SAMPLES: usize = 8;
 /// A shape this many times longer than wide shows its own axis.
