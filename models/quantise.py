@@ -45,7 +45,7 @@ def quantised(model: onnx.ModelProto) -> onnx.ModelProto:
         for tensor in graph.initializer
         if len(tensor.dims) == 2 and tensor.dims[0] * tensor.dims[1] >= LEAST_WEIGHTS
     }
-    nodes = []
+    nodes: list[NodeProto] = []
     for node in graph.node:
         if node.op_type == "Transpose" and node.input[0] in large:
             large.add(node.output[0])

@@ -157,8 +157,8 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let names = ["a", "b", "c"].map(|name| Key::new(name).digest());
         let path = |index: usize| folder.path().join(&names[index]);
-        for index in 0..2 {
-            write(folder.path(), &names[index], &[7; 96], 250).unwrap();
+        for (index, name) in names[..2].iter().enumerate() {
+            write(folder.path(), name, &[7; 96], 250).unwrap();
             let file = fs::File::options().write(true).open(path(index)).unwrap();
             file.set_modified(SystemTime::UNIX_EPOCH).unwrap();
         }

@@ -48,3 +48,12 @@ fn an_unsuitable_model_is_refused_with_what_it_takes() {
         assert!(!here.join("masks").exists(), "{model}");
     }
 }
+
+#[test]
+fn check_fails_a_segmenter_whose_normalisation_is_in_the_wrong_unit() {
+    let Some(bench) = Bench::new() else { return };
+    let mut manifest = read_json(&bench.path().join("scores.json"));
+    manifest["settings"]["normalisation"]["mean"] = serde_json::json!([104, 116, 124]);
+    bench.write("wrong.json", &manifest);
+    fails(&mut bench.command("models check wrong.json"), 1, &["scores", "fails on the phantom"]);
+}

@@ -2,6 +2,7 @@
 //! is not what is being tested.
 
 mod classes;
+mod discovery;
 mod downloads;
 mod prompts;
 mod real;

@@ -31,10 +31,11 @@ impl Field {
         patch::count(patch) as f32 / patch::count(&self.inside).max(1) as f32
     }
 
-    /// Whether two patches come in from the border at one place, side by side.
-    pub(super) fn enter_together(&self, a: &Patch, b: &Patch) -> bool {
-        let doorway = patch::grown(&patch::both(a, &self.rim), 3);
-        patch::share_in(&patch::both(b, &self.rim), &doorway) > 0.0
+    /// Whether `part` hangs on a larger `body` and does not reach the border by itself.
+    pub(super) fn hangs_on(&self, part: &Patch, body: &Patch) -> bool {
+        patch::share_in(part, &self.rim) == 0.0
+            && patch::count(part) < patch::count(body)
+            && patch::share_in(part, &patch::grown(body, 3)) > 0.0
     }
 
     /// Where a patch comes in from the border, or else its centre.

@@ -99,23 +99,34 @@ impl<'a, 'r> Search<'a, 'r> {
                 continue;
             }
             let room = self.of_kind(Kind::Instrument).count() < MOST_INSTRUMENTS;
-            let (mut known, wanted) = match self.hinged_to(sighting) {
-                Some((index, body)) => (Some(index), patch::either(&body, &sighting.patch)),
-                None => (self.owner(sighting), sighting.patch.clone()),
-            };
+            let (mut known, count) = (self.owner(sighting), self.targets.len());
             if known.is_none() && room {
                 let away = self.glimpses(Kind::Instrument, sighting.frame)?;
                 known = recognise(&away, &sighting.patch).or_else(|| self.create(Kind::Instrument));
             }
             let Some(index) = known else { continue };
-            let prompts = &self.targets[index].prompts;
-            let here = prompts.range(self.reel.first()..).count();
-            if here < MOST_PROMPTS && !prompts.contains_key(&sighting.frame) {
-                self.prompt(index, sighting.frame, &wanted)?;
-                self.follow(index)?;
+            self.correct(index, sighting.frame, &sighting.patch)?;
+            if index == count
+                && let Some((bearer, body)) = self.bearer_of(index, sighting)
+            {
+                self.followed.remove(&index);
+                self.targets.pop();
+                self.correct(bearer, sighting.frame, &patch::either(&body, &sighting.patch))?;
             }
         }
         Ok(())
+    }
+
+    /// Prompts an instrument in one more frame, and follows it again.
+    fn correct(&mut self, index: usize, frame: usize, wanted: &Patch) -> Result<()> {
+        let prompts = &self.targets[index].prompts;
+        let window = self.reel.first()..self.reel.first() + self.reel.clip.frames();
+        if prompts.range(window).count() >= MOST_PROMPTS || prompts.contains_key(&frame) {
+            // It may be one that is coming back, and is not being followed yet.
+            return if self.followed.contains_key(&index) { Ok(()) } else { self.follow(index) };
+        }
+        self.prompt(index, frame, wanted)?;
+        self.follow(index)
     }
 
     /// Where the objects that are not being followed would be in this frame, if they are back.
@@ -134,17 +145,27 @@ impl<'a, 'r> Search<'a, 'r> {
         })
     }
 
-    /// The instrument, and its mask, of which this is the other jaw: open jaws whose hinge is at
-    /// the border look like two shafts from one spot.
-    fn hinged_to(&self, sighting: &Sighting) -> Option<(usize, Patch)> {
-        let body = |(index, object): (usize, &Followed)| {
-            (index, patch::of(&object.trail[&sighting.frame]))
+    /// The instrument that `index` is only a part of, and its mask in the sighting's frame. An open
+    /// jaw whose hinge is out of view looks like a shaft, but at other times hangs on the real one.
+    fn bearer_of(&self, index: usize, sighting: &Sighting) -> Option<(usize, Patch)> {
+        let trail = &self.followed.get(&index)?.trail;
+        let parts = self.reel.keys.iter().map(|key| (key, patch::of(&trail[key])));
+        let parts: Vec<_> = parts.filter(|(_, part)| patch::count(part) > 0).collect();
+        let bears = |object: &Followed| {
+            let hangs = |(key, part): &&(&usize, Patch)| {
+                self.field.hangs_on(part, &patch::of(&object.trail[*key]))
+            };
+            2 * parts.iter().filter(hangs).count() > parts.len()
         };
-        let is_hinged = |(_, body): &(usize, Patch)| {
-            patch::count(&sighting.patch) <= 2 * patch::count(body)
-                && self.field.enter_together(body, &sighting.patch)
+        let [x, y] = self.field.entry(&sighting.patch)?;
+        let placed = |(other, object): (usize, &Followed)| {
+            let body = patch::of(&object.trail[&sighting.frame]);
+            let entry = self.field.entry(&body)?;
+            Some(((entry[0] - x).hypot(entry[1] - y), other, body))
         };
-        self.of_kind(Kind::Instrument).map(body).find(is_hinged)
+        let bearers = self.of_kind(Kind::Instrument).filter(|(_, object)| bears(object));
+        let nearest = bearers.filter_map(placed).min_by(|a, b| a.0.total_cmp(&b.0));
+        nearest.map(|(_, other, body)| (other, body))
     }
 
     /// The instrument that SAM 2 has lost here, in part or altogether.
