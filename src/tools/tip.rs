@@ -54,7 +54,8 @@ impl Toolbox {
     pub fn tip(&self, object: impl Into<ObjectRef>, range: Option<Span>) -> Result<Tips> {
         let (object, scope) = (self.find(object)?, self.scope(range)?);
         if object.kind != Kind::Instrument {
-            let remedy = "Name an instrument, or call `trajectory`";
+            let remedy = "Name an instrument, or call `trajectory`. If it is one, add the word \"tool\" \
+                to its class and reconstruct again";
             return Err(Error::bad_input(&object.name, "it is tissue, which has no tip", remedy));
         }
         let tips = self.sightings_over(object.id, scope.range)?;

@@ -55,7 +55,9 @@ fn one_frame() {
 fn a_frozen_picture() {
     let folder = phantom(12, 1);
     let frames = pictures(&folder.path().join("frames"));
-    frames[1..].iter().for_each(|frame| drop(fs::copy(&frames[0], frame).unwrap()));
+    for frame in &frames[1..] {
+        fs::copy(&frames[0], frame).unwrap();
+    }
     run(folder.path(), &TRACKED);
     assert_warns(folder.path(), "still picture");
 }
