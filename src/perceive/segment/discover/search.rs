@@ -152,10 +152,13 @@ impl<'a, 'r> Search<'a, 'r> {
         let parts = self.reel.keys.iter().map(|key| (key, patch::of(&trail[key])));
         let parts: Vec<_> = parts.filter(|(_, part)| patch::count(part) > 0).collect();
         let bears = |object: &Followed| {
-            let hangs = |(key, part): &&(&usize, Patch)| {
-                self.field.hangs_on(part, &patch::of(&object.trail[*key]))
+            let hangs = |(key, part): &(&usize, Patch)| {
+                let body = patch::of(&object.trail[*key]);
+                // Where SAM 2 has jumped onto the other instrument, nothing is learnt.
+                (patch::share_in(part, &body) < 0.5).then(|| self.field.hangs_on(part, &body))
             };
-            2 * parts.iter().filter(hangs).count() > parts.len()
+            let votes: Vec<bool> = parts.iter().filter_map(hangs).collect();
+            2 * votes.iter().filter(|&&hangs| hangs).count() > votes.len()
         };
         let [x, y] = self.field.entry(&sighting.patch)?;
         let placed = |(other, object): (usize, &Followed)| {
