@@ -12,9 +12,9 @@ use crate::media::Input;
 /// A clip of more timesteps than this is long.
 const LONG: usize = 40;
 /// Round figures from `docs/performance.md`, per timestep.
-const SECONDS_WITH_NETWORKS: f64 = 2.0;
-const SECONDS_WITHOUT_NETWORKS: f64 = 0.1;
-const BYTES_PER_WORKING_PIXEL: usize = 6;
+const SECONDS_WITH_SAM: f64 = 2.3;
+const SECONDS_WITH_GIVEN_MASKS: f64 = 0.2;
+const BYTES_PER_WORKING_PIXEL: usize = 4;
 
 pub(super) struct Forecast {
     started: Instant,
@@ -32,8 +32,7 @@ impl Forecast {
         let timesteps = frames.len() / input.stride();
         if timesteps > LONG {
             let has_masks = options.segment.masks.is_some() || input.own_masks().is_some();
-            let imported = has_masks && options.depth.is_imported();
-            let pace = if imported { SECONDS_WITHOUT_NETWORKS } else { SECONDS_WITH_NETWORKS };
+            let pace = if has_masks { SECONDS_WITH_GIVEN_MASKS } else { SECONDS_WITH_SAM };
             let bytes = timesteps * input.scaling().working.area() * BYTES_PER_WORKING_PIXEL;
             log::info!(
                 "{} frames to go: estimated {} of disk, and {} on two CPU cores. \
