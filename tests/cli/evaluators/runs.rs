@@ -122,7 +122,9 @@ fn the_first_command_on_each_page_runs() {
 fn runs_of_format_1_still_give_their_scores() {
     let lab = Lab::saying("");
     copy_folder(&repository("tests/fixtures/runs-1"), &lab.path("stored"));
+    copy_folder(&repository("tests/fixtures/scene-format-1"), &lab.path("stored/scenes/phantom"));
     for (run, data) in [
+        ("grounding", "--annotations stored/annotations --scenes stored/scenes"),
         ("surgcot", "--data stored/items.json"),
         ("surgraw", "--data stored/questions.csv"),
         ("m3cot", "--data stored/sheet.csv"),
