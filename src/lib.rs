@@ -25,6 +25,8 @@ pub mod scene;
 
 pub mod phantom;
 
+mod instrument;
+
 mod perceive;
 
 pub mod reconstruct;

@@ -46,6 +46,9 @@ pub(crate) struct DepthArgs {
         conflicts_with = "shaft_diameter"
     )]
     mm_per_unit: Option<f32>,
+    /// The depth's usual error as a share of depth, which weighs it against other evidence [default: what the source states, or 0.15]
+    #[arg(long, value_name = "SHARE", allow_negative_numbers = true)]
+    depth_error: Option<f32>,
 }
 
 impl DepthArgs {
@@ -61,6 +64,7 @@ impl DepthArgs {
             field_of_view: self.fov,
             shaft_diameter_mm: self.shaft_diameter,
             mm_per_unit: self.mm_per_unit,
+            error: self.depth_error,
         }
     }
 }
@@ -124,7 +128,7 @@ pub(crate) fn run(args: Args) -> Result<()> {
     let mut units = Units::Relative;
     for clip in input.clips(Coverage::EveryFrame) {
         let clip = clip?;
-        let (_, _, geometry) = perception.perceive(&clip)?;
+        let geometry = perception.perceive(&clip)?.geometry;
         units = geometry.units;
         writer.append(&clip, &geometry)?;
     }

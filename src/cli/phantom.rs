@@ -6,7 +6,7 @@ use clap::builder::RangedU64ValueParser;
 
 use super::console;
 use crate::geometry::Size;
-use crate::phantom::{Phantom, PhantomOptions, Variant};
+use crate::phantom::{Phantom, PhantomOptions, Story, Variant};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -40,6 +40,9 @@ pub(crate) struct Args {
     /// What moves
     #[arg(long, value_enum, default_value_t)]
     variant: Variant,
+    /// What the instruments do
+    #[arg(long, value_enum, default_value_t)]
+    story: Story,
     /// Give depth and tracks the faults of real models
     #[arg(long)]
     noise: bool,
@@ -60,9 +63,9 @@ fn size(text: &str) -> Result<Size, String> {
 
 pub(crate) fn run(args: Args) -> crate::Result<()> {
     console::stop_gently_on_ctrl_c();
-    let Args { output, seed, size, frames, passes, variant, noise, depth_scale } = args;
+    let Args { output, seed, size, frames, passes, variant, story, noise, depth_scale } = args;
     let phantom =
-        Phantom::new(&PhantomOptions { seed, size, frames, passes, variant, depth_scale });
+        Phantom::new(&PhantomOptions { seed, size, frames, passes, variant, story, depth_scale });
     phantom.write(&output, noise)?;
     console::print(format!("Wrote {} frames of {size} to {}", phantom.frames(), output.display()))
 }

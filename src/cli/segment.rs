@@ -102,7 +102,7 @@ pub(crate) fn run(args: Args) -> Result<()> {
             labels.values().iter().for_each(|&label| seen[usize::from(label)] = true);
             frames_with.iter_mut().zip(seen).for_each(|(count, seen)| *count += usize::from(seen));
         }
-        previous = segment::handover(masks, segmenter.notes());
+        previous = segment::handover(masks, segmenter.found());
         check_interrupt()?;
     }
     writer.finish()?;

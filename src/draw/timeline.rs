@@ -19,11 +19,13 @@ pub(crate) struct TimelineRow {
     pub ranges: Vec<Span>,
     /// Drawn as a thin grey bar: out of view is not the same as "no".
     pub unknown: Vec<Span>,
+    /// Drawn pale, over `ranges`.
+    pub unsure: Vec<Span>,
 }
 
 impl TimelineRow {
     pub(crate) fn new(name: impl Into<String>, colour: Colour, ranges: Vec<Span>) -> Self {
-        Self { name: name.into(), colour, ranges, unknown: Vec::new() }
+        Self { name: name.into(), colour, ranges, unknown: Vec::new(), unsure: Vec::new() }
     }
 }
 
@@ -129,6 +131,8 @@ impl Timeline {
             parts.extend(unknown.map(|area| Part::Bar(area, UNKNOWN)));
             let ranges = row.ranges.iter().filter_map(|span| bar(span, top, 1.2 * unit));
             parts.extend(ranges.map(|area| Part::Bar(area, row.colour)));
+            let unsure = row.unsure.iter().filter_map(|span| bar(span, top, 1.2 * unit));
+            parts.extend(unsure.map(|area| Part::Bar(area, pale(row.colour))));
             top += 1.6 * unit;
         }
         parts.push(Part::Bar([left, top, length, 1.0], BLACK));
@@ -143,6 +147,10 @@ impl Timeline {
             let key = [right - 5.5 * unit, top + 1.9 * unit, unit, 0.4 * unit];
             parts.push(Part::Bar(key, UNKNOWN));
             parts.push(Part::Words([right - 4.2 * unit, top + 1.6 * unit], "unknown".into(), 0.0));
+        }
+        if let Some(row) = self.rows.iter().find(|row| !row.unsure.is_empty()) {
+            parts.push(Part::Bar([left, top + 1.6 * unit, unit, unit], pale(row.colour)));
+            parts.push(Part::Words([left + 1.3 * unit, top + 1.6 * unit], "unsure".into(), 0.0));
         }
         Layout { parts, text_height: unit, height: (top + 3.0 * unit).ceil() }
     }
@@ -164,6 +172,10 @@ impl Timeline {
         let seconds = (first..=last).map(|index| index as f64 * step);
         seconds.map(|at| ((at - start_s) / timestep_s, format!("{at:.decimals$}"))).collect()
     }
+}
+
+fn pale(colour: Colour) -> Colour {
+    colour.map(|part| 255 - (255 - part) / 5 * 2)
 }
 
 fn shortened(name: &str) -> String {

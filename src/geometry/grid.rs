@@ -30,6 +30,11 @@ impl Size {
         self.width * self.height
     }
 
+    /// The side of a square of the same area. Lengths that are shares of it hold at any size.
+    pub(crate) fn side(self) -> f32 {
+        (self.area() as f32).sqrt()
+    }
+
     /// The pixel whose square holds `at`, or `None` outside the picture and for NaN.
     pub(crate) fn pixel_at(self, [x, y]: [f32; 2]) -> Option<(usize, usize)> {
         let (x, y) = (x + 0.5, y + 0.5);

@@ -19,6 +19,11 @@ impl Scaling {
         Self { input, working: Size::new(side(input.width), side(input.height)) }
     }
 
+    /// Input pixels per working pixel.
+    pub(crate) fn magnification(self) -> f32 {
+        self.input.width as f32 / self.working.width as f32
+    }
+
     pub(crate) fn to_input(self, at: [f32; 2]) -> [f32; 2] {
         rescale(at, self.working, self.input)
     }

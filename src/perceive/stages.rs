@@ -1,15 +1,17 @@
-//! The three perception stages as traits, and what passes between windows.
+//! The sources of masks and tracks as traits, and what passes between windows.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::depth::Scale;
+use super::segment::Target;
 use crate::Result;
 use crate::geometry::{Camera, Grid};
+use crate::instrument::Traces;
 use crate::media::Clip;
 use crate::monitor::Monitor;
-use crate::scene::{Geometry, Label, Masks, Tracks};
+use crate::scene::{Label, Masks, Tracks};
 
 /// What every stage of one job shares.
 #[derive(Debug, Clone, Default)]
@@ -27,10 +29,19 @@ pub(crate) struct Context {
 pub(crate) struct Handover {
     pub labels: Grid<u8>,
     pub legend: Vec<Label>,
+    /// As the source gave it, before instruments were placed.
     pub depth: Grid<f32>,
     pub camera: Camera,
-    /// Whatever else a stage must remember, under the stage's name.
-    pub notes: BTreeMap<String, serde_json::Value>,
+    pub notes: Notes,
+}
+
+/// What the stages must remember besides maps.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Notes {
+    /// The objects that the segmenter has found by itself.
+    pub found: Vec<Target>,
+    pub scale: Option<Scale>,
+    pub instruments: Traces,
 }
 
 /// A point to follow: a pixel of one of the window's frames.
@@ -52,9 +63,9 @@ pub(crate) trait Segmenter {
         Ok(())
     }
 
-    /// What the next window finds in [`Handover::notes`] under `segment`.
-    fn notes(&self) -> serde_json::Value {
-        serde_json::Value::Null
+    /// The objects that it has found by itself so far.
+    fn found(&self) -> Vec<Target> {
+        Vec::new()
     }
 }
 
@@ -65,24 +76,4 @@ pub(crate) trait Tracker {
 
     /// Follows each query forward and backward. Imported tracks bring their own points instead.
     fn track(&mut self, clip: &Clip, masks: Option<&Masks>, queries: &[Query]) -> Result<Tracks>;
-}
-
-/// A source of depth and cameras. Windows arrive in order.
-pub(crate) trait DepthSource {
-    /// The source, for the scene's provenance. It names no path.
-    fn describe(&self) -> String;
-
-    /// If the clip continues `previous`, the result is in the same world and scale.
-    fn depth(
-        &mut self,
-        clip: &Clip,
-        masks: &Masks,
-        tracks: &Tracks,
-        previous: Option<&Handover>,
-    ) -> Result<Geometry>;
-
-    /// What the next window finds in [`Handover::notes`] under `depth`.
-    fn notes(&self) -> serde_json::Value {
-        serde_json::Value::Null
-    }
 }

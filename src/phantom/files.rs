@@ -6,7 +6,7 @@ use std::path::Path;
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
-use super::{Body, Phantom};
+use super::{Body, Phantom, Story};
 use crate::geometry::Size;
 use crate::media::npz::NpzWriter;
 use crate::media::{atomic, images};
@@ -45,7 +45,8 @@ impl Phantom {
         self.write_tracks(&draft.path().join("tracks.npz"), noise)?;
         atomic::write_json(&draft.path().join("prompts.json"), &self.prompts())?;
         let truth = json!({
-            "format": TRUTH_FORMAT, "options": self.options, "noise": noise, "truth": self.truth(),
+            "format": TRUTH_FORMAT, "options": self.options, "noise": noise,
+            "truth": self.true_story(), "tips": self.true_tips(),
         });
         atomic::write_json(&draft.path().join("truth.json"), &truth)?;
         for name in ["frames", "masks", "geometry.npz", "tracks.npz", "prompts.json", "truth.json"]
@@ -53,6 +54,26 @@ impl Phantom {
             fs::rename(draft.path().join(name), folder.join(name)).map_err(failed)?;
         }
         Ok(())
+    }
+
+    /// The keys that describe the grip are left out of the other stories.
+    fn true_story(&self) -> Value {
+        let truth = self.truth();
+        if self.options.story == Story::Grip {
+            return json!(truth);
+        }
+        json!({
+            "scene_depth": truth.scene_depth, "field_of_view": truth.field_of_view,
+            "shaft_diameter": truth.shaft_diameter,
+        })
+    }
+
+    fn true_tips(&self) -> Value {
+        let tips = |body| (0..self.options.frames).map(move |frame| json!(self.tip(body, frame)));
+        [Body::Grasper, Body::Hook]
+            .map(|body| (body.name(), Value::from_iter(tips(body))))
+            .into_iter()
+            .collect()
     }
 
     fn write_frames(&self, folder: &Path, noise: bool) -> Result<()> {
@@ -90,6 +111,7 @@ impl Phantom {
                 bar.inc(1);
             }
         }
+        geometry.put("error", &[], &[super::perceived::DEPTH_ERROR])?;
         geometry.finish()
     }
 
@@ -101,15 +123,18 @@ impl Phantom {
         file.finish()
     }
 
-    /// Three clicks on each object: in the middle frame, or for the hook in the last.
+    /// Three clicks on each object that shows: in the middle frame, or else in the last.
     fn prompts(&self) -> Value {
+        let (middle, last) = (self.options.frames / 2, self.options.frames - 1);
         let object = |body: Body| {
-            let frame =
-                if body == Body::Hook { self.options.frames - 1 } else { self.options.frames / 2 };
-            let prompt = json!({"frame": frame, "points": self.clicks(body, frame)});
-            json!({"name": body.name(), "class": body.class().0, "prompts": [prompt]})
+            let is_late = body == Body::Hook && self.options.story == Story::Grip;
+            let returns = body == Body::Grasper && self.options.story == Story::Leaving;
+            let frame = if is_late || returns { last } else { middle };
+            let points = Some(self.clicks(body, frame)).filter(|points| !points.is_empty())?;
+            let prompt = json!({"frame": frame, "points": points});
+            Some(json!({"name": body.name(), "class": body.class().0, "prompts": [prompt]}))
         };
-        json!({"objects": Body::ALL.map(object)})
+        json!({"objects": Value::from_iter(Body::ALL.into_iter().filter_map(object))})
     }
 
     /// Pixels well inside `body`, spread from left to right.

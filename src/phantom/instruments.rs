@@ -9,7 +9,9 @@ use crate::geometry::Pose;
 pub(super) const SHAFT_RADIUS: f32 = 0.02;
 /// Long enough for a shaft's far end never to come into view.
 const SHAFT_LENGTH: f32 = 0.6;
-const JAW_LENGTH: f32 = 0.07;
+pub(super) const JAW_LENGTH: f32 = 0.07;
+/// From the end of the shaft's insulation to the tip.
+const WRIST_LENGTH: f32 = 0.13;
 pub(super) const WIRE_RADIUS: f32 = 0.005;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -119,23 +121,37 @@ fn across(direction: Point) -> Point {
     unit(cross(direction, [0.0, 0.0, 1.0]))
 }
 
-/// A grasper whose closed jaws end at `tip`. `opening` is each jaw's angle in radians.
-pub(super) fn grasper(tip: Point, port: Point, opening: f32) -> [Rod; 4] {
-    let back = unit(minus(port, tip));
-    let behind = |distance| along(tip, back, distance);
+/// A grasper whose closed jaws end at `tip` while it is straight. `opening` is each jaw's angle,
+/// and `bend` that of a wrist at the shaft's end, in radians.
+pub(super) fn grasper(tip: Point, port: Point, opening: f32, bend: f32) -> [Rod; 4] {
+    let shaft = unit(minus(port, tip));
+    let wrist = along(tip, shaft, WRIST_LENGTH);
+    let back = along(times(shaft, bend.cos()), across(shaft), bend.sin());
+    let tip = along(tip, minus(shaft, back), WRIST_LENGTH);
     let rod = |ends, radius, material| Rod::new(Body::Grasper, ends, radius, material);
     let jaw = |side: f32| {
-        let root = along(behind(JAW_LENGTH), across(back), side * 0.006);
+        let root = along(along(tip, back, JAW_LENGTH), across(back), side * 0.006);
         let end = along(root, back, -JAW_LENGTH * opening.cos());
         let end = along(end, across(back), side * JAW_LENGTH * opening.sin());
         rod([end, root], 0.008, Material::Steel)
     };
+    let handle = along(along(tip, minus(back, shaft), WRIST_LENGTH), shaft, SHAFT_LENGTH);
     [
         jaw(-1.0),
         jaw(1.0),
-        rod([behind(JAW_LENGTH + 0.008), behind(0.13)], 0.017, Material::Steel),
-        rod([behind(0.13), behind(SHAFT_LENGTH)], SHAFT_RADIUS, Material::Insulation),
+        rod([along(tip, back, JAW_LENGTH + 0.008), wrist], 0.017, Material::Steel),
+        rod([wrist, handle], SHAFT_RADIUS, Material::Insulation),
     ]
+}
+
+/// The grasper that has `tip` midway between its jaws' ends.
+pub(super) fn grasper_to(tip: Point, port: Point, opening: f32, bend: f32) -> [Rod; 4] {
+    let mut aim = tip;
+    for _ in 0..12 {
+        let [left, right, ..] = grasper(aim, port, opening, bend);
+        aim = along(aim, minus(tip, mix(left.start, right.start, 0.5)), 0.7);
+    }
+    grasper(aim, port, opening, bend)
 }
 
 /// An L-hook whose wire bends at `tip`.

@@ -2,7 +2,7 @@
 //!
 //! A sheet of liver, gallbladder and fat breathes under a drifting camera. A grasper grips the
 //! gallbladder, pulls it and lets go. A hook enters after the middle frame and hovers in front of
-//! the tissue without touching it. The world is the first frame's camera.
+//! the tissue without touching it. Other [stories](Story) can be told instead. The world is the first frame's camera.
 //!
 //! ```no_run
 //! use lap4d::phantom::{Phantom, PhantomOptions};
@@ -19,6 +19,7 @@ mod noise;
 mod perceived;
 mod render;
 mod script;
+mod stories;
 #[cfg(test)]
 mod tests;
 mod texture;
@@ -47,6 +48,44 @@ pub enum Variant {
     Dragged,
 }
 
+/// What the instruments do.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Story {
+    /// The grasper grips and pulls, while the hook enters late and hovers
+    #[default]
+    Grip,
+    /// One instrument taps the tissue three times
+    Taps,
+    /// The grasper retracts, and the hook dissects in short spells
+    Dissection,
+    /// One instrument halts above the tissue and keeps still
+    Hover,
+    /// One instrument glides over the tissue
+    Glide,
+    /// The jaws open and shut, and then push the tissue while open
+    OpenJaws,
+    /// The hook sweeps across the grasper, which grips
+    Crossing,
+    /// The grasper grips behind the hook's shaft
+    Behind,
+    /// The grasper bends a wrist as it grips
+    Wrist,
+    /// The grasper lets go, leaves the picture and returns
+    Leaving,
+    /// One of the stories from `taps` to `leaving`, by the seed
+    BySeed,
+}
+
+impl Story {
+    fn for_seed(self, seed: u64) -> Self {
+        use Story::*;
+        let drawn = [Taps, Dissection, Hover, Glide, OpenJaws, Crossing, Behind, Wrist, Leaving];
+        if self == BySeed { drawn[(seed % drawn.len() as u64) as usize] } else { self }
+    }
+}
+
 /// Which phantom to make.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -62,6 +101,8 @@ pub struct PhantomOptions {
     pub passes: usize,
     /// What moves.
     pub variant: Variant,
+    /// What the instruments do.
+    pub story: Story,
     /// Multiplies every length. At 1 the scene is about 0.5 deep.
     pub depth_scale: f32,
 }
@@ -74,6 +115,7 @@ impl Default for PhantomOptions {
             frames: 80,
             passes: 1,
             variant: Variant::Drift,
+            story: Story::Grip,
             depth_scale: 1.0,
         }
     }
@@ -146,12 +188,13 @@ impl Phantom {
             size: Size::new(width.max(Self::LEAST_SIDE), height.max(Self::LEAST_SIDE)),
             frames: options.frames.max(Self::LEAST_FRAMES),
             passes: options.passes.max(1),
+            story: options.story.for_seed(options.seed),
             ..options.clone()
         };
         let intrinsics = lens(options.size);
         let tissue = Tissue::new(options.seed, intrinsics);
         let script = Script::new(&options, &tissue);
-        let moments = (0..options.frames).map(|frame| script.moment(frame)).collect();
+        let moments = (0..options.frames).map(|frame| script.moment(frame, &tissue)).collect();
         Self { options, intrinsics, tissue, script, moments }
     }
 

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::{Body, Phantom, Spot};
 use crate::geometry::{Grid, Size, Units};
-use crate::scene::{Geometry, Kind, Label, Masks, Tracks};
+use crate::scene::{DepthQuality, Geometry, Kind, Label, Masks, Tracks};
 
 /// The paper's number of tracks; small pictures get at most one per `PIXELS_PER_TRACK`.
 const TRACKS: usize = 4096;
@@ -16,6 +16,8 @@ const PIXELS_PER_TRACK: usize = 16;
 const SMEAR: f32 = 1.5;
 /// The standard deviation of each frame's error in depth scale.
 const FLICKER: f32 = 0.003;
+/// What the depth says of its own error: the flicker, and what smear leaves on a shaft.
+pub(super) const DEPTH_ERROR: f32 = 0.005;
 /// The standard deviation of a track's error along each axis, in pixels.
 const TRACK_NOISE: f32 = 0.4;
 /// The share of tracks that claim to be visible while something hides them.
@@ -41,7 +43,12 @@ impl Phantom {
         (
             Masks { frames: labels, legend: Self::legend() },
             self.perceived_tracks(noise),
-            Geometry { depth, cameras, units: Units::Relative },
+            Geometry {
+                depth,
+                cameras,
+                units: Units::Relative,
+                quality: DepthQuality { error: DEPTH_ERROR, sees_instruments: true },
+            },
         )
     }
 
@@ -58,7 +65,7 @@ impl Phantom {
         let label = |body: Body| {
             let (class, value) = body.class();
             let kind = if body.is_instrument() { Kind::Instrument } else { Kind::Tissue };
-            Label { name: Some(body.name().to_owned()), class: class.to_owned(), kind, value }
+            Label { name: Some(body.name().to_owned()), kind, ..Label::of_class(class, value) }
         };
         Body::ALL.map(label).into()
     }

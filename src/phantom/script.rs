@@ -7,9 +7,10 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::instruments::{self, Rod, WIRE_RADIUS};
-use super::tissue::{Deformation, Place, Tissue};
-use super::vector::{Point, along, minus, mix, smoothstep, times, unit};
-use super::{PhantomOptions, Variant};
+use super::stories::{self, Part};
+use super::tissue::{Deformation, Place, Pull, Tissue};
+use super::vector::{Point, along, length, minus, mix, smoothstep, times, unit};
+use super::{PhantomOptions, Story, Variant};
 use crate::geometry::Pose;
 
 /// The state of everything in one frame, in the world's axes at a depth scale of 1.
@@ -19,6 +20,8 @@ pub(super) struct Moment {
     pub deformation: Deformation,
     pub grasper_tip: Point,
     pub hook_tip: Point,
+    /// What the grasper and the hook touch.
+    pub touched: [Option<Place>; 2],
     /// The same rods in the same order in every frame.
     pub rods: Vec<Rod>,
     pub rods_in_camera: Vec<Rod>,
@@ -44,6 +47,8 @@ pub(super) struct Script {
     hook_port: Point,
     /// How far the camera's centre and its angles drift.
     drift: [Point; 2],
+    /// What the instruments do instead, in any story but the grip.
+    parts: Option<[Part; 2]>,
 }
 
 /// How far from the tissue the grasper waits before and after its grip.
@@ -52,6 +57,8 @@ const STANDOFF: f32 = 0.1;
 const RETREAT: f32 = 0.16;
 /// How far the hook travels along its shaft: from outside the picture, but not past its port.
 const HOOK_TRAVEL: f32 = 0.27;
+/// The reach of a tip that presses or hooks the tissue, in places.
+const DENT_REACH: f32 = 0.12;
 
 impl Script {
     pub(super) fn new(options: &PhantomOptions, tissue: &Tissue) -> Self {
@@ -101,6 +108,8 @@ impl Script {
             hover: [hovered, swept].map(|[x, y]| times([x, y, 1.0], 0.4)),
             hook_port: [-side * 0.42, between(0.02, 0.22), 0.19],
             drift,
+            parts: (options.story != Story::Grip)
+                .then(|| stories::parts(options.story, options.seed, anatomy)),
         };
         script.settle_hook(tissue, between(0.055, 0.072));
         script
@@ -131,21 +140,66 @@ impl Script {
         (time * self.last_frame).round() as usize
     }
 
-    pub(super) fn moment(&self, frame: usize) -> Moment {
+    pub(super) fn moment(&self, frame: usize, tissue: &Tissue) -> Moment {
         let time = frame as f32 / self.last_frame;
+        let mut moment = match &self.parts {
+            Some(parts) => self.acted(parts, tissue, time),
+            None => self.gripping(time),
+        };
+        let in_camera = |rod: &Rod| rod.moved(&moment.camera_from_world);
+        moment.rods_in_camera = moment.rods.iter().map(in_camera).collect();
+        moment
+    }
+
+    fn gripping(&self, time: f32) -> Moment {
         let (grasper_tip, hook_tip) = (self.grasper_tip(time), self.hook_tip(time));
         let closed = smoothstep(self.grip[0] - 0.06, self.grip[0], time)
             - smoothstep(self.grip[1], self.grip[1] + 0.06, time);
-        let grasper = instruments::grasper(grasper_tip, self.grasper_port, 0.36 * (1.0 - closed));
-        let rods = [grasper, instruments::hook(hook_tip, self.hook_port)].concat();
-        let camera_from_world = self.camera(time);
+        let opening = 0.36 * (1.0 - closed);
+        let grasper = instruments::grasper(grasper_tip, self.grasper_port, opening, 0.0);
         Moment {
-            camera_from_world,
+            camera_from_world: self.camera(time),
             deformation: self.deformation(time),
             grasper_tip,
             hook_tip,
-            rods_in_camera: rods.iter().map(|rod| rod.moved(&camera_from_world)).collect(),
-            rods,
+            touched: [(self.grip[0]..=self.grip[1]).contains(&time).then_some(self.gripped), None],
+            rods: [grasper, instruments::hook(hook_tip, self.hook_port)].concat(),
+            rods_in_camera: Vec::new(),
+        }
+    }
+
+    fn acted(&self, parts: &[Part; 2], tissue: &Tissue, time: f32) -> Moment {
+        let (actions, ports) =
+            (parts.each_ref().map(|part| part.at(time)), [self.grasper_port, self.hook_port]);
+        let lifts = [0, 1]
+            .map(|n| lifting(tissue.position(actions[n].place, &Deformation::default()), ports[n]));
+        let pulls = [0, 1].map(|n| Pull {
+            place: actions[n].place,
+            shift: along(actions[n].drag, lifts[n], actions[n].height.min(0.0)),
+            reach: if parts[n].grips { self.reach } else { DENT_REACH },
+        });
+        let deformation = Deformation { pulls, ..self.deformation(time) };
+        let [grasper_tip, hook_tip] = [0, 1].map(|n| {
+            let action = actions[n];
+            // A tip in the air is not moved by breathing or by the other instrument.
+            let free = smoothstep(0.0, 0.03, action.height);
+            let [moved, resting] =
+                [deformation, Deformation::default()].map(|it| tissue.position(action.place, &it));
+            let below = mix(moved, along(resting, action.drag, 1.0), free);
+            let tip = along(below, lifts[n], action.height.max(0.0));
+            let back = minus(ports[n], tip);
+            along(tip, unit(back), action.withdrawn.min(0.9 * length(back)))
+        });
+        let [grasper, _] = actions;
+        let grasper = instruments::grasper_to(grasper_tip, ports[0], grasper.opening, grasper.bend);
+        Moment {
+            camera_from_world: self.camera(time),
+            deformation,
+            grasper_tip,
+            hook_tip,
+            touched: actions.map(|action| (action.height <= 0.0).then_some(action.place)),
+            rods: [grasper, instruments::hook(hook_tip, ports[1])].concat(),
+            rods_in_camera: Vec::new(),
         }
     }
 
@@ -164,11 +218,10 @@ impl Script {
     fn deformation(&self, time: f32) -> Deformation {
         let held = smoothstep(self.pulling[0], self.pulling[1], time);
         let relaxed = smoothstep(self.grip[1], self.grip[1] + RETREAT, time);
+        let shift = times(self.pull, held * (1.0 - relaxed));
         Deformation {
             breath: times(self.breath, (0.8 * TAU * time + self.breath_phase).sin()),
-            grip: self.gripped,
-            pull: times(self.pull, held * (1.0 - relaxed)),
-            reach: self.reach,
+            pulls: [Pull { place: self.gripped, shift, reach: self.reach }, Pull::default()],
         }
     }
 
@@ -176,14 +229,14 @@ impl Script {
         let mut held = self.deformation(time);
         if time > self.grip[1] {
             // The grasper stays behind as the tissue springs back, unless that is toward it.
-            held.pull = [self.pull[0], self.pull[1], self.pull[2].min(held.pull[2])];
+            let shift = &mut held.pulls[0].shift;
+            *shift = [self.pull[0], self.pull[1], self.pull[2].min(shift[2])];
         }
         let contact = held.apply(self.gripped, self.gripped_depth);
         // It arrives and leaves at speed, so that no frame is almost a touch.
         let away = ((self.grip[0] - time) / self.grip[0]).max((time - self.grip[1]) / RETREAT);
         let away = 1.0 - (1.0 - away.clamp(0.0, 1.0)).powi(2);
-        let back = unit(minus(self.grasper_port, contact));
-        along(contact, unit(along(back, unit(contact), -0.8)), STANDOFF * away)
+        along(contact, lifting(contact, self.grasper_port), STANDOFF * away)
     }
 
     fn hook_tip(&self, time: f32) -> Point {
@@ -192,4 +245,9 @@ impl Script {
         let outside = 1.0 - smoothstep(starts - 0.04, arrives, time);
         along(tip, unit(minus(self.hook_port, tip)), HOOK_TRAVEL * outside)
     }
+}
+
+/// The way in which a tip leaves the tissue at `contact`: toward its port and the camera.
+fn lifting(contact: Point, port: Point) -> Point {
+    unit(along(unit(minus(port, contact)), unit(contact), -0.8))
 }

@@ -56,6 +56,25 @@ fn every_seed_tells_the_whole_story() {
 }
 
 #[test]
+fn in_every_story_a_tip_touches_just_when_it_is_on_the_tissue() {
+    for seed in 0..27 {
+        let (size, story) = (Size::new(137, 119), Story::BySeed);
+        let phantom = Phantom::new(&PhantomOptions { seed, size, story, ..Default::default() });
+        let (story, mut touches) = (phantom.options.story, 0);
+        for (body, frame) in (0..80).flat_map(|n| [(Body::Grasper, n), (Body::Hook, n)]) {
+            let tip = phantom.tip(body, frame);
+            let gap = phantom.tissue.distance(tip.position, &phantom.moment(frame).deformation);
+            assert!(tip.touches.is_none() || gap < 0.002, "{story:?} {seed}, {frame}: {gap}");
+            assert!(story != Story::Hover || gap > 0.02, "{seed}, {frame}: {gap}");
+            touches += usize::from(tip.touches.is_some());
+        }
+        assert_eq!(touches > 10, story != Story::Hover, "{story:?} {seed}: {touches}");
+        let leaves = (0..80).any(|frame| !phantom.shows(Body::Grasper, frame));
+        assert!(leaves || story != Story::Leaving, "seed {seed}");
+    }
+}
+
+#[test]
 fn noise_has_the_stated_size_and_a_seed_repeats() {
     let phantom = small(1, Variant::Drift);
     let (_, exact, _) = phantom.perceived(false);

@@ -33,9 +33,16 @@ pub(super) struct Tissue {
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Deformation {
     pub breath: Point,
-    pub grip: Place,
-    /// How far the pull has moved the gripped place.
-    pub pull: Point,
+    /// The grasper's and the hook's.
+    pub pulls: [Pull; 2],
+}
+
+/// How one instrument has moved the tissue.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Pull {
+    pub place: Place,
+    /// How far that place has moved.
+    pub shift: Point,
     /// The standard deviation, in places, of the bell that the pull spreads under.
     pub reach: f32,
 }
@@ -44,11 +51,13 @@ impl Deformation {
     /// Where the tissue at `place`, which rests at `depth`, is now.
     pub(super) fn apply(&self, place: Place, depth: f32) -> Point {
         let [x, y] = place;
-        let (dx, dy) = (x - self.grip[0], y - self.grip[1]);
-        let pulled = (-(dx * dx + dy * dy) / (2.0 * self.reach * self.reach)).exp();
         // The diaphragm lies beyond the top of the picture.
         let breathing = 0.7 - 0.6 * y + 0.3 * x * x;
-        along(along([x * depth, y * depth, depth], self.breath, breathing), self.pull, pulled)
+        let unpulled = along([x * depth, y * depth, depth], self.breath, breathing);
+        self.pulls.iter().filter(|pull| pull.shift != [0.0; 3]).fold(unpulled, |point, pull| {
+            let (dx, dy) = (x - pull.place[0], y - pull.place[1]);
+            along(point, pull.shift, (-(dx * dx + dy * dy) / (2.0 * pull.reach * pull.reach)).exp())
+        })
     }
 }
 

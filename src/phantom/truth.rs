@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 
-use super::instruments::{SHAFT_RADIUS, WIRE_RADIUS};
+use super::instruments::{JAW_LENGTH, SHAFT_RADIUS, WIRE_RADIUS};
 use super::tissue::Place;
-use super::vector::{Point, times};
+use super::vector::{Point, length, minus, mix, times};
 use super::{Body, Phantom};
 use crate::geometry::stats::median;
 
@@ -21,7 +21,7 @@ enum Anchor {
     Rod { index: usize, local: Point },
 }
 
-/// The story of the first pass. Ranges are frames with both ends included; series have one entry
+/// The grip story's first pass. Ranges are frames with both ends included; series have one entry
 /// per frame of that pass. Lengths are in the world's axes and follow the depth scale.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub(crate) struct Truth {
@@ -55,6 +55,18 @@ pub(crate) struct Truth {
     pub hook_tips: Vec<[f32; 3]>,
     /// The distance from the wire's surface there to the tissue.
     pub hook_gaps: Vec<f32>,
+}
+
+/// One instrument in one frame of any story.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub(crate) struct TrueTip {
+    /// In the world: midway between the jaws' ends, or the bend of the wire.
+    pub position: [f32; 3],
+    /// `None` outside the picture.
+    pub pixel: Option<[f32; 2]>,
+    pub touches: Option<Body>,
+    /// The gap between the jaws' ends over their length.
+    pub jaw_opening: Option<f32>,
 }
 
 /// How much nearer than a spot another surface must be to hide it: above rounding, and the
@@ -95,6 +107,21 @@ impl Phantom {
             && !(spot.body.is_instrument()
                 && hides(self.tissue_on(moment, ray, [ray[0], ray[1]]).1[2]));
         (pixel, visible)
+    }
+
+    pub(crate) fn tip(&self, instrument: Body, frame: usize) -> TrueTip {
+        let (moment, is_hook) = (self.moment(frame), instrument == Body::Hook);
+        let ends = [0, 1].map(|jaw| moment.rods[jaw].start);
+        let tip = if is_hook { moment.hook_tip } else { mix(ends[0], ends[1], 0.5) };
+        let position = times(tip, self.options.depth_scale);
+        let pixel = self.camera(frame).project(position);
+        let gap = length(minus(ends[0], ends[1]));
+        TrueTip {
+            position,
+            pixel: pixel.filter(|&pixel| self.size().pixel_at(pixel).is_some()),
+            touches: moment.touched[usize::from(is_hook)].map(|place| self.tissue.body(place)),
+            jaw_opening: (!is_hook).then_some(gap / JAW_LENGTH),
+        }
     }
 
     pub(crate) fn truth(&self) -> Truth {

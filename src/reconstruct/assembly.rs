@@ -6,14 +6,12 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::roster::Roster;
-use super::{Options, cloud, quality};
+use super::{Options, Perceived, cloud, quality};
 use crate::compute::Device;
 use crate::geometry::{Rect, Scaling, SourceFrame, Span, Units};
 use crate::media::{Clip, Input, images};
 use crate::monitor::Monitor;
-use crate::scene::{
-    Draft, FORMAT, Geometry, Manifest, Maps, Masks, Scene, Sources, Tracks, Window, WindowEntry,
-};
+use crate::scene::{Draft, FORMAT, Geometry, Manifest, Maps, Scene, Sources, Window, WindowEntry};
 use crate::{Error, Result};
 
 const JPEG_QUALITY: u8 = 90;
@@ -85,20 +83,18 @@ impl<'a> Assembly<'a> {
     pub(super) fn add(
         &mut self,
         clip: &Clip,
-        masks: &Masks,
-        tracks: &Tracks,
-        geometry: &Geometry,
+        perceived: &Perceived,
         sources: Sources,
     ) -> Result<()> {
-        let monitor = self.monitor;
+        let (monitor, Perceived { masks, tracks, geometry, .. }) = (self.monitor, perceived);
         let Some(scene_depth) = geometry.scene_depth() else {
             let (first, last) = (clip.first_frame.0, clip.first_frame.0 + clip.frames() - 1);
             monitor.warn(format!("frames {first} to {last} have no depth and are left out"));
             return Ok(());
         };
-        self.note_sources(sources, geometry.units);
+        self.note_sources(sources, geometry);
         let (mut cloud, values) = monitor.time("geometry", || {
-            cloud::build(self.device, clip, masks, tracks, geometry, &self.options.cloud, monitor)
+            cloud::build(self.device, clip, perceived, &self.options.cloud, monitor)
         })?;
         self.progress.roster.admit(&mut cloud, &values, masks, self.options.is_paper());
 
@@ -116,7 +112,7 @@ impl<'a> Assembly<'a> {
         let window = Window { span, segment, scene_depth, cameras, cloud };
 
         quality::judge_pictures(clip, monitor);
-        monitor.time("store", || self.store(&window, clip, first_frame, masks, geometry))?;
+        monitor.time("store", || self.store(&window, clip, first_frame, perceived))?;
         let roster = &self.progress.roster;
         let tallies = quality::tally(&window, usize::from(continues), masks, tracks, roster);
         let (frames, points) = (clip.frames(), window.points());
@@ -125,8 +121,9 @@ impl<'a> Assembly<'a> {
         Ok(())
     }
 
-    fn note_sources(&mut self, sources: Sources, units: Units) {
+    fn note_sources(&mut self, sources: Sources, &Geometry { units, quality, .. }: &Geometry) {
         let sources = Sources {
+            depth_quality: Some(quality),
             backend: self.device.name().into(),
             preset: if self.options.is_paper() { "paper" } else { "default" }.into(),
             geometry: serde_json::to_value(&self.options.cloud).unwrap_or_default(),
@@ -152,8 +149,7 @@ impl<'a> Assembly<'a> {
         window: &Window,
         clip: &Clip,
         first_frame: usize,
-        masks: &Masks,
-        geometry: &Geometry,
+        Perceived { masks, geometry, instruments, .. }: &Perceived,
     ) -> Result<()> {
         let pictures = clip.images.par_iter().map(|image| images::encode_jpeg(image, JPEG_QUALITY));
         let pictures = pictures.collect::<Result<Vec<_>>>()?;
@@ -164,7 +160,13 @@ impl<'a> Assembly<'a> {
             let objects = self.progress.roster.object_map(labels, camera, points);
             Maps { objects, depth: geometry.depth[frame].clone() }
         });
-        self.draft.write_window(self.progress.windows.len(), window, maps, first_frame, &pictures)
+        let ids = self.progress.roster.main_objects();
+        let object = |label: usize| usize::from(ids[label]).checked_sub(1);
+        let stored = instruments.iter().filter_map(|it| it.clone().stored(clip.scaling, object));
+        // The paper's instances are found in 3D, so they are not the ones that were followed.
+        let stored: Option<Vec<_>> = (!self.options.is_paper()).then(|| stored.collect());
+        let index = self.progress.windows.len();
+        self.draft.write_window(index, window, maps, stored.as_deref(), first_frame, &pictures)
     }
 
     /// `input` is only named in errors.

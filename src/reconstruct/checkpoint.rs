@@ -1,6 +1,5 @@
 //! What lets a stopped job go on after its last finished window.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -13,7 +12,7 @@ use super::assembly::Progress;
 use super::perception::{Memory, Running};
 use crate::geometry::{Camera, Size, SourceFrame};
 use crate::media::Input;
-use crate::perceive::Handover;
+use crate::perceive::{Handover, Notes};
 use crate::scene::archive::{ArchiveReader, ArchiveWriter};
 use crate::scene::{Draft, Label};
 use crate::{Error, Result};
@@ -31,7 +30,7 @@ struct State {
     last_frame: SourceFrame,
     legend: Vec<Label>,
     camera: Camera,
-    notes: BTreeMap<String, Value>,
+    notes: Notes,
     running: Running,
     progress: Progress,
     warnings: Vec<String>,

@@ -27,7 +27,7 @@ mod roster;
 
 pub use cloud::{CloudOptions, Preset};
 pub use options::Options;
-pub(crate) use perception::Perception;
+pub(crate) use perception::{Perceived, Perception};
 pub(crate) use phantom::{demo_scene, from_perceived};
 pub use pipeline::reconstruct;
 pub(crate) use preview::preview_masks;

@@ -1,6 +1,5 @@
-//! Runs the three perception stages on one window after another.
+//! Runs the perception stages on one window after another.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -9,11 +8,12 @@ use super::Options;
 use super::identities::Identities;
 use crate::Result;
 use crate::geometry::{Grid, Units};
+use crate::instrument::{Fits, Video};
 use crate::media::{Clip, Input};
 use crate::monitor::{Monitor, check_interrupt};
 use crate::perceive::track::TrackOptions;
-use crate::perceive::{Context, DepthSource, Handover, Segmenter, Tracker, depth, segment, track};
-use crate::scene::{Geometry, Masks, Sources, Tracks};
+use crate::perceive::{Context, Handover, Notes, Segmenter, Tracker, depth, segment, track};
+use crate::scene::{Geometry, Instrument, Masks, Sources, Tracks};
 
 /// The median depth that the paper's thresholds suit.
 const PAPER_SCENE_DEPTH: f32 = 0.5;
@@ -21,12 +21,21 @@ const PAPER_SCENE_DEPTH: f32 = 0.5;
 pub(crate) struct Perception {
     segmenter: Option<Box<dyn Segmenter>>,
     tracker: Box<dyn Tracker>,
-    depth: Box<dyn DepthSource>,
+    depth: depth::Source,
+    fps: f32,
     seeding: TrackOptions,
     paper: bool,
     rescale_for_paper: bool,
     monitor: Monitor,
     pub(super) memory: Option<Memory>,
+}
+
+/// All that is known of one window before it is lifted to 4D.
+pub(crate) struct Perceived {
+    pub masks: Masks,
+    pub tracks: Tracks,
+    pub geometry: Geometry,
+    pub instruments: Vec<Instrument>,
 }
 
 /// What the last window left for the next.
@@ -67,6 +76,7 @@ impl Perception {
             tracker: monitor
                 .time("track", || track::open(&options.track, options.backend, input, &context))?,
             depth: monitor.time("depth", || depth::open(&options.depth, input, &context))?,
+            fps: input.fps() as f32,
             seeding: options.track.clone(),
             paper: options.is_paper(),
             rescale_for_paper: options.is_paper() && !options.depth.is_imported(),
@@ -75,7 +85,7 @@ impl Perception {
         })
     }
 
-    pub(crate) fn perceive(&mut self, clip: &Clip) -> Result<(Masks, Tracks, Geometry)> {
+    pub(crate) fn perceive(&mut self, clip: &Clip) -> Result<Perceived> {
         let monitor = self.monitor.clone();
         let mut memory = self.memory.take();
         let mut running = memory.as_ref().map(|last| last.running.clone()).unwrap_or_default();
@@ -106,12 +116,19 @@ impl Perception {
             legend: last.running.identities.legend(&last.handover.legend),
             ..last.handover
         });
-        let mut geometry =
-            monitor.time("depth", || self.depth.depth(clip, &masks, &tracks, previous.as_ref()))?;
+        let video =
+            Video { masks: &masks, images: &clip.images, field: &clip.field, fps: self.fps };
+        let traces =
+            previous.as_ref().filter(|_| clip.continues).map(|last| &last.notes.instruments);
+        let mut fits = monitor.time("depth", || Fits::follow(video, traces));
+        let depth::Placed { mut geometry, own_last: depth, scale } = monitor
+            .time("depth", || self.depth.depth(clip, &tracks, &mut fits, previous.as_ref()))?;
         check_interrupt()?;
 
-        let (depth, camera) = (geometry.depth[last].clone(), geometry.cameras[last]);
-        let handover = Handover { labels, legend, depth, camera, notes: self.notes() };
+        let (instruments, traces) = fits.finish();
+        let found = self.segmenter.as_ref().map(|segmenter| segmenter.found()).unwrap_or_default();
+        let notes = Notes { found, scale: Some(scale), instruments: traces };
+        let handover = Handover { labels, legend, depth, camera: geometry.cameras[last], notes };
         if self.rescale_for_paper {
             let kept = running.paper_scale.filter(|_| clip.continues);
             running.paper_scale =
@@ -120,13 +137,7 @@ impl Perception {
             geometry.units = Units::Relative;
         }
         self.memory = Some(Memory { handover, objects: masks.frames[last].clone(), running });
-        Ok((as_found.unwrap_or(masks), tracks, geometry))
-    }
-
-    fn notes(&self) -> BTreeMap<String, serde_json::Value> {
-        let segment = self.segmenter.as_ref().map(|segmenter| segmenter.notes());
-        [("segment".into(), segment.unwrap_or_default()), ("depth".into(), self.depth.notes())]
-            .into()
+        Ok(Perceived { masks: as_found.unwrap_or(masks), tracks, geometry, instruments })
     }
 
     /// `auto` may settle on a source only once it has run, so ask after the first window.

@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
-use super::Options;
 use super::assembly::{Assembly, Footage};
+use super::{Options, Perceived};
 use crate::Result;
 use crate::compute::Device;
+use crate::instrument::{self, Video};
 use crate::media::Clip;
 use crate::monitor::Monitor;
 use crate::perceive::{Tracker, track};
@@ -14,17 +15,30 @@ use crate::scene::{Draft, Geometry, Masks, Scene, Sources, Tracks};
 
 const PHANTOM: &str = "phantom";
 
+impl Perceived {
+    /// Adds the instruments to the phantom's masks, tracks and depth.
+    pub(crate) fn of_phantom(
+        clip: &Clip,
+        (masks, tracks, geometry): (Masks, Tracks, Geometry),
+    ) -> Self {
+        let fps = Phantom::FPS as f32;
+        let video = Video { masks: &masks, images: &clip.images, field: &clip.field, fps };
+        let instruments = instrument::fit(video, &tracks, &geometry);
+        Self { masks, tracks, geometry, instruments }
+    }
+}
+
 /// A scene from the phantom's own masks, tracks and depth.
 pub(crate) fn from_perceived(
     scene: &Path,
     clip: &Clip,
     masks: Masks,
-    tracks: &Tracks,
+    tracks: Tracks,
     geometry: Geometry,
     options: &Options,
 ) -> Result<Scene> {
     let draft = Draft::begin(scene, options.force)?;
-    assemble(draft, clip, (&masks, tracks, &geometry), PHANTOM.into(), options)
+    assemble(draft, clip, (masks, tracks, geometry), PHANTOM.into(), options)
 }
 
 /// The whole pipeline but its networks: the phantom's masks and noisy depth stand in for those.
@@ -36,13 +50,13 @@ pub(crate) fn demo_scene(scene: &Path, phantom: &Phantom, options: &Options) -> 
         track::Builtin::new(Device::open(options.backend, &Monitor::default())?.into());
     let queries = track::seed(&clip, Some(&masks), &options.track, options.is_paper());
     let tracks = tracker.track(&clip, Some(&masks), &queries)?;
-    assemble(draft, &clip, (&masks, &tracks, &geometry), tracker.describe(), options)
+    assemble(draft, &clip, (masks, tracks, geometry), tracker.describe(), options)
 }
 
 fn assemble(
     draft: Draft,
     clip: &Clip,
-    (masks, tracks, geometry): (&Masks, &Tracks, &Geometry),
+    given: (Masks, Tracks, Geometry),
     track: String,
     options: &Options,
 ) -> Result<Scene> {
@@ -53,6 +67,6 @@ fn assemble(
     let sources =
         Sources { segment: PHANTOM.into(), track, depth: PHANTOM.into(), ..Sources::default() };
     let mut assembly = Assembly::new(draft, footage, &device, options, &monitor);
-    assembly.add(clip, masks, tracks, geometry, sources)?;
+    assembly.add(clip, &Perceived::of_phantom(clip, given), sources)?;
     assembly.finish(Path::new(PHANTOM))
 }

@@ -48,8 +48,8 @@ fn run(input: &Path, scene: &Path, options: &Options, monitor: &Monitor) -> Resu
     let forecast = Forecast::announce(&input, done_until, options);
 
     for_each_clip(&input, done_until, |clip| {
-        let (masks, tracks, geometry) = perception.perceive(&clip)?;
-        assembly.add(&clip, &masks, &tracks, &geometry, perception.sources())?;
+        let perceived = perception.perceive(&clip)?;
+        assembly.add(&clip, &perceived, perception.sources())?;
         let last_frame = SourceFrame(clip.first_frame.0 + clip.frames() - 1);
         let is_last = last_frame.0 + 1 == input.selection().end;
         if let Some(memory) = perception.memory.clone().filter(|_| !is_last) {

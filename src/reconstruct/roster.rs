@@ -143,6 +143,7 @@ mod tests {
             class: class.into(),
             kind: Kind::from_name(class),
             value: 0,
+            diameter_mm: None,
         };
         Masks { frames: Vec::new(), legend: labels.iter().map(label).collect() }
     }

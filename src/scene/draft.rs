@@ -116,6 +116,7 @@ impl Draft {
         index: usize,
         window: &Window,
         maps: impl Iterator<Item = Maps>,
+        instruments: Option<&[super::Instrument]>,
         first_frame: usize,
         pictures: &[Vec<u8>],
     ) -> Result<()> {
@@ -125,7 +126,7 @@ impl Draft {
             return Err(Error::bad_file(&self.destination, cause, remedy));
         }
         let path = window_file::path(&self.folder, index);
-        window_file::write(&path, window, maps, first_frame, pictures)
+        window_file::write(&path, window, maps, instruments, first_frame, pictures)
     }
 
     pub(crate) fn finish(mut self, manifest: &Manifest) -> Result<Scene> {

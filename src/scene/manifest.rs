@@ -6,14 +6,14 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::Object;
 use super::archive::damaged;
+use super::{DepthQuality, Object};
 use crate::geometry::{Rect, Scaling, SourceFrame, Span, Units};
 use crate::{Error, Result};
 
 /// The format that this version writes. Raise it with any change that an older version would
 /// misread, keep reading the older formats, and add a fixture under `tests/fixtures`.
-pub(crate) const FORMAT: u32 = 1;
+pub(crate) const FORMAT: u32 = 2;
 pub(super) const FILE_NAME: &str = "scene.json";
 
 /// Ten hours of timestamps at 60 fps take under half of this.
@@ -49,6 +49,9 @@ pub(crate) struct Sources {
     pub segment: String,
     pub track: String,
     pub depth: String,
+    /// Format 1 does not have it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub depth_quality: Option<DepthQuality>,
     pub backend: String,
     pub preset: String,
     /// The filters and budgets of the geometry stage.
@@ -132,6 +135,11 @@ impl Manifest {
         require(!self.times_s.is_empty() && self.times_s.is_sorted(), "impossible timestamps")?;
         let numbered = self.objects.iter().enumerate().all(|(id, object)| object.id == id);
         require(numbered, "the objects are not numbered in order")?;
+        let error = self.sources.depth_quality.map(|quality| quality.error);
+        require(
+            error.is_none_or(|it| DepthQuality::ERRORS.contains(&it)),
+            "impossible depth error",
+        )?;
         require(!self.windows.is_empty(), "it has no window")?;
         let ordered = self.windows.is_sorted_by(|before, after| {
             before.span.last <= after.span.first && before.segment <= after.segment

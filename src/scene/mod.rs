@@ -2,6 +2,7 @@
 
 pub(crate) mod archive;
 mod draft;
+mod instrument;
 mod manifest;
 mod object;
 mod perceived;
@@ -10,9 +11,11 @@ mod window;
 mod window_file;
 
 pub(crate) use draft::Draft;
+pub(crate) use instrument::{Instrument, InstrumentState, Neighbour, Place, Shaft, Touch};
 pub(crate) use manifest::{FORMAT, Manifest, Sources, Tally, WindowEntry};
+pub(crate) use object::Shape;
 pub use object::{Kind, Object, ObjectId};
-pub(crate) use perceived::{Geometry, Label, Masks, Tracks};
+pub(crate) use perceived::{DepthQuality, Geometry, Label, Masks, Tracks};
 pub use stored::{Scene, Trust};
 pub use window::Window;
 pub(crate) use window::{Cloud, Maps};

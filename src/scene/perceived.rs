@@ -2,9 +2,11 @@
 //!
 //! Everything here has one entry per frame of the window, in working pixels.
 
+use std::ops::RangeInclusive;
+
 use serde::{Deserialize, Serialize};
 
-use super::Kind;
+use super::{Kind, Shape};
 use crate::geometry::stats::median;
 use crate::geometry::{Camera, Grid, Units};
 
@@ -17,6 +19,28 @@ pub(crate) struct Label {
     pub kind: Kind,
     /// Its value in mask files. The paper's method numbers its instances in this order.
     pub value: u16,
+    /// An instrument's shaft, if the user gave it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub diameter_mm: Option<f32>,
+}
+
+impl Label {
+    pub(crate) const DIAMETERS_MM: RangeInclusive<f32> = 0.5..=50.0;
+
+    /// A class, whose kind its name tells.
+    pub(crate) fn of_class(class: &str, value: u16) -> Self {
+        Self {
+            name: None,
+            class: class.into(),
+            kind: Kind::from_name(class),
+            value,
+            diameter_mm: None,
+        }
+    }
+
+    pub(crate) fn shape(&self) -> Shape {
+        Shape::of(self.name.as_deref().unwrap_or_default(), &self.class)
+    }
 }
 
 /// Which label each pixel has.
@@ -59,6 +83,22 @@ impl Tracks {
     }
 }
 
+/// What a source of depth says of itself.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) struct DepthQuality {
+    /// The usual error of one surface's depth against another's, as a share of depth.
+    pub error: f32,
+    /// False if its instruments are placed by their masks, and so tell nothing new.
+    pub sees_instruments: bool,
+}
+
+impl DepthQuality {
+    /// For a source that states nothing: depth from one camera errs by 7 to 18 % on real pictures.
+    pub(crate) const UNSTATED: Self = Self { error: 0.15, sees_instruments: true };
+    /// What a source may state.
+    pub(crate) const ERRORS: RangeInclusive<f32> = 0.001..=1.0;
+}
+
 /// Depth and cameras.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Geometry {
@@ -66,6 +106,7 @@ pub(crate) struct Geometry {
     pub depth: Vec<Grid<f32>>,
     pub cameras: Vec<Camera>,
     pub units: Units,
+    pub quality: DepthQuality,
 }
 
 impl Geometry {
@@ -80,6 +121,9 @@ impl Geometry {
 
     /// Multiplies every length by `factor`.
     pub(crate) fn scale(&mut self, factor: f32) {
+        if factor == 1.0 {
+            return;
+        }
         for depth in self.depth.iter_mut().flat_map(Grid::values_mut) {
             *depth *= factor;
         }

@@ -9,7 +9,10 @@ use image::imageops::{self, FilterType};
 use serde::Serialize;
 
 use super::archive::{ArchiveReader, damaged};
-use super::{Manifest, Maps, Object, ObjectId, Tally, Window, draft, manifest, window_file};
+use super::{
+    DepthQuality, Instrument, Manifest, Maps, Object, ObjectId, Sources, Tally, Window, draft,
+    manifest, window_file,
+};
 use crate::geometry::{Rect, Scaling, Size, Span, Timestep, Units};
 use crate::{Error, Result};
 
@@ -142,6 +145,16 @@ impl Scene {
         self.manifest.sources.preset == "paper"
     }
 
+    pub(crate) fn depth_quality(&self) -> DepthQuality {
+        let Sources { depth, depth_quality, .. } = &self.manifest.sources;
+        // Format 1 names its source only.
+        depth_quality.unwrap_or(match depth.split(' ').next() {
+            Some("phantom") => DepthQuality { error: 0.005, sees_instruments: true },
+            Some("depth-builtin") => DepthQuality { error: 0.12, sees_instruments: false },
+            _ => DepthQuality::UNSTATED,
+        })
+    }
+
     pub(crate) fn scaling(&self) -> Scaling {
         self.manifest.scaling
     }
@@ -185,6 +198,11 @@ impl Scene {
 
     pub(crate) fn maps(&self, timestep: Timestep) -> Result<Option<Maps>> {
         let Some(index) = self.window_index(timestep) else { return Ok(None) };
+        self.maps_in(index, timestep).map(Some)
+    }
+
+    /// The same from a window that covers `timestep`.
+    pub(crate) fn maps_in(&self, index: usize, timestep: Timestep) -> Result<Maps> {
         let (entry, size) = (&self.manifest.windows[index], self.scaling().working);
         window_file::read_maps(
             &mut self.archive(index)?,
@@ -193,7 +211,15 @@ impl Scene {
             size,
             self.objects().len(),
         )
-        .map(Some)
+    }
+
+    /// A window's instruments; `None` in format 1 and with the paper's preset, which store none.
+    pub(crate) fn instruments(&self, index: usize) -> Result<Option<Vec<Instrument>>> {
+        if self.manifest.format == 1 {
+            return Ok(None);
+        }
+        let entry = &self.manifest.windows[index];
+        window_file::read_instruments(&mut self.archive(index)?, entry, self.objects().len())
     }
 
     /// One of the scene's frames as stored, at the working size; `None` if it was left out.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use half::f16;
 
 use super::archive::{ArchiveReader, ArchiveWriter, Packing};
-use super::{Cloud, Maps, Window, WindowEntry};
+use super::{Cloud, Instrument, Maps, Window, WindowEntry};
 use crate::Result;
 use crate::geometry::{Camera, Size, Timestep};
 
@@ -23,6 +23,7 @@ pub(super) fn write(
     path: &Path,
     window: &Window,
     maps: impl Iterator<Item = Maps>,
+    instruments: Option<&[Instrument]>,
     first_frame: usize,
     pictures: &[Vec<u8>],
 ) -> Result<()> {
@@ -30,6 +31,7 @@ pub(super) fn write(
     let (cloud, timesteps, points) = (&window.cloud, window.span.count(), window.points());
     ArchiveWriter::write(path, |file| {
         file.json("cameras.json", &window.cameras)?;
+        file.json("instruments.json", &instruments)?;
         file.array("positions", &[timesteps, points, 3], cloud.positions.as_flattened(), Plain)?;
         let observed: &[u8] = bytemuck::cast_slice(&cloud.observed);
         file.array("observed", &[timesteps, points], observed, Deflated)?;
@@ -91,6 +93,21 @@ pub(super) fn read_maps(
         return Err(file.damaged("a mask shows an object that the scene does not have"));
     }
     Ok(maps)
+}
+
+pub(super) fn read_instruments(
+    file: &mut ArchiveReader,
+    entry: &WindowEntry,
+    objects: usize,
+) -> Result<Option<Vec<Instrument>>> {
+    let instruments: Option<Vec<Instrument>> = file.json("instruments.json")?;
+    let fits = |Instrument { object, states, touches }: &Instrument| {
+        *object < objects && [states.len(), touches.len()] == [entry.frames; 2]
+    };
+    if !instruments.iter().flatten().all(fits) {
+        return Err(file.damaged("the instruments do not match the frames and objects"));
+    }
+    Ok(instruments)
 }
 
 pub(super) fn read_picture(file: &mut ArchiveReader, frame: usize) -> Result<Vec<u8>> {

@@ -3,12 +3,18 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::measure::{Body, Vec3};
+use super::measure::{Body, Sighting, Vec3};
 use super::registry::Arguments;
 use super::{ObjectRef, Output, Toolbox};
 use crate::Result;
 use crate::geometry::{Timestep, Units};
-use crate::scene::{Kind, Object};
+use crate::scene::{Kind, Object, Shaft, Shape};
+
+/// Jaws hold tissue this many shaft widths behind their tip.
+const BITE: f32 = 0.35;
+/// Masks often lack a hook's wire, and tissue hides it once it is hooked in: about this many
+/// shaft widths of it.
+const WIRE: f32 = 0.35;
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -95,14 +101,29 @@ impl Toolbox {
         if instrument.kind != Kind::Instrument {
             return Ok(None);
         }
-        Ok(self.sighting(instrument.id, timestep)?.and_then(|tip| {
-            let neighbour = tip.neighbour(other.id)?;
+        let Some(Sighting { state, touch, camera }) = self.sighting(instrument.id, timestep)?
+        else {
+            return Ok(None);
+        };
+        let (tip, width) = (state.tip, state.shaft.width);
+        let bite = match Shape::of(&instrument.name, &instrument.class) {
+            Shape::Jaws => tip + (state.wrist - tip).cap_magnitude(BITE * width),
+            Shape::Hook => tip + state.shaft.heading * WIRE * width,
+            Shape::Rod => tip,
+        };
+        let nearest = if other.kind == Kind::Instrument {
+            self.sighting(other.id, timestep)?.map(|other| other.state.nearest(tip))
+        } else {
+            let neighbours = touch.into_iter().flat_map(|touch| touch.neighbours);
+            neighbours.filter(|it| it.object == Some(other.id)).map(|it| it.pixel).next()
+        };
+        let nearest = nearest.filter(|pixel| (pixel - tip).norm() < Shaft::WORKING_END * width);
+        Ok(nearest.zip(state.place).map(|(pixel, place)| {
             // Across a small gap the two meet halfway.
+            let gap = (pixel - tip).norm();
             let towards =
-                (neighbour.pixel - tip.bite).cap_magnitude(neighbour.gap.min(tip.width) / 2.0);
-            let position =
-                tip.camera.unproject((tip.bite + towards).into(), tip.depth.or(neighbour.depth)?);
-            Some((neighbour.gap, position.into()))
+                (pixel - bite).cap_magnitude((gap - BITE * width).clamp(0.0, width) / 2.0);
+            (gap, camera.unproject((bite + towards).into(), place.depth).into())
         }))
     }
 }

@@ -3,9 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::measure::{
-    GRIP_RADIUS, Motion, Noise, Patch, SAMPLING, Step, Vec2, Vec3, in_camera_axes,
-};
+use super::measure::{GRIP_RADIUS, Motion, Noise, Patch, Step, Vec2, Vec3, in_camera_axes};
 use super::registry::Arguments;
 use super::{Near, ObjectRef, Output, Toolbox};
 use crate::geometry::{Span, Timestep, Units};
@@ -120,9 +118,9 @@ impl Toolbox {
                 patch.map(|patch| self.motion(patch, wide)).transpose()?
             }
         };
-        // A tip is read off its mask on a grid, and tissue is tracked between pixels.
+        // A tip is good to a pixel or two, and tissue is tracked between pixels.
         let scaling = self.scene.scaling();
-        let step = (SAMPLING * scaling.input.width) as f32 / scaling.working.width as f32;
+        let step = 2.0 * scaling.magnification();
         let grain = if object.kind == Kind::Instrument { step } else { 0.0 };
         let travel = motion.as_ref().and_then(|m| Travel::of(m.within(span), m.noise(), grain));
         let travel = travel.filter(|travel| travel.observed > 0.0);

@@ -35,6 +35,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock};
 
 pub use contact_point::ContactPoint;
+pub(crate) use contacts::ANY_TISSUE;
 pub use contacts::Contacts;
 pub use deformation::Deformation;
 pub use displacement::Displacement;
@@ -56,7 +57,7 @@ pub use trajectory::Trajectory;
 use crate::Result;
 use crate::compute::{BackendChoice, Device};
 use crate::monitor::Monitor;
-use crate::scene::Scene;
+use crate::scene::{Instrument, Scene};
 
 /// The tools, bound to one scene. They hold one window in memory at a time.
 pub struct Toolbox {
@@ -64,15 +65,15 @@ pub struct Toolbox {
     backend: BackendChoice,
     /// Opened on first use: most tools need none.
     device: OnceLock<Result<Device>>,
-    /// The instruments' tips by window, which cost a pass over its maps and take little room.
-    sightings: Mutex<HashMap<usize, Arc<measure::Sightings>>>,
+    /// By window.
+    instruments: Mutex<HashMap<usize, Arc<Vec<Instrument>>>>,
 }
 
 impl Toolbox {
     /// Tools on `scene` that compute on the CPU.
     pub fn new(scene: Arc<Scene>) -> Self {
         let backend = BackendChoice::Auto;
-        Self { scene, backend, device: OnceLock::new(), sightings: Mutex::default() }
+        Self { scene, backend, device: OnceLock::new(), instruments: Mutex::default() }
     }
 
     /// Runs pair distances on another backend.

@@ -28,8 +28,14 @@ fn check(seed: u64, variant: Variant) {
         let (folder, mut geometry) = (tempfile::tempdir().unwrap(), geometry.clone());
         geometry.scale(scale);
         let path = folder.path().join("scene");
-        let scene =
-            from_perceived(&path, &clip, masks.clone(), &tracks, geometry, &Options::default());
+        let scene = from_perceived(
+            &path,
+            &clip,
+            masks.clone(),
+            tracks.clone(),
+            geometry,
+            &Options::default(),
+        );
         let tools = Toolbox::new(Arc::new(scene.unwrap()));
 
         let touches = tools.contacts("grasper", "gallbladder", None).unwrap().ranges;

@@ -11,7 +11,7 @@ use crate::geometry::{
 };
 use crate::media::images::encode_jpeg;
 use crate::scene::{
-    Cloud, Draft, FORMAT, Kind, Manifest, Maps, Object, Sources, Window, WindowEntry,
+    Cloud, DepthQuality, Draft, FORMAT, Kind, Manifest, Maps, Object, Sources, Window, WindowEntry,
 };
 
 const SIZE: Size = Size::new(160, 120);
@@ -110,7 +110,7 @@ pub(crate) fn sketch(
         let (frames, points) = ((span.count() - 1) * STRIDE + 1, window.points());
         let pictures = vec![picture.clone(); frames];
         draft
-            .write_window(index, &window, maps.into_iter(), span.first.0 * STRIDE, &pictures)
+            .write_window(index, &window, maps.into_iter(), None, span.first.0 * STRIDE, &pictures)
             .unwrap();
         windows.push(WindowEntry {
             span,
@@ -136,7 +136,10 @@ pub(crate) fn sketch(
         stride: STRIDE,
         first_frame: SourceFrame(0),
         units: Units::Relative,
-        sources: Sources::default(),
+        sources: Sources {
+            depth_quality: Some(DepthQuality { error: 0.001, sees_instruments: true }),
+            ..Sources::default()
+        },
         warnings: Vec::new(),
         objects: names.iter().enumerate().map(object).collect(),
         windows,

@@ -36,7 +36,7 @@ pub struct Tips {
     /// What the series cover.
     #[serde(flatten)]
     pub scope: Scope,
-    /// The far end of what is seen of the instrument.
+    /// Midway between the jaws' ends.
     pub positions: Vec<Option<[f32; 3]>>,
     /// Where the picture shows it.
     pub pixels: Vec<Option<[f32; 2]>>,
@@ -44,7 +44,7 @@ pub struct Tips {
     pub depths: Vec<Option<f32>>,
     /// Unit vectors along the shaft, towards the tip.
     pub axes: Vec<Option<[f32; 3]>>,
-    /// When it ends at a nearer instrument, so that the real tip may lie behind that one.
+    /// When it is behind another instrument or outside the picture, and so only an estimate.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub hidden: Vec<Span>,
 }
@@ -61,10 +61,10 @@ impl Toolbox {
         let tips = self.sightings_over(object.id, scope.range)?;
         Ok(Tips {
             positions: column(&tips, |tip| tip.position().map(Vec3::into)),
-            pixels: column(&tips, |tip| Some(tip.pixel.into())),
-            depths: column(&tips, |tip| tip.depth),
-            axes: column(&tips, |tip| tip.axis.map(Vec3::into)),
-            hidden: scope.runs(&tips, |tip| tip.as_ref().is_some_and(|tip| tip.covered)),
+            pixels: column(&tips, |tip| Some(tip.state.tip.into())),
+            depths: column(&tips, |tip| Some(tip.state.place?.depth)),
+            axes: column(&tips, |tip| Some(tip.state.place?.axis.into())),
+            hidden: scope.runs(&tips, |tip| tip.as_ref().is_some_and(|tip| tip.state.hidden)),
             scope,
         })
     }

@@ -3,15 +3,16 @@
 use std::path::Path;
 
 use crate::draw::{self, Clock, Timeline, TimelineRow};
-use crate::geometry::Timestep;
+use crate::geometry::{Span, Timestep};
 use crate::media::atomic;
-use crate::scene::{Kind, Object, Scene};
-use crate::tools::Toolbox;
+use crate::scene::{Kind, Object, ObjectId, Scene};
+use crate::tools::{ANY_TISSUE, Contacts, Toolbox};
 use crate::{Result, monitor};
 
 /// A text column of a paper is about 6.5 inches, and SVG has 96 pixels to the inch.
 const SVG_WIDTH: u32 = 624;
 const MOVING: draw::Colour = [70, 70, 70];
+const ANY: draw::Colour = [150, 60, 60];
 
 fn of_kind(scene: &Scene, kind: Kind) -> impl Iterator<Item = &Object> {
     scene.objects().iter().filter(move |object| object.kind == kind)
@@ -21,6 +22,31 @@ fn of_kind(scene: &Scene, kind: Kind) -> impl Iterator<Item = &Object> {
 pub(super) fn pairs(scene: &Scene) -> impl Iterator<Item = (&Object, &Object)> {
     of_kind(scene, Kind::Instrument)
         .flat_map(|instrument| of_kind(scene, Kind::Tissue).map(move |tissue| (instrument, tissue)))
+}
+
+/// When an instrument touches one tissue, or any.
+pub(super) struct Touches<'a> {
+    pub tissue: Option<ObjectId>,
+    pub name: &'a str,
+    pub contacts: Contacts,
+}
+
+/// An instrument's touches of each tissue, and then of any, since not all tissue has a label.
+pub(super) fn touches<'a>(
+    toolbox: &'a Toolbox,
+    object: &Object,
+    range: Option<Span>,
+) -> Result<Vec<Touches<'a>>> {
+    let labelled = of_kind(toolbox.scene(), Kind::Tissue).map(|it| (Some(it.id), it.name.as_str()));
+    let all = labelled.chain([(None, ANY_TISSUE)]).filter(|_| object.kind == Kind::Instrument);
+    let of = |(tissue, name): (Option<ObjectId>, &'a str)| {
+        let contacts = match tissue {
+            Some(id) => toolbox.contacts(object.id, id, range),
+            None => toolbox.contacts_with_any(object, range),
+        };
+        Ok(Touches { tissue, name, contacts: contacts? })
+    };
+    all.map(of).collect()
 }
 
 pub(super) fn write_svg(toolbox: &Toolbox, path: &Path) -> Result<()> {
@@ -33,20 +59,15 @@ pub(super) fn write_svg(toolbox: &Toolbox, path: &Path) -> Result<()> {
         let moving = toolbox.moving(object.id, None)?;
         let name = format!("{} moves", object.name);
         rows.push(TimelineRow {
-            name,
-            colour: MOVING,
-            ranges: moving.ranges,
             unknown: moving.unknown,
+            ..TimelineRow::new(name, MOVING, moving.ranges)
         });
-        for (_, tissue) in pairs(scene).filter(|(instrument, _)| instrument.id == object.id) {
-            let contacts = toolbox.contacts(object.id, tissue.id, None)?;
-            if !contacts.ranges.is_empty() {
-                rows.push(TimelineRow {
-                    name: format!("{} touches {}", object.name, tissue.name),
-                    colour: draw::colour(tissue.id),
-                    ranges: contacts.ranges,
-                    unknown: contacts.unknown,
-                });
+        for Touches { tissue, name, contacts } in touches(toolbox, object, None)? {
+            let Contacts { ranges, unknown, unsure, .. } = contacts;
+            if !(ranges.is_empty() && unsure.is_empty()) {
+                let (name, colour) =
+                    (format!("{} touches {name}", object.name), tissue.map_or(ANY, draw::colour));
+                rows.push(TimelineRow { name, colour, ranges, unknown, unsure });
             }
         }
     }

@@ -159,7 +159,9 @@ pub(super) fn spans_in(call: &Call, key: &str) -> Option<Vec<Span>> {
 fn timeline(toolbox: &Toolbox, answer: &Answer, ranges: Vec<Span>) -> Timeline {
     let evidence = answer.calls.iter().filter_map(|call| {
         let row = TimelineRow::new(title_of(toolbox, call), EVIDENCE, spans_in(call, "ranges")?);
-        Some(TimelineRow { unknown: spans_in(call, "unknown").unwrap_or_default(), ..row })
+        let [unknown, unsure] =
+            ["unknown", "unsure"].map(|key| spans_in(call, key).unwrap_or_default());
+        Some(TimelineRow { unknown, unsure, ..row })
     });
     let mut rows = vec![TimelineRow::new("answer", ANSWER_ON_WHITE, ranges)];
     rows.extend(evidence.take(MOST_EVIDENCE_ROWS));

@@ -12,6 +12,7 @@ mod overlay;
 mod points;
 mod recording;
 mod table;
+mod tips;
 mod viewer;
 mod wording;
 
@@ -61,6 +62,8 @@ pub struct ExportOptions {
     /// The moment that a `.ply` shows (by default the middle one), or the window that an `.npz`
     /// holds (needed if there are several).
     pub timestep: Option<Timestep>,
+    /// Fill a `.csv` with every instrument's tip on every frame.
+    pub tips: bool,
 }
 
 /// Saves a Rerun recording of the scene, with its layout. Memory use is that of one window.
@@ -75,6 +78,9 @@ pub fn export(scene: &Scene, options: &ExportOptions, path: impl AsRef<Path>) ->
     if let Some(timestep) = options.timestep {
         check_span(scene, Span { first: timestep, last: timestep })?;
     }
+    if options.tips {
+        check_extension(path, "csv")?;
+    }
     match extension_of(path).as_str() {
         "npz" => points::write_npz(scene, options.timestep, path),
         "ply" => points::write_ply(scene, options.timestep, path),
@@ -82,6 +88,7 @@ pub fn export(scene: &Scene, options: &ExportOptions, path: impl AsRef<Path>) ->
             Err(Error::bad_file(path, "this format covers the whole scene", "Leave out --timestep"))
         }
         "mp4" => overlay::write_mp4(&tools_on(scene)?, path),
+        "csv" if options.tips => tips::write_csv(&tools_on(scene)?, path),
         "csv" => table::write_csv(&tools_on(scene)?, path),
         "svg" => activity::write_svg(&tools_on(scene)?, path),
         _ => Err(Error::bad_file(

@@ -1,16 +1,17 @@
 //! The video with masks, names, instrument tips and contacts drawn on it.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use image::RgbImage;
 use image::imageops::{self, FilterType};
 
-use super::activity::pairs;
+use super::activity::{Touches, touches};
 use super::landmark::Landmark;
 use crate::geometry::{Grid, Size, Span, Timestep};
 use crate::media::VideoWriter;
 use crate::perceive::flow::{self, Pyramid};
-use crate::scene::{Kind, Object};
+use crate::scene::{Instrument, Kind};
 use crate::tools::Toolbox;
 use crate::{Result, draw, monitor};
 
@@ -52,7 +53,9 @@ struct Overlay<'a> {
     window: usize,
     span: Span,
     landmarks: Vec<Landmark>,
-    contacts: Vec<(&'a Object, &'a Object, Vec<Span>)>,
+    instruments: Arc<Vec<Instrument>>,
+    /// By object.
+    touches: Vec<Vec<Touches<'a>>>,
     /// The masks and the picture of the timestep that was last nearest.
     key: Option<(Timestep, Grid<u16>, Pyramid)>,
 }
@@ -62,10 +65,10 @@ impl<'a> Overlay<'a> {
         let scene = toolbox.scene();
         let span = scene.spans()[window];
         let landmarks = Landmark::all(toolbox, span)?;
-        let contacts = pairs(scene)
-            .map(|(a, b)| Ok((a, b, toolbox.contacts(a.id, b.id, Some(span))?.ranges)))
-            .collect::<Result<_>>()?;
-        Ok(Self { toolbox, window, span, landmarks, contacts, key: None })
+        let touches = scene.objects().iter().map(|object| touches(toolbox, object, Some(span)));
+        let (touches, instruments) =
+            (touches.collect::<Result<_>>()?, toolbox.instruments(window)?);
+        Ok(Self { toolbox, window, span, landmarks, instruments, touches, key: None })
     }
 
     fn draw(&mut self, image: &mut RgbImage, frame: usize) -> Result<()> {
@@ -77,26 +80,32 @@ impl<'a> Overlay<'a> {
         if let Some(labels) = self.labels(image, frame, nearest)? {
             draw::masks(image, &labels);
         }
-        let lift = image.height() as f32 / 14.0;
         for (object, landmark) in scene.objects().iter().zip(&self.landmarks) {
-            let Some(at) = between(&landmark.pixels, time) else { continue };
-            let colour = draw::colour(object.id);
-            if object.kind != Kind::Instrument {
-                draw::tag(image, at, &object.name, colour);
-                continue;
+            if let Some(at) =
+                between(&landmark.pixels, time).filter(|_| object.kind != Kind::Instrument)
+            {
+                draw::tag(image, at, &object.name, draw::colour(object.id));
             }
-            let past = landmark.pixels[..=time as usize].iter().rev().take(TRAIL_TIMESTEPS);
-            let trail: Vec<_> = [at].into_iter().chain(past.map_while(|pixel| *pixel)).collect();
-            draw::line(image, &trail, colour);
-            let touched = self.contacts.iter().filter(|(instrument, _, ranges)| {
-                instrument.id == object.id && ranges.iter().any(|range| range.contains(nearest))
-            });
-            let touched: Vec<&str> = touched.map(|(_, tissue, _)| tissue.name.as_str()).collect();
-            let mut text = object.name.clone();
-            if !touched.is_empty() {
+        }
+        let (lift, step) =
+            (image.height() as f32 / 14.0, frame - self.span.first.0 * scene.stride());
+        for Instrument { object, states, .. } in self.instruments.iter() {
+            let Some(state) = states.get(step).copied().flatten() else { continue };
+            let (at, colour): ([f32; 2], _) = (state.tip.into(), draw::colour(*object));
+            let past = states[..=step].iter().rev().take(TRAIL_TIMESTEPS * scene.stride());
+            draw::line(
+                image,
+                &past.map_while(|it| Some((*it)?.tip.into())).collect::<Vec<_>>(),
+                colour,
+            );
+            if let Some([one, other]) = state.jaws {
+                draw::line(image, &[one, state.wrist, other].map(Into::into), draw::WHITE);
+            }
+            let (touch, is_sure) = in_words(&self.touches[*object], nearest);
+            if is_sure {
                 draw::point(image, at, draw::WHITE);
-                text += &format!(" touches {}", touched.join(", "));
             }
+            let text = format!("{}{touch}", scene.objects()[*object].name);
             draw::tag(image, [at[0], at[1] - lift], &text, colour);
         }
         let clock = format!("{:.2} s, timestep {nearest}", scene.frame_time_s(frame));
@@ -137,6 +146,18 @@ impl<'a> Overlay<'a> {
                 labels.nearest([x as f32 + dx, y as f32 + dy]).unwrap_or(labels[(x, y)])
             })
         }))
+    }
+}
+
+/// What follows an instrument's name, and whether it surely touches something.
+fn in_words(touches: &[Touches], timestep: Timestep) -> (String, bool) {
+    let holds = |spans: &[Span]| spans.iter().any(|span| span.contains(timestep));
+    let is_unsure = |it: &&Touches| holds(&it.contacts.unsure);
+    let sure = touches.iter().find(|it| holds(&it.contacts.ranges) && !is_unsure(it));
+    match (sure, touches.iter().find(is_unsure)) {
+        (Some(touch), _) => (format!(" touches {}", touch.name), true),
+        (None, Some(touch)) => (format!(" may touch {}", touch.name), false),
+        (None, None) => (String::new(), false),
     }
 }
 

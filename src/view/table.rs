@@ -127,7 +127,7 @@ fn events(toolbox: &Toolbox, instrument: &Object, tissue: &Object) -> Result<Vec
 }
 
 /// A spreadsheet would run some names as formulas; a leading apostrophe marks them as text.
-fn as_text(text: &str) -> String {
+pub(super) fn as_text(text: &str) -> String {
     let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']);
     if is_formula { format!("'{text}") } else { text.to_owned() }
 }

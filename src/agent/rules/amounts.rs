@@ -8,6 +8,7 @@ use super::vocabulary::{Action, Aspect};
 use crate::agent::AnswerValue;
 use crate::geometry::Units;
 use crate::scene::{Kind, Object};
+use crate::tools::ANY_TISSUE;
 use crate::tools::Events;
 
 /// A measured `f32` without the digits that widening would add.
@@ -181,15 +182,21 @@ impl<'a> Inquiry<'a> {
             };
             let tissues =
                 if cast.tissues.is_empty() { every(Kind::Tissue) } else { cast.tissues.clone() };
-            for (a, b) in instruments.iter().flat_map(|a| tissues.iter().map(move |b| (a, b))) {
-                let ranges = self.contacts(a, b)?.ranges;
-                if !ranges.is_empty() {
-                    found.push(format!(
-                        "{} touches {} at timesteps {}",
-                        a.name,
-                        b.name,
-                        in_words(&ranges)
-                    ));
+            for a in instruments {
+                let known = found.len();
+                for b in tissues.iter().map(|it| it.name.as_str()).chain([ANY_TISSUE]) {
+                    // Tissue without a label is the answer only if no other is.
+                    if b == ANY_TISSUE && (found.len() > known || !cast.tissues.is_empty()) {
+                        break;
+                    }
+                    let ranges = self.contacts_with(a, b)?.ranges;
+                    if !ranges.is_empty() {
+                        found.push(format!(
+                            "{} touches {b} at timesteps {}",
+                            a.name,
+                            in_words(&ranges)
+                        ));
+                    }
                 }
             }
         } else {

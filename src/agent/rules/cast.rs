@@ -2,9 +2,10 @@
 
 use super::inquiry::{Found, Inquiry, decline};
 use super::sentence::Mention;
-use super::vocabulary::{Ask, Meaning, Side, meanings_in};
+use super::vocabulary::{Action, Ask, Meaning, Side, meanings_in};
 use crate::geometry::stats::median;
 use crate::scene::{Kind, Object};
+use crate::tools::ANY_TISSUE;
 
 /// The objects of a question, in the order of its words.
 #[derive(Debug, Default)]
@@ -12,6 +13,8 @@ pub(super) struct Cast<'a> {
     pub all: Vec<&'a Object>,
     pub instruments: Vec<&'a Object>,
     pub tissues: Vec<&'a Object>,
+    /// Whether it asks when an instrument touches tissue of any kind, labelled or not.
+    pub any_tissue: bool,
 }
 
 fn names(objects: &[&Object]) -> String {
@@ -25,7 +28,17 @@ fn sides_in_name(object: &Object) -> Vec<Side> {
 
 impl<'a> Inquiry<'a> {
     pub(super) fn cast(&mut self) -> Found<Cast<'a>> {
-        let mentions = self.sentence.mentions.clone();
+        let mut mentions = self.sentence.mentions.clone();
+        let is_any =
+            |it: &Mention| it.text == ANY_TISSUE && it.noun.named.is_none() && it.sides.is_empty();
+        let any_tissue = self.sentence.actions == [Action::Touch]
+            && !matches!(
+                self.sentence.ask,
+                Ask::Where | Ask::Point | Ask::Way | Ask::How | Ask::Far
+            )
+            && mentions.iter().any(is_any)
+            && mentions.iter().any(|it| it.noun.kind == Kind::Instrument);
+        mentions.retain(|mention| !(any_tissue && is_any(mention)));
         let mut choices = Vec::new();
         for mention in &mentions {
             choices.push(self.candidates(mention)?);
@@ -50,7 +63,7 @@ impl<'a> Inquiry<'a> {
                 choices[k] = vec![chosen];
             }
         }
-        let mut cast = Cast::default();
+        let mut cast = Cast { any_tissue, ..Cast::default() };
         for object in choices.into_iter().flatten() {
             if !cast.all.contains(&object) {
                 cast.all.push(object);

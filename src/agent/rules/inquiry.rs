@@ -151,8 +151,25 @@ impl<'a> Inquiry<'a> {
     }
 
     pub(super) fn contacts(&mut self, a: &Object, b: &Object) -> Found<Contacts> {
-        let arguments = json!({"a": a.name, "b": b.name, "range": self.range});
-        self.record("contacts", arguments, self.toolbox.contacts(a.id, b.id, self.range))
+        self.contacts_with(a, &b.name)
+    }
+
+    /// Owns up to the timesteps at which the touch is unsure.
+    pub(super) fn contacts_with(&mut self, a: &Object, b: &str) -> Found<Contacts> {
+        let (arguments, known) =
+            (json!({"a": a.name, "b": b, "range": self.range}), self.answer.calls.len());
+        let found =
+            self.record("contacts", arguments, self.toolbox.contacts(a.id, b, self.range))?;
+        let unsure: Vec<Span> =
+            found.unsure.iter().filter_map(|it| it.shared_with(self.span())).collect();
+        if !unsure.is_empty() && self.answer.calls.len() > known {
+            self.note(format!(
+                "Unsure whether {} touches {b} at timesteps {}.",
+                a.name,
+                in_words(&unsure)
+            ));
+        }
+        Ok(found)
     }
 
     pub(super) fn moving(&mut self, object: &Object) -> Found<Moving> {

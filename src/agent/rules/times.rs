@@ -8,7 +8,7 @@ use super::vocabulary::{Action, Ask, Aspect, Side};
 use crate::agent::{AnswerKind, AnswerValue};
 use crate::geometry::{Span, Timestep, Units};
 use crate::scene::{Kind, Object};
-use crate::tools::{Near, Scope};
+use crate::tools::{ANY_TISSUE, Near, Scope};
 
 /// Two tips are level within this share of their depth: about a shaft's width.
 const LEVEL: f32 = 0.06;
@@ -129,14 +129,18 @@ impl<'a> Inquiry<'a> {
         })
     }
 
-    fn touch_of(&mut self, a: &Object, b: &Object) -> Found<State> {
-        let contacts = self.contacts(a, b)?;
+    fn touch_of(&mut self, a: &Object, b: &str) -> Found<State> {
+        let contacts = self.contacts_with(a, b)?;
         let degree = contacts.gaps.iter().map(|gap| gap.map(|gap| -gap)).collect();
         Ok(State { degree, ..State::of(contacts.scope, &contacts.ranges, &contacts.unknown) })
     }
 
     fn touch(&mut self, cast: &Cast<'a>) -> Found<State> {
-        if let ([first, others @ ..], [tissue]) = (&cast.instruments[..], &cast.tissues[..]) {
+        let tissue = match cast.tissues[..] {
+            [tissue] => Some(tissue.name.as_str()),
+            _ => cast.any_tissue.then_some(ANY_TISSUE),
+        };
+        if let ([first, others @ ..], Some(tissue)) = (&cast.instruments[..], tissue) {
             let mut state = self.touch_of(first, tissue)?;
             for other in others {
                 state = state.and(&self.touch_of(other, tissue)?);
@@ -144,7 +148,7 @@ impl<'a> Inquiry<'a> {
             return Ok(state);
         }
         let [a, b] = self.pair(cast)?;
-        self.touch_of(a, b)
+        self.touch_of(a, &b.name)
     }
 
     fn motion(&mut self, cast: &Cast<'a>) -> Found<State> {
@@ -165,7 +169,7 @@ impl<'a> Inquiry<'a> {
             state = state.and(&self.motion_of(other)?);
         }
         for driver in drivers {
-            let mut touch = self.touch_of(driver, subjects[0])?;
+            let mut touch = self.touch_of(driver, &subjects[0].name)?;
             // A tip buried in what it pulls is out of view, and may well be pulling.
             touch.holds.iter_mut().for_each(|holds| *holds = holds.or(Some(true)));
             state = state.and(&touch);

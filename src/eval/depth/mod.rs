@@ -96,7 +96,7 @@ fn score(
     let mut first_scales = [None; 3];
     for clip in input.clips(Coverage::EveryFrame) {
         let clip = clip?;
-        let (_, _, geometry) = perception.perceive(&clip)?;
+        let geometry = perception.perceive(&clip)?.geometry;
         for (index, predicted) in geometry.depth.iter().enumerate().skip(clip.continues.into()) {
             let frame = clip.first_frame.0 + index;
             let truth = truth.read(frame)?;

@@ -95,8 +95,8 @@ impl PhantomSet {
         let (clip, (masks, tracks, geometry)) =
             (phantom.clip(), phantom.perceived(self.given == Given::Noisy));
         let make = |scene: &Path, options: Options| {
-            let (masks, geometry) = (masks.clone(), geometry.clone());
-            reconstruct::from_perceived(scene, &clip, masks, &tracks, geometry, &options)
+            let (masks, tracks, geometry) = (masks.clone(), tracks.clone(), geometry.clone());
+            reconstruct::from_perceived(scene, &clip, masks, tracks, geometry, &options)
         };
         jobs.into_iter().try_for_each(|job| job.run(make))
     }

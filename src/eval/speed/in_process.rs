@@ -11,8 +11,8 @@ use crate::media::Clip;
 use crate::monitor::{Monitor, check_interrupt};
 use crate::perceive::{Query, Tracker, track};
 use crate::phantom::{Phantom, PhantomOptions};
-use crate::reconstruct::{CloudOptions, Preset, cloud};
-use crate::scene::{Cloud, Geometry, Masks, Tracks};
+use crate::reconstruct::{CloudOptions, Perceived, Preset, cloud};
+use crate::scene::{Cloud, Tracks};
 
 /// Far larger than any cache, and small enough for every GPU's buffers.
 const COPIED_BYTES: usize = 128 << 20;
@@ -21,20 +21,19 @@ const COPIED_BYTES: usize = 128 << 20;
 pub(super) struct Scene {
     phantom: Phantom,
     clip: Clip,
-    masks: Masks,
-    tracks: Tracks,
-    geometry: Geometry,
+    perceived: Perceived,
 }
 
 impl Scene {
     pub(super) fn new(options: &PhantomOptions) -> Self {
         let phantom = Phantom::new(options);
-        let (clip, (masks, tracks, geometry)) = (phantom.clip(), phantom.perceived(true));
-        Self { phantom, clip, masks, tracks, geometry }
+        let clip = phantom.clip();
+        Self { perceived: Perceived::of_phantom(&clip, phantom.perceived(true)), phantom, clip }
     }
 
     pub(super) fn describe(&self) -> String {
-        let (frames, size, tracks) = (self.clip.frames(), self.clip.size(), self.tracks.points);
+        let (frames, size, tracks) =
+            (self.clip.frames(), self.clip.size(), self.perceived.tracks.points);
         format!("the noisy phantom: {frames} frames of {size}, {tracks} tracks")
     }
 
@@ -46,8 +45,13 @@ impl Scene {
         peer: Option<&Baseline>,
     ) -> Result<Row> {
         let frame = self.clip.frames() / 2;
-        let queries: Vec<Query> =
-            self.tracks.positions_at(frame).iter().map(|&pixel| Query { frame, pixel }).collect();
+        let queries: Vec<Query> = self
+            .perceived
+            .tracks
+            .positions_at(frame)
+            .iter()
+            .map(|&pixel| Query { frame, pixel })
+            .collect();
         let (mut best, mut tracks) = (Cost::NONE, Tracks::default());
         for _ in 0..runs {
             let start = Instant::now();
@@ -83,9 +87,8 @@ impl Scene {
             Ok(Job { stage, traffic, kernels: best.iter().filter_map(kernel).collect() })
         };
         let build = |preset| {
-            let Self { clip, masks, tracks, geometry, .. } = self;
             let options = CloudOptions { preset, ..Default::default() };
-            cloud::build(device, clip, masks, tracks, geometry, &options, &Monitor::default())
+            cloud::build(device, &self.clip, &self.perceived, &options, &Monitor::default())
         };
         let mut papers = (Cloud::default(), Vec::new());
         let jobs = vec![

@@ -66,26 +66,17 @@ impl<'a> Carrier<'a> {
     }
 
     /// Averages the keys over time. They are in order, and the first is frame 0.
-    pub(super) fn average(&self, keys: Vec<Key>, freedom: Freedom) -> Vec<Grid<f32>> {
-        self.sweep(keys, Some(freedom))
-    }
-
-    /// Keeps the keys as they are and fills in the frames between them.
-    pub(super) fn interpolate(&self, keys: Vec<Key>) -> Vec<Grid<f32>> {
-        self.sweep(keys, None)
-    }
-
-    fn sweep(&self, mut keys: Vec<Key>, averaging: Option<Freedom>) -> Vec<Grid<f32>> {
+    pub(super) fn average(&self, mut keys: Vec<Key>, freedom: Freedom) -> Vec<Grid<f32>> {
         let frames = self.layers.labels.len();
         let absorb = |carried: Option<Belief>, key: &Key| match carried {
-            Some(carried) if averaging.is_some() => carried.merged(&Belief::of(key)),
-            _ => Belief::of(key),
+            Some(carried) => carried.merged(&Belief::of(key)),
+            None => Belief::of(key),
         };
         let mut forward: Vec<Belief> = Vec::with_capacity(frames);
         for frame in 0..frames {
             let mut belief = forward.last().map(|last| self.moved(last, frame - 1, frame));
             if let Some(key) = keys.iter_mut().find(|key| key.frame == frame) {
-                if let (Some(carried), Some(freedom)) = (&belief, averaging) {
+                if let Some(carried) = &belief {
                     align(key, &carried.mean, freedom);
                 }
                 belief = Some(absorb(belief, key));
@@ -97,7 +88,7 @@ impl<'a> Carrier<'a> {
         for (frame, mut belief) in forward.into_iter().enumerate().rev() {
             later = later.map(|later| self.moved(&later, frame + 1, frame));
             let key = keys.iter().find(|key| key.frame == frame);
-            if let Some(later) = later.as_ref().filter(|_| averaging.is_some() || key.is_none()) {
+            if let Some(later) = &later {
                 belief = belief.merged(later);
             }
             maps.push(belief.mean);

@@ -1,6 +1,6 @@
 //! Runs a depth model on the phantom, where a wrong export or normalisation shows.
 
-use super::job::{Diameters, Job};
+use super::job::Job;
 use super::network::DepthNetwork;
 use crate::Result;
 use crate::geometry::stats::median;
@@ -43,7 +43,7 @@ pub(super) fn check_network(network: &mut DepthNetwork) -> Result<Check> {
             masks,
             tracks: &Tracks::default(),
             previous: None,
-            diameters: &Diameters::new(),
+            instruments: &[],
             field_of_view: super::DEFAULT_FIELD_OF_VIEW,
             fps: Phantom::FPS as f32,
         })?;

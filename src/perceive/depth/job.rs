@@ -1,26 +1,21 @@
 //! What every source of depth is given for one window, and what it returns.
 
-use std::collections::BTreeMap;
-
 use super::motion::Motion;
 use super::poses::Scenery;
-use super::shafts::{self, Tool};
+
 use crate::geometry::stats::median;
 use crate::geometry::{Grid, Intrinsics, Pose, Rect, Scaling, Size};
 use crate::media::Clip;
 use crate::perceive::Handover;
-use crate::scene::{Masks, Tracks};
-
-/// The log of each instrument's diameter, by label.
-pub(super) type Diameters = BTreeMap<u8, f32>;
+use crate::scene::{Instrument, Masks, Tracks};
 
 pub(super) struct Job<'a> {
     pub clip: &'a Clip,
     pub masks: &'a Masks,
     pub tracks: &'a Tracks,
     pub previous: Option<&'a Handover>,
-    /// What earlier windows measured.
-    pub diameters: &'a Diameters,
+    /// Where they are in the picture; they have no depth yet.
+    pub instruments: &'a [&'a Instrument],
     /// In degrees, across the scope's picture.
     pub field_of_view: f32,
     pub fps: f32,
@@ -32,8 +27,6 @@ pub(super) struct Estimate {
     pub lenses: Vec<Intrinsics>,
     /// Each frame's camera from the first frame's, unless they were imported.
     pub poses: Vec<Pose>,
-    /// What this window measured, if the source has a better way than reading `depth`.
-    pub diameters: Option<Diameters>,
     /// The factor from `depth` to the source's own unit. Even a metric model's scale flickers, so
     /// it is steadied like any other, and this is its mean over the window.
     pub to_own_unit: f32,
@@ -60,10 +53,6 @@ impl Job<'_> {
 
     pub(super) fn has_masks(&self) -> bool {
         !self.masks.legend.is_empty()
-    }
-
-    pub(super) fn tools(&self, lens: Intrinsics) -> Vec<Tool> {
-        shafts::tools(self.masks, &self.clip.field, lens, self.fps)
     }
 
     /// A map of the content, as a network returns it, on a grid of this size over the whole frame.
@@ -95,8 +84,6 @@ impl Job<'_> {
     pub(super) fn poses(&self, depth: &[Grid<f32>], lenses: &[Intrinsics]) -> Vec<Pose> {
         let motion = &Motion::new(self.clip, self.masks, self.tracks, true);
         let depth = &|frame: usize, pixel| depth[frame].nearest(pixel).unwrap_or(0.0);
-        let tools = &self.tools(lenses[0]);
-        let (size, has_masks) = (self.clip.size(), self.has_masks());
-        Scenery { size, motion, tools, has_masks, lenses, depth, fps: self.fps }.poses()
+        Scenery { job: self, motion, lenses, depth }.poses()
     }
 }

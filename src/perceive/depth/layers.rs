@@ -2,8 +2,9 @@
 
 use rayon::prelude::*;
 
-use super::smooth::{nearest_seeds, ramp, spread};
-use crate::geometry::{Grid, Scaling, Size};
+use super::smooth::spread;
+use crate::geometry::stats::ramp;
+use crate::geometry::{Grid, Scaling, Size, nearest_seeds};
 use crate::scene::Masks;
 
 /// Unlabelled strips thinner than twice this many cells are gaps between masks, not surfaces.

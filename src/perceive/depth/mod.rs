@@ -3,18 +3,19 @@
 
 mod carry;
 mod check;
-mod cylinders;
+
 mod frames;
-mod grips;
+
+mod instruments;
 mod job;
 mod layers;
 mod motion;
 mod network;
-mod outline;
+
 mod poses;
 mod resize;
 mod settings;
-mod shafts;
+
 mod smooth;
 mod source;
 mod steady;
@@ -28,11 +29,13 @@ use serde::Serialize;
 
 pub(crate) use self::check::check;
 use self::network::DepthNetwork;
-use self::source::{Origin, Source};
+use self::source::Origin;
+pub(crate) use self::source::{Placed, Scale, Source};
+use super::Context;
 use super::imported::ImportedGeometry;
 use super::networks::{Model, cache};
-use super::{Context, DepthSource};
 use crate::media::Input;
+use crate::scene::{DepthQuality, Label};
 use crate::{Error, Result};
 
 /// Laparoscopes see 70 to 90 degrees, and most recordings show less than the whole circle.
@@ -69,6 +72,8 @@ pub struct DepthOptions {
     pub shaft_diameter_mm: Option<f32>,
     /// The length of the source's unit. A relative model's unit is the first frame's median depth.
     pub mm_per_unit: Option<f32>,
+    /// The source's usual error as a share of depth, in place of what it states itself.
+    pub error: Option<f32>,
 }
 
 impl DepthOptions {
@@ -77,17 +82,20 @@ impl DepthOptions {
     }
 
     fn validate(&self) -> Result<()> {
-        for (flag, value, low, high, remedy) in [
-            ("--fov", self.field_of_view, 10.0, 170.0, "Give degrees, such as 70"),
-            ("--shaft-diameter", self.shaft_diameter_mm, 0.5, 50.0, "Give millimetres, such as 5"),
-            ("--mm-per-unit", self.mm_per_unit, 1e-6, 1e6, "Give 1000 for depth in metres"),
+        for (flag, value, range, remedy) in [
+            ("--fov", self.field_of_view, 10.0..=170.0, "Give degrees, such as 70"),
+            (
+                "--shaft-diameter",
+                self.shaft_diameter_mm,
+                Label::DIAMETERS_MM,
+                "Give millimetres, such as 5",
+            ),
+            ("--mm-per-unit", self.mm_per_unit, 1e-6..=1e6, "Give 1000 for depth in metres"),
+            ("--depth-error", self.error, DepthQuality::ERRORS, "Give 0.02 for 2 % of depth"),
         ] {
-            if let Some(value) = value.filter(|value| !(low..=high).contains(value)) {
-                return Err(Error::bad_input(
-                    flag,
-                    format!("{value} is not from {low} to {high}"),
-                    remedy,
-                ));
+            if let Some(value) = value.filter(|value| !range.contains(value)) {
+                let cause = format!("{value} is not from {} to {}", range.start(), range.end());
+                return Err(Error::bad_input(flag, cause, remedy));
             }
         }
         if self.shaft_diameter_mm.is_some() && self.mm_per_unit.is_some() {
@@ -99,11 +107,7 @@ impl DepthOptions {
 }
 
 /// Opens the source, which checks the user's file or model before any work starts.
-pub(crate) fn open(
-    options: &DepthOptions,
-    input: &Input,
-    context: &Context,
-) -> Result<Box<dyn DepthSource>> {
+pub(crate) fn open(options: &DepthOptions, input: &Input, context: &Context) -> Result<Source> {
     options.validate()?;
     let named = |name: &str| DepthNetwork::open(&Model::find(name)?, context).map(Box::new);
     let origin = match &options.source {
@@ -114,7 +118,7 @@ pub(crate) fn open(
             Origin::Network(preferred(context)?.map_or_else(|| named(BUILT_IN), Ok)?)
         }
     };
-    Ok(Box::new(Source::new(origin, options, input.fps(), &context.monitor)))
+    Ok(Source::new(origin, options, &context.monitor))
 }
 
 /// Depth Anything 3 if it can be had and has passed its check; otherwise a warning.

@@ -3,17 +3,17 @@
 
 use std::ops::Range;
 
-use nalgebra::{Matrix2, Matrix3, Matrix3x2, Vector2, Vector3};
+use nalgebra::{Matrix2, Matrix3, Matrix3x2, Vector3};
 use rayon::prelude::*;
 
-use super::smooth::{bell, spread};
+use super::smooth::spread;
+use crate::geometry::Pixel;
+use crate::geometry::stats::bell;
 use crate::geometry::stats::median;
 use crate::geometry::{Grid, Scaling};
 use crate::media::Clip;
 use crate::perceive::flow::{self, Pyramid};
 use crate::scene::{Masks, Tracks};
-
-pub(super) type Pixel = Vector2<f32>;
 
 /// About four of the usual 4096 tracks fall into each block.
 const BLOCKS: usize = 900;
@@ -69,10 +69,6 @@ impl Motion {
     pub(super) fn next(&self, frame: usize, pixel: Pixel) -> Pixel {
         let block = self.blocks.to_working(pixel.into());
         pixel + Pixel::from(self.shift(frame).each_ref().map(|shift| shift.bilinear(block)))
-    }
-
-    pub(super) fn follow(&self, frames: Range<usize>, pixel: Pixel) -> Pixel {
-        frames.fold(pixel, |pixel, frame| self.next(frame, pixel))
     }
 
     pub(super) fn is_measured(&self, frame: usize, pixel: Pixel) -> bool {

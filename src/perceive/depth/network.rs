@@ -8,6 +8,7 @@ use super::{frames, views};
 use crate::Result;
 use crate::perceive::Context;
 use crate::perceive::networks::{Model, Task};
+use crate::scene::DepthQuality;
 
 pub(super) struct DepthNetwork {
     loaded: Loaded,
@@ -51,19 +52,26 @@ impl DepthNetwork {
         self.loaded.input.shape.len() == 5
     }
 
+    pub(super) fn quality(&self) -> DepthQuality {
+        let Settings { error, cylinders, .. } = self.loaded.settings;
+        DepthQuality { error, sees_instruments: !cylinders }
+    }
+
     /// Set for a metric model.
     pub(super) fn mm_per_unit(&self) -> Option<f32> {
         self.loaded.settings.mm_per_unit
     }
 
     pub(super) fn estimate(&mut self, job: &Job) -> Result<Estimate> {
-        if self.gives_cameras() {
-            return views::estimate(&mut self.loaded, job, &self.context);
-        }
         let cylinders = self.loaded.settings.cylinders;
         let cells = if cylinders { SMOOTH_CELLS } else { DETAILED_CELLS };
         let layers = Layers::new(job.masks, &job.clip.field, cells, cylinders);
-        let keys = frames::keys(&mut self.loaded, job, &layers, &self.context)?;
-        Ok(steady::estimate(job, &layers, keys, &self.loaded.settings))
+        let (keys, cameras) = if self.gives_cameras() {
+            let (keys, cameras) = views::keys(&mut self.loaded, job, &layers, &self.context)?;
+            (keys, Some(cameras))
+        } else {
+            (frames::keys(&mut self.loaded, job, &layers, &self.context)?, None)
+        };
+        Ok(steady::estimate(job, &layers, keys, cameras, &self.loaded.settings))
     }
 }

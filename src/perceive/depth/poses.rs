@@ -9,10 +9,10 @@ use std::ops::Range;
 use nalgebra::{Matrix2x3, Matrix3, Matrix3x6, Matrix6, Rotation3, Vector3, Vector6};
 use rayon::prelude::*;
 
-use super::motion::{Motion, Pixel};
-use super::shafts::Tool;
-use super::smooth::{ramp, weighted_quantile};
-use crate::geometry::{Intrinsics, Pose, Scaling, Size};
+use super::job::Job;
+use super::motion::Motion;
+use crate::geometry::stats::{ramp, weighted_quantile};
+use crate::geometry::{Intrinsics, Pixel, Pose, Scaling};
 
 /// Long enough for a slow drift to stand out from noise.
 const INTERVAL_S: f32 = 0.32;
@@ -60,16 +60,12 @@ impl Patch {
 
 /// What the estimate is made from.
 pub(super) struct Scenery<'a> {
-    pub size: Size,
+    pub job: &'a Job<'a>,
     pub motion: &'a Motion,
-    pub tools: &'a [Tool],
-    /// Without masks, an instrument may be anywhere.
-    pub has_masks: bool,
     /// One per frame.
     pub lenses: &'a [Intrinsics],
     /// The depth at a frame's pixel; 0 where unknown.
     pub depth: &'a (dyn Fn(usize, [f32; 2]) -> f32 + Sync),
-    pub fps: f32,
 }
 
 impl Scenery<'_> {
@@ -77,7 +73,7 @@ impl Scenery<'_> {
     pub(super) fn poses(&self) -> Vec<Pose> {
         let steps = self.lenses.len() - 1;
         let intervals =
-            (steps as f32 / (INTERVAL_S * self.fps)).round().clamp(1.0, steps.max(1) as f32);
+            (steps as f32 / (INTERVAL_S * self.job.fps)).round().clamp(1.0, steps.max(1) as f32);
         let boundary = |n: usize| n * steps / intervals as usize;
         let intervals = (0..intervals as usize).into_par_iter();
         let moves: Vec<_> =
@@ -160,7 +156,8 @@ impl Scenery<'_> {
             let least = (LEAD * rigid.norm()).max(LEAD_COSINE * ahead.norm());
             ahead.dot(&rigid) > least * rigid.norm() && shift.norm() > (1.0 + LEAD) * usual * count
         };
-        if self.has_masks {
+        // Without masks, an instrument may be anywhere.
+        if self.job.has_masks() {
             return self.tips(steps).into_iter().any(leads);
         }
         let busy = |patch: &Patch| around(patch.path[0]).map(Patch::travel).sum::<f32>();
@@ -168,19 +165,23 @@ impl Scenery<'_> {
         places.max_by(|a, b| a.0.total_cmp(&b.0)).is_some_and(|(_, busiest)| leads(busiest))
     }
 
-    pub(super) fn side(&self) -> f32 {
-        (self.size.area() as f32).sqrt()
+    fn side(&self) -> f32 {
+        self.job.clip.size().side()
     }
 
     /// Where the tips are at the start and at the end.
     fn tips(&self, steps: &Range<usize>) -> Vec<Pixel> {
-        let shafts = self.tools.iter().flat_map(|t| [t.shafts[steps.start], t.shafts[steps.end]]);
-        shafts.filter_map(|shaft| Some(shaft?.tip)).collect()
+        let ends = self
+            .job
+            .instruments
+            .iter()
+            .flat_map(|it| [it.states[steps.start], it.states[steps.end]]);
+        ends.flatten().map(|state| state.tip).collect()
     }
 
     fn patches(&self, steps: Range<usize>) -> Vec<Patch> {
         let (side, tips) = (self.side(), self.tips(&steps));
-        let grid = Scaling::within(self.size, PATCHES);
+        let grid = Scaling::within(self.job.clip.size(), PATCHES);
         let patch = |x: usize, y: usize| {
             let start = grid.to_input([x as f32, y as f32]);
             let depth = Some((self.depth)(steps.start, start)).filter(|&depth| depth > 0.0)?;

@@ -7,6 +7,7 @@ use crate::Result;
 use crate::geometry::stats::quantile;
 use crate::geometry::{Grid, Size};
 use crate::perceive::networks::{Model, Network, Normalisation, Port};
+use crate::scene::DepthQuality;
 
 /// Disparity with an unknown shift is given this ratio between its far and its near end, which is
 /// usual in a laparoscopic view.
@@ -55,13 +56,16 @@ pub(super) struct Settings {
     /// For a model of several views: how many go in at once, and how many of them were in before.
     pub views: usize,
     pub overlap: usize,
-    /// For a model of one view: how often it runs, and over how long its results are averaged.
+    /// How often a model of one view runs.
     pub key_interval_s: f32,
+    /// Over how long the results are averaged.
     pub memory_s: f32,
     /// Whether every other key frame is mirrored, so that the model's own bias averages out too.
     pub mirror: bool,
     /// Whether instruments are placed by their masks rather than by the model.
     pub cylinders: bool,
+    /// The model's usual error as a share of depth.
+    pub error: f32,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -89,6 +93,7 @@ impl Default for Settings {
             memory_s: 0.3,
             mirror: false,
             cylinders: false,
+            error: DepthQuality::UNSTATED.error,
         }
     }
 }
@@ -112,6 +117,8 @@ impl Settings {
             Some("\"key_interval_s\" and \"memory_s\" must be above 0")
         } else if !self.normalisation.std.into_iter().chain(self.mm_per_unit).all(positive) {
             Some("\"std\" and \"mm_per_unit\" must be above 0")
+        } else if !DepthQuality::ERRORS.contains(&self.error) {
+            Some("\"error\" must be from 0.001 to 1")
         } else if self.mm_per_unit.is_some()
             && matches!(self.output, None | Some(Output::AffineDisparity))
         {

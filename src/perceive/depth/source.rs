@@ -2,17 +2,18 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::job::{Diameters, Estimate, Job};
+use super::job::{Estimate, Job};
 use super::network::DepthNetwork;
-use super::{DEFAULT_FIELD_OF_VIEW, DepthOptions, shafts};
+use super::{DEFAULT_FIELD_OF_VIEW, DepthOptions, instruments};
 use crate::Result;
-use crate::geometry::stats::median;
-use crate::geometry::{Camera, Units};
+use crate::geometry::stats::weighted_quantile;
+use crate::geometry::{Camera, Grid, Units};
+use crate::instrument::Fits;
 use crate::media::Clip;
 use crate::monitor::Monitor;
+use crate::perceive::Handover;
 use crate::perceive::imported::ImportedGeometry;
-use crate::perceive::{DepthSource, Handover};
-use crate::scene::{Geometry, Masks, Tracks};
+use crate::scene::{DepthQuality, Geometry, Masks, Tracks};
 
 /// A window takes back this share of the drift in scale that the shafts or a metric model show, but at most this
 /// much in log depth, since the correction itself looks like motion.
@@ -21,35 +22,57 @@ const MOST_DRIFT: f32 = 0.02;
 /// With no shaft to go by, it takes back this share of the change in median depth, so that the
 /// scale cannot wander off over an hour.
 const WANDER_SHARE: f32 = 0.02;
+/// A diameter that is less sure than this shows no drift.
+const SURE_DIAMETER: f32 = 0.1;
 
 pub(super) enum Origin {
     File(Box<ImportedGeometry>),
     Network(Box<DepthNetwork>),
 }
 
-/// What the first window settled, and the shafts measured since.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-struct Notes {
+/// What the first window settled.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Scale {
     units: Units,
     /// From the source's own unit to `units`.
     factor: f32,
     /// The first window's median depth, in `units`.
     level: f32,
-    diameters: Diameters,
 }
 
-pub(super) struct Source {
+/// One window's depth with its instruments in place, and what the next window needs of it.
+pub(crate) struct Placed {
+    pub geometry: Geometry,
+    /// The last frame before any touch has changed it, so that no conclusion becomes evidence.
+    pub own_last: Grid<f32>,
+    pub scale: Scale,
+}
+
+pub(crate) struct Source {
     origin: Origin,
     options: DepthOptions,
-    fps: f32,
     monitor: Monitor,
-    notes: Option<Notes>,
 }
 
 impl Source {
-    pub(super) fn new(origin: Origin, options: &DepthOptions, fps: f64, monitor: &Monitor) -> Self {
-        let (options, monitor) = (options.clone(), monitor.clone());
-        Self { origin, options, fps: fps as f32, monitor, notes: None }
+    pub(super) fn new(origin: Origin, options: &DepthOptions, monitor: &Monitor) -> Self {
+        Self { origin, options: options.clone(), monitor: monitor.clone() }
+    }
+
+    /// The source, for the scene's provenance. It names no path.
+    pub(crate) fn describe(&self) -> String {
+        match &self.origin {
+            Origin::File(_) => "imported".into(),
+            Origin::Network(network) => network.describe(),
+        }
+    }
+
+    fn quality(&self) -> DepthQuality {
+        let stated = match &self.origin {
+            Origin::File(file) => file.quality(),
+            Origin::Network(network) => network.quality(),
+        };
+        DepthQuality { error: self.options.error.unwrap_or(stated.error), ..stated }
     }
 
     /// The estimate, and whether its poses are in a world of their own.
@@ -61,11 +84,7 @@ impl Source {
                 let (own_lens, own_world) = (lenses.is_some(), poses.is_some());
                 let lenses = lenses.unwrap_or_else(|| vec![job.lens(); depth.len()]);
                 let poses = poses.unwrap_or_else(|| job.poses(&depth, &lenses));
-                (
-                    Estimate { depth, lenses, poses, diameters: None, to_own_unit: 1.0 },
-                    own_lens,
-                    own_world,
-                )
+                (Estimate { depth, lenses, poses, to_own_unit: 1.0 }, own_lens, own_world)
             }
         };
         if own_lens && self.options.field_of_view.is_some() {
@@ -82,125 +101,120 @@ impl Source {
         }
     }
 
-    /// The factor that gives the shafts the diameter that the user named.
-    fn by_shaft(&self, job: &Job, geometry: &Geometry) -> Option<f32> {
-        let diameter_mm = self.options.shaft_diameter_mm?;
-        let tools = job.tools(geometry.cameras[0].intrinsics);
-        Some(diameter_mm / shafts::diameter(&tools, job.masks, &geometry.depth)?)
-    }
-
-    fn first_scale(&self, job: &Job, geometry: &Geometry, to_own_unit: f32) -> (Units, f32) {
-        let own_mm = self.own_mm_per_unit();
-        if let Some(mm) = self.options.mm_per_unit {
-            return (Units::Millimetres, if own_mm.is_some() { mm * to_own_unit } else { mm });
-        }
-        if let Some(factor) = self.by_shaft(job, geometry) {
-            return (Units::EstimatedMillimetres, factor);
-        }
-        if self.options.shaft_diameter_mm.is_some() {
-            self.monitor.warn(
-                "--shaft-diameter is not used: no instrument's shaft is in the masks of the first \
-                 seconds. Mark an instrument, or --start where one is in view.",
-            );
-        }
-        match &self.origin {
-            Origin::File(file) => (file.units(), 1.0),
-            Origin::Network(_) => {
-                own_mm.map_or((Units::Relative, 1.0), |mm| (Units::Millimetres, mm * to_own_unit))
-            }
-        }
-    }
-}
-
-impl DepthSource for Source {
-    fn describe(&self) -> String {
-        match &self.origin {
-            Origin::File(_) => "imported".into(),
-            Origin::Network(network) => network.describe(),
+    /// The unit of a first window, and the factor to it, before any shaft is measured.
+    fn own_scale(&self, to_own_unit: f32) -> (Units, f32) {
+        match (self.options.mm_per_unit, self.own_mm_per_unit(), &self.origin) {
+            (Some(mm), None, _) => (Units::Millimetres, mm),
+            (Some(mm), Some(_), _) | (None, Some(mm), _) => (Units::Millimetres, mm * to_own_unit),
+            (None, None, Origin::File(file)) => (file.units(), 1.0),
+            (None, None, Origin::Network(_)) => (Units::Relative, 1.0),
         }
     }
 
-    fn depth(
+    /// The diameter that the user gave for one instrument, or for all.
+    fn diameter_mm(&self, masks: &Masks, label: u8) -> Option<f32> {
+        masks.label(label)?.diameter_mm.or(self.options.shaft_diameter_mm)
+    }
+
+    fn has_diameter(&self, masks: &Masks) -> bool {
+        self.options.shaft_diameter_mm.is_some()
+            || masks.legend.iter().any(|it| it.diameter_mm.is_some())
+    }
+
+    /// The factor that gives the shafts those diameters.
+    fn by_shafts(&self, fits: &Fits) -> Option<f32> {
+        let factors = fits.diameters().filter_map(|(label, found, _)| {
+            let mm = self.diameter_mm(fits.video.masks, label)?;
+            Some((mm.ln() - found.log, found.sigma.powi(-2)))
+        });
+        let (sum, total) =
+            factors.fold((0.0, 0.0), |(sum, total), it| (sum + it.0 * it.1, total + it.1));
+        (total > 0.0).then(|| (sum / total).exp())
+    }
+
+    /// Windows arrive in order. If the clip continues `previous`, the result is in the same world and scale.
+    pub(crate) fn depth(
         &mut self,
         clip: &Clip,
-        masks: &Masks,
         tracks: &Tracks,
+        fits: &mut Fits,
         previous: Option<&Handover>,
-    ) -> Result<Geometry> {
-        let notes = previous.and_then(|previous| previous.notes.get("depth"));
-        let notes = notes.and_then(|notes| Notes::deserialize(notes).ok());
-        let diameters = &notes.as_ref().map(|notes| notes.diameters.clone()).unwrap_or_default();
+    ) -> Result<Placed> {
+        let (masks, fps, known) =
+            (fits.video.masks, fits.video.fps, previous.and_then(|it| it.notes.scale));
         let field_of_view = self.options.field_of_view.unwrap_or(DEFAULT_FIELD_OF_VIEW);
-        let job = Job { clip, masks, tracks, previous, diameters, field_of_view, fps: self.fps };
-
-        let (Estimate { depth, lenses, poses, diameters: measured, to_own_unit }, own_world) =
-            self.estimate(&job)?;
-        let camera = |(intrinsics, camera_from_world)| Camera { intrinsics, camera_from_world };
-        let cameras = lenses.into_iter().zip(poses).map(camera).collect();
-        let mut geometry = Geometry { depth, cameras, units: Units::Relative };
+        let instruments = &fits.instruments().collect::<Vec<_>>();
+        let job = Job { clip, masks, tracks, previous, instruments, field_of_view, fps };
+        let (Estimate { depth, lenses, poses, to_own_unit }, own_world) = self.estimate(&job)?;
+        let start = job.start().filter(|_| !own_world).map(|start| start.camera.camera_from_world);
 
         let (imported, metric) = (self.options.is_imported(), self.own_mm_per_unit().is_some());
-        let (units, factor) = match &notes {
-            None => self.first_scale(&job, &geometry, to_own_unit),
-            Some(notes) if imported || metric && !clip.continues => {
-                (notes.units, notes.factor * to_own_unit)
+        let (units, mut factor) = match known {
+            None => self.own_scale(to_own_unit),
+            Some(known) if imported || metric && !clip.continues => {
+                (known.units, known.factor * to_own_unit)
             }
-            // After a cut, only a shaft can say how far away the new view is.
-            Some(notes) if !clip.continues && notes.units == Units::EstimatedMillimetres => {
-                (notes.units, self.by_shaft(&job, &geometry).unwrap_or(1.0))
-            }
-            Some(notes) => (notes.units, 1.0),
+            Some(known) => (known.units, 1.0),
         };
-        if factor != 1.0 {
-            geometry.scale(factor);
-        }
-        geometry.units = units;
-        let level = geometry.scene_depth().unwrap_or(1.0);
-        let mut notes = notes.unwrap_or(Notes {
-            units,
-            factor: factor / to_own_unit,
-            level,
-            diameters: Diameters::new(),
-        });
-        if metric {
-            let excess = (factor / (notes.factor * to_own_unit)).ln();
-            take_back(&mut geometry, DRIFT_SHARE * excess);
-        } else if !imported {
-            let scaled =
-                |found: Diameters| found.into_iter().map(|(l, d)| (l, d + factor.ln())).collect();
-            let measured = measured.map_or_else(|| measure(&job, &geometry), scaled);
-            take_back(&mut geometry, drift(level, measured, &mut notes));
-        }
-        if let Some(start) = job.start().filter(|_| !own_world) {
-            for camera in &mut geometry.cameras {
-                camera.camera_from_world =
-                    camera.camera_from_world.after(&start.camera.camera_from_world);
+        let camera = |(intrinsics, camera_from_world)| Camera { intrinsics, camera_from_world };
+        let cameras = lenses.into_iter().zip(poses).map(camera).collect();
+        let mut geometry = Geometry { depth, cameras, units, quality: self.quality() };
+        geometry.scale(factor);
+        fits.judge(tracks, &geometry);
+
+        let is_open = match known {
+            None => units == Units::Relative || self.options.shaft_diameter_mm.is_some(),
+            // After a cut, only a shaft can say how far away the new view is.
+            Some(_) => {
+                !(imported || metric || clip.continues) && units == Units::EstimatedMillimetres
             }
+        };
+        if let Some(by_shafts) = self.by_shafts(fits).filter(|_| is_open) {
+            geometry.scale(by_shafts);
+            fits.scale(by_shafts);
+            (geometry.units, factor) = (Units::EstimatedMillimetres, factor * by_shafts);
+        } else if known.is_none() && is_open && self.has_diameter(masks) {
+            self.monitor.warn(
+                "--shaft-diameter or diameter_mm is not used: no such shaft is in the masks of the \
+                 first seconds. Mark an instrument, or --start where one is in view.",
+            );
         }
-        self.notes = Some(notes);
-        Ok(geometry)
-    }
 
-    fn notes(&self) -> serde_json::Value {
-        serde_json::to_value(&self.notes).unwrap_or_default()
-    }
-}
+        let level = geometry.scene_depth().unwrap_or(1.0);
+        let scale =
+            known.unwrap_or(Scale { units: geometry.units, factor: factor / to_own_unit, level });
+        if metric {
+            take_back(&mut geometry, DRIFT_SHARE * (factor / (scale.factor * to_own_unit)).ln());
+        } else if !imported {
+            take_back(
+                &mut geometry,
+                drift(fits).unwrap_or(WANDER_SHARE * (level / scale.level).ln()),
+            );
+        }
+        if let Some(start) = start {
+            geometry
+                .cameras
+                .iter_mut()
+                .for_each(|it| it.camera_from_world = it.camera_from_world.after(&start));
+        }
 
-fn measure(job: &Job, geometry: &Geometry) -> Diameters {
-    let tools = job.tools(geometry.cameras[0].intrinsics);
-    let diameter = |tool| shafts::diameter(std::slice::from_ref(tool), job.masks, &geometry.depth);
-    tools.iter().filter_map(|tool| Some((tool.label, diameter(tool)?.ln()))).collect()
+        let has_unit = geometry.units != Units::Relative;
+        fits.place(&geometry, |label| self.diameter_mm(masks, label).filter(|_| has_unit));
+        let own_last = geometry.depth[clip.frames() - 1].clone();
+        // The user's own depth stays as it is.
+        if !imported {
+            instruments::draw(&mut geometry, fits);
+        }
+        Ok(Placed { geometry, own_last, scale })
+    }
 }
 
 /// The part of the drift in log scale that this window should take back: a shaft does not grow.
-fn drift(level: f32, measured: Diameters, notes: &mut Notes) -> f32 {
-    let growth = measured.iter().filter_map(|(label, now)| Some(now - notes.diameters.get(label)?));
-    let drift =
-        median(growth).map_or(WANDER_SHARE * (level / notes.level).ln(), |g| DRIFT_SHARE * g);
-    for (label, diameter) in measured {
-        notes.diameters.entry(label).or_insert(diameter);
-    }
-    drift
+fn drift(fits: &Fits) -> Option<f32> {
+    let sure = fits.diameters().filter(|(_, now, _)| now.sigma < SURE_DIAMETER);
+    let growths =
+        sure.filter_map(|(_, now, before)| Some((now.log - before?.log, now.sigma.powi(-2))));
+    Some(DRIFT_SHARE * weighted_quantile(growths, 0.5)?)
 }
 
 /// Corrects the scale gradually over the window.

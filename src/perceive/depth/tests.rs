@@ -1,6 +1,5 @@
 //! The whole stage against the phantom's exact answer.
 
-use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use nalgebra::Vector3;
@@ -9,8 +8,9 @@ use super::check::abs_rel;
 use super::*;
 use crate::geometry::stats::median;
 use crate::geometry::{Grid, Size, SourceFrame, Units};
+use crate::instrument::{Fits, Video};
 use crate::media::Clip;
-use crate::perceive::{DepthSource, Handover};
+use crate::perceive::{Handover, Notes};
 use crate::phantom::{Body, Phantom, PhantomOptions, Variant};
 use crate::scene::{Geometry, Masks, Tracks};
 
@@ -51,7 +51,7 @@ impl Story {
     }
 
     fn builtin(&self, options: &DepthOptions) -> Geometry {
-        builtin(options).depth(&self.clip, &self.masks, &self.tracks, None).unwrap()
+        builtin(options, (&self.clip, &self.masks, &self.tracks), None).0
     }
 
     /// The depth of the instrument's pixels nearest to `tip`, and of the tissue's.
@@ -86,10 +86,28 @@ impl Story {
     }
 }
 
-fn builtin(options: &DepthOptions) -> Source {
+/// One window's depth from a new source, as when a job is resumed.
+fn builtin(
+    options: &DepthOptions,
+    (clip, masks, tracks): (&Clip, &Masks, &Tracks),
+    previous: Option<&Handover>,
+) -> (Geometry, Handover) {
     let context = Context::default();
     let network = DepthNetwork::open(&Model::find(BUILT_IN).unwrap(), &context).unwrap();
-    Source::new(Origin::Network(Box::new(network)), options, Phantom::FPS, &context.monitor)
+    let mut source = Source::new(Origin::Network(Box::new(network)), options, &context.monitor);
+    let video = Video { masks, images: &clip.images, field: &clip.field, fps: Phantom::FPS as f32 };
+    let mut fits = Fits::follow(video, previous.map(|it| &it.notes.instruments));
+    let Placed { geometry, own_last, scale } =
+        source.depth(clip, tracks, &mut fits, previous).unwrap();
+    let last = clip.frames() - 1;
+    let handover = Handover {
+        labels: masks.frames[last].clone(),
+        legend: masks.legend.clone(),
+        depth: own_last,
+        camera: geometry.cameras[last],
+        notes: Notes { scale: Some(scale), instruments: fits.finish().1, ..Notes::default() },
+    };
+    (geometry, handover)
 }
 
 #[test]
@@ -103,7 +121,7 @@ fn grips_touch_hovering_does_not_and_motion_in_depth_has_the_right_sign() {
             let [tip, tissue] = grasper(frame);
             // A jaw's near side is itself about 2 % in front of what it holds.
             assert!(
-                (tip / tissue - 1.0).abs() < 0.04,
+                (tip / tissue - 1.0).abs() < 0.03,
                 "seed {seed}, frame {frame}: {tip} {tissue}"
             );
         }
@@ -116,7 +134,7 @@ fn grips_touch_hovering_does_not_and_motion_in_depth_has_the_right_sign() {
             assert!(tip < 0.95 * tissue, "seed {seed}, frame {frame}: {tip} {tissue}");
         }
         let [ours, still] = story.camera_errors(&geometry);
-        assert!(ours < 0.75 * still, "seed {seed}: {ours} px against {still}");
+        assert!(ours < 0.6 * still, "seed {seed}: {ours} px against {still}");
     }
 }
 
@@ -127,8 +145,8 @@ fn dragged_tissue_is_no_camera_motion_and_depth_is_steady_and_beats_a_plane() {
     let pull = story.phantom.truth().pull;
     let frames = story.masks.frames.iter().map(|labels| labels.map(|_| 0)).collect();
     let no_masks = Masks { frames, legend: Vec::new() };
-    let mut source = builtin(&DepthOptions::default());
-    let unmasked = source.depth(&story.clip, &no_masks, &story.tracks, None).unwrap();
+    let (unmasked, _) =
+        builtin(&DepthOptions::default(), (&story.clip, &no_masks, &story.tracks), None);
     for Geometry { cameras, .. } in [&geometry, &unmasked] {
         let point = cameras[pull[0]].unproject([182.0, 158.0], 1.0);
         let [x, y] = cameras[pull[1]].project(point).unwrap();
@@ -158,18 +176,9 @@ fn windows_share_one_world_whose_unit_the_shaft_gives() {
     let story = Story::new(2, Variant::Drift);
     let options = DepthOptions { shaft_diameter_mm: Some(5.0), ..DepthOptions::default() };
     let (clip, masks, tracks) = story.part(0..=44);
-    let mut source = builtin(&options);
-    let first = source.depth(&clip, &masks, &tracks, None).unwrap();
-    let handover = Handover {
-        labels: masks.frames[44].clone(),
-        legend: masks.legend.clone(),
-        depth: first.depth[44].clone(),
-        camera: first.cameras[44],
-        notes: BTreeMap::from([("depth".into(), source.notes())]),
-    };
+    let (first, handover) = builtin(&options, (&clip, &masks, &tracks), None);
     let (clip, masks, tracks) = story.part(44..=79);
-    // A new source, as when a job is resumed.
-    let second = builtin(&options).depth(&clip, &masks, &tracks, Some(&handover)).unwrap();
+    let (second, _) = builtin(&options, (&clip, &masks, &tracks), Some(&handover));
 
     assert_eq!([first.units, second.units], [Units::EstimatedMillimetres; 2]);
     let truth = story.phantom.truth();
@@ -178,31 +187,11 @@ fn windows_share_one_world_whose_unit_the_shaft_gives() {
         let found = geometry.scene_depth().unwrap();
         assert!((found / expected - 1.0).abs() < 0.15, "{found} mm, not {expected}");
     }
-    let gaps = handover.depth.pixels().step_by(53).map(|(x, y, depth)| {
+    let gaps = first.depth[44].pixels().step_by(53).map(|(x, y, depth)| {
         let pixel = [x as f32, y as f32];
         let before = Vector3::from(handover.camera.unproject(pixel, depth));
         (Vector3::from(second.cameras[0].unproject(pixel, second.depth[0][(x, y)])) - before).norm()
     });
     let gap = crate::geometry::stats::quantile(gaps, 0.95).unwrap();
     assert!(gap < 0.005 * expected, "the windows are {gap} mm apart");
-}
-
-#[test]
-fn a_shaft_that_comes_from_behind_an_organ_keeps_its_tip() {
-    let size = Size::new(364, 317);
-    let phantom = Phantom::new(&PhantomOptions { size, frames: 16, ..Default::default() });
-    let (truth, (mut masks, ..)) = (phantom.truth(), phantom.perceived(false));
-    let grasper = Body::Grasper as u8;
-    for labels in &mut masks.frames {
-        let covered = |x: usize| !(12..size.width - 12).contains(&x);
-        *labels = Grid::from_fn(size, |x, y| if covered(x) { 1 } else { labels[(x, y)] });
-    }
-    let lens = phantom.camera(0).intrinsics;
-    let tools = shafts::tools(&masks, &Grid::filled(size, true), lens, Phantom::FPS as f32);
-    let tool = tools.iter().find(|tool| tool.label == grasper).unwrap();
-    for frame in truth.grip[0]..=truth.grip[1] {
-        let (shaft, [x, y]) = (tool.shafts[frame].unwrap(), truth.contact_pixels[frame]);
-        let miss = (shaft.tip.x - x).hypot(shaft.tip.y - y);
-        assert!(shaft.emerges && miss < 12.0, "frame {frame}: {shaft:?}");
-    }
 }

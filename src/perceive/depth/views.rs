@@ -7,18 +7,18 @@ use image::imageops::crop_imm;
 use nalgebra::{Matrix3, Rotation3, UnitQuaternion, Vector3};
 use rayon::prelude::*;
 
-use super::carry::{Carrier, Key};
+use super::carry::Key;
 use super::frames::{log_depth, run};
-use super::job::{Estimate, Job};
+use super::job::Job;
 use super::layers::Layers;
-use super::motion::Motion;
+
 use super::resize::resized;
 use super::settings::Loaded;
 use super::smooth::spread;
-use super::steady::DETAILED_CELLS;
+
 use crate::Result;
 use crate::geometry::stats::median;
-use crate::geometry::{Grid, Intrinsics, Pose, Rect, Size};
+use crate::geometry::{Camera, Grid, Intrinsics, Pose, Rect, Size};
 use crate::monitor::progress;
 use crate::perceive::Context;
 use crate::perceive::networks::{Normalisation, Tensor};
@@ -42,12 +42,6 @@ impl View {
         self.pose = self.pose.scaled(factor);
         self.offset += offset;
     }
-
-    fn depth(&self, job: &Job) -> Grid<f32> {
-        let depth = job.over_frame(&self.log_depth.map(|value| value.exp()), job.clip.size());
-        let known = |at| job.clip.field[at] && depth[at].is_finite();
-        Grid::from_fn(depth.size(), |x, y| if known((x, y)) { depth[(x, y)] } else { 0.0 })
-    }
 }
 
 /// The names of the outputs with depth, extrinsics and intrinsics.
@@ -65,7 +59,13 @@ pub(super) fn outputs(model: &Loaded) -> Result<[String; 3]> {
     Ok([model.depth.clone(), extrinsics.into(), intrinsics.into()])
 }
 
-pub(super) fn estimate(model: &mut Loaded, job: &Job, context: &Context) -> Result<Estimate> {
+/// The keys of a window in the model's own unit, and each frame's camera in that of the first key.
+pub(super) fn keys(
+    model: &mut Loaded,
+    job: &Job,
+    layers: &Layers,
+    context: &Context,
+) -> Result<(Vec<Key>, Vec<Camera>)> {
     let mut frames: Vec<usize> =
         job.clip.timestep_frames().chain([job.clip.frames() - 1]).collect();
     frames.dedup();
@@ -83,16 +83,16 @@ pub(super) fn estimate(model: &mut Loaded, job: &Job, context: &Context) -> Resu
         bar.set_position(views.len() as u64);
     }
     let world = views[0].pose.inverse();
-    let factor = job.gauge(&views[0].depth(job));
-    for view in &mut views {
-        view.pose = view.pose.after(&world);
-        view.scale(factor);
-    }
+    views.iter_mut().for_each(|view| view.pose = view.pose.after(&world));
     views[0].pose = Pose::IDENTITY;
-    let (lenses, poses) = (0..job.clip.frames()).map(|frame| camera_at(&views, frame)).unzip();
-    let to_own_unit =
-        (-views.iter().map(|view| view.offset).sum::<f32>() / views.len() as f32).exp();
-    Ok(Estimate { depth: every_frame(&views, job), lenses, poses, diameters: None, to_own_unit })
+    let key = |view: &View| {
+        let values = job.over_frame(&view.log_depth, layers.size()).map(|it| it - view.offset);
+        let trust = layers.trust(view.frame, job.masks, &values);
+        Key { frame: view.frame, log_depth: spread(&values, &trust), trust }
+    };
+    let cameras = (0..job.clip.frames()).map(|frame| camera_at(&views, frame));
+    let camera = |(intrinsics, camera_from_world)| Camera { intrinsics, camera_from_world };
+    Ok((views.par_iter().map(key).collect(), cameras.map(camera).collect()))
 }
 
 fn predict(
@@ -199,23 +199,4 @@ fn camera_at(views: &[View], frame: usize) -> (Intrinsics, Pose) {
     let lens =
         Intrinsics { fx: mix(|l| l.fx), fy: mix(|l| l.fy), cx: mix(|l| l.cx), cy: mix(|l| l.cy) };
     (lens, between(&before.pose, &after.pose, share))
-}
-
-/// The model's own depth at its views, carried along with the picture to the frames between.
-fn every_frame(views: &[View], job: &Job) -> Vec<Grid<f32>> {
-    let Job { clip, masks, .. } = *job;
-    let layers = Layers::new(masks, &clip.field, DETAILED_CELLS, false);
-    let key = |view: &View| {
-        let values = job.over_frame(&view.log_depth, layers.size());
-        let trust = values.map(|value| f32::from(value.is_finite()));
-        Key { frame: view.frame, log_depth: spread(&values, &trust), trust }
-    };
-    let motion = Motion::new(clip, masks, job.tracks, false);
-    let carrier = Carrier::new(&layers, &motion, clip.stride as f32 / 2.0);
-    let maps = carrier.interpolate(views.iter().map(key).collect());
-    let draw = |frame: usize| match views.iter().find(|view| view.frame == frame) {
-        Some(view) => view.depth(job),
-        None => layers.enlarge(frame, &maps[frame], &masks.frames[frame], &clip.field),
-    };
-    (0..clip.frames()).into_par_iter().map(draw).collect()
 }

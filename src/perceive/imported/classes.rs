@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::media::images::COLOUR;
 use crate::media::json;
-use crate::scene::{Kind, Label};
+use crate::scene::Label;
 use crate::{Error, Result};
 
 pub(super) const CLASSES_FILE: &str = "classes.json";
@@ -66,7 +66,8 @@ impl Classes {
         let beside = folder.join(CLASSES_FILE);
         let Some(file) = file.or(beside.is_file().then_some(&beside)) else {
             let both = CHOLECSEG8K.iter().flat_map(|&(class, value, colour)| {
-                [u32::from(value), COLOUR | colour].map(|code| (code, Some(label(class, value))))
+                [u32::from(value), COLOUR | colour]
+                    .map(|code| (code, Some(Label::of_class(class, value))))
             });
             return Ok(Self { labels: both.collect(), given: false });
         };
@@ -87,10 +88,6 @@ impl Classes {
         let known = |label: &Label| CHOLECSEG8K.iter().any(|&(_, value, _)| value == label.value);
         self.labels.values().flatten().all(known)
     }
-}
-
-fn label(class: &str, value: u16) -> Label {
-    Label { name: None, class: class.to_owned(), kind: Kind::from_name(class), value }
 }
 
 /// A pixel code as `classes.json` spells it.
@@ -136,7 +133,10 @@ fn read_classes(path: &Path) -> Result<BTreeMap<u32, Option<Label>>> {
     let to_label = |(code, name): (u32, &str)| {
         last_value = u16::try_from(code).unwrap_or(last_value.saturating_add(1));
         let plain = name.to_lowercase().replace('_', " ");
-        (code, (!BACKGROUND_NAMES.contains(&plain.trim())).then(|| label(name, last_value)))
+        (
+            code,
+            (!BACKGROUND_NAMES.contains(&plain.trim())).then(|| Label::of_class(name, last_value)),
+        )
     };
     Ok(names.into_iter().map(to_label).collect())
 }

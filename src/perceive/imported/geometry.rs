@@ -1,6 +1,6 @@
 //! Depth and cameras in an `.npz`, under Depth Anything 3's keys.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::path::Path;
 
 use rayon::prelude::*;
@@ -11,9 +11,10 @@ use crate::geometry::{Grid, Intrinsics, Pose, Scaling, Size, Units};
 use crate::media::npz::{NpzArray, NpzReader, NpzWriter};
 use crate::media::{Clip, Input, limits, list};
 use crate::monitor::{Monitor, check_interrupt};
-use crate::scene::Geometry;
+use crate::scene::{DepthQuality, Geometry};
 
-const KEYS: [&str; 5] = ["depth", "intrinsics", "extrinsics", "conf", "units"];
+const KEYS: [&str; 7] =
+    ["depth", "intrinsics", "extrinsics", "conf", "units", "error", "instruments_placed"];
 /// Values read at a time, so that large maps are never all in memory at their stored size.
 const BATCH_VALUES: usize = 1 << 21;
 /// The same for an array that each read must pass over whole.
@@ -33,6 +34,7 @@ pub(crate) struct ImportedGeometry {
     intrinsics: Option<Vec<Intrinsics>>,
     extrinsics: Option<Vec<Pose>>,
     units: Units,
+    quality: DepthQuality,
     monitor: Monitor,
 }
 
@@ -66,6 +68,7 @@ impl ImportedGeometry {
             intrinsics: intrinsics.transpose()?,
             extrinsics: extrinsics.transpose()?,
             units: read_units(&archive)?,
+            quality: read_quality(&archive)?,
             monitor: input.monitor().clone(),
         };
         imported.depth.verify()?;
@@ -76,6 +79,10 @@ impl ImportedGeometry {
     /// Relative, unless the file has a `units` string such as [`GeometryWriter`] adds.
     pub(crate) fn units(&self) -> Units {
         self.units
+    }
+
+    pub(crate) fn quality(&self) -> DepthQuality {
+        self.quality
     }
 
     /// At the working size. Depth that is not finite and positive, or on the border, becomes 0.
@@ -162,6 +169,24 @@ fn read_units(archive: &NpzReader) -> Result<Units> {
     })
 }
 
+fn read_quality(archive: &NpzReader) -> Result<DepthQuality> {
+    let number = |key: &str, range: RangeInclusive<f32>, remedy: &str| {
+        if !archive.has(key) {
+            return Ok(None);
+        }
+        let mut array = archive.array(key)?;
+        let is_one = array.shape().iter().all(|&length| length == 1);
+        let value = if is_one { array.read_all()?.pop() } else { None };
+        let cause = format!("is not one number from {} to {}", range.start(), range.end());
+        value.filter(|it| range.contains(it)).map(Some).ok_or_else(|| array.error(cause, remedy))
+    };
+    let error =
+        number("error", DepthQuality::ERRORS, "Save 0.02 for 2 % of depth, or leave it out")?;
+    let placed = number("instruments_placed", 0.0..=1.0, "Save 0 or 1, or leave it out")?;
+    let error = error.unwrap_or(DepthQuality::UNSTATED.error);
+    Ok(DepthQuality { error, sees_instruments: placed.is_none_or(|it| it == 0.0) })
+}
+
 /// Interpolates within surfaces only: a blend across an edge would hang in the air between them.
 fn resized(map: Grid<f32>, size: Size) -> Grid<f32> {
     let from = map.size();
@@ -188,16 +213,22 @@ pub(crate) struct GeometryWriter {
     archive: NpzWriter,
     size: Size,
     units: Units,
+    quality: DepthQuality,
 }
 
 impl GeometryWriter {
     pub(crate) fn create(path: &Path, scaling: Scaling) -> Result<Self> {
         let archive = NpzWriter::create(path)?;
-        Ok(Self { archive, size: scaling.working, units: Units::Relative })
+        Ok(Self {
+            archive,
+            size: scaling.working,
+            units: Units::Relative,
+            quality: DepthQuality::UNSTATED,
+        })
     }
 
     pub(crate) fn append(&mut self, clip: &Clip, geometry: &Geometry) -> Result<()> {
-        self.units = geometry.units;
+        (self.units, self.quality) = (geometry.units, geometry.quality);
         for frame in new_frames(clip) {
             let (depth, camera) = (&geometry.depth[frame], &geometry.cameras[frame]);
             self.archive.append("depth", &[self.size.height, self.size.width], depth.values())?;
@@ -209,6 +240,8 @@ impl GeometryWriter {
 
     pub(crate) fn finish(mut self) -> Result<()> {
         self.archive.put_text("units", &[], &[&self.units.to_string()])?;
+        self.archive.put("error", &[], &[self.quality.error])?;
+        self.archive.put("instruments_placed", &[], &[u8::from(!self.quality.sees_instruments)])?;
         self.archive.finish()
     }
 }

@@ -40,7 +40,7 @@ fn check_following(model: &Model, context: &Context, clip: &Clip, truth: &Masks)
     });
     let prompts = [(clip.first_frame.0, Clicks { bounds, ..Clicks::default() })].into();
     let (name, class) = ("grasper".into(), "Grasper".into());
-    let targets = vec![Target { name, class, kind: Kind::Instrument, prompts }];
+    let targets = vec![Target { name, class, kind: Kind::Instrument, diameter_mm: None, prompts }];
     let sam = Sam::new(model.clone(), &clip.field, context)?;
     let found = Prompted { sam, input: None, targets }.segment(clip, None)?;
 

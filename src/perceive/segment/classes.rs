@@ -66,7 +66,7 @@ impl ClassModel {
             let known = legend.iter().position(|label| label.class == *class);
             known.unwrap_or_else(|| {
                 let (kind, value) = (Kind::from_name(class), legend.len() as u16 + 1);
-                legend.push(Label { name: None, class: class.clone(), kind, value });
+                legend.push(Label { kind, ..Label::of_class(class, value) });
                 legend.len() - 1
             }) as u8
                 + 1

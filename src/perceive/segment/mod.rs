@@ -18,13 +18,13 @@ mod rivals;
 mod sam;
 mod view;
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::Serialize;
 
 pub(crate) use check::check;
 pub(crate) use naming::propose_names;
+pub(crate) use prompts::Target;
 
 use super::networks::Model;
 use super::{Context, Handover, Segmenter, imported};
@@ -89,13 +89,13 @@ pub(crate) fn open(
 }
 
 /// What a window leaves for the next when no depth is computed. No segmenter reads that.
-pub(crate) fn handover(mut masks: Masks, notes: serde_json::Value) -> Option<Handover> {
+pub(crate) fn handover(mut masks: Masks, found: Vec<Target>) -> Option<Handover> {
     let intrinsics = Intrinsics { fx: 1.0, fy: 1.0, cx: 0.0, cy: 0.0 };
     Some(Handover {
         labels: masks.frames.pop()?,
         legend: masks.legend,
         depth: Grid::filled(Size::new(1, 1), 0.0),
         camera: Camera { intrinsics, camera_from_world: Pose::IDENTITY },
-        notes: BTreeMap::from([("segment".into(), notes)]),
+        notes: super::Notes { found, ..Default::default() },
     })
 }

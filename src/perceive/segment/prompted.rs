@@ -10,6 +10,7 @@ use super::sam::Sam;
 use super::view::Scores;
 use crate::Result;
 use crate::geometry::Grid;
+use crate::instrument::untangle;
 use crate::media::{Clip, Input};
 use crate::monitor::progress;
 use crate::perceive::{Handover, Segmenter};
@@ -120,7 +121,10 @@ fn rival_clicks(targets: &[Target], index: usize, frame: usize) -> Vec<[f32; 2]>
 
 pub(super) fn masks_of(reel: &Reel, targets: &[Target], mut objects: Vec<Followed>) -> Masks {
     settle(&mut objects, &reel.keys);
-    Masks { frames: paint(reel.clip, reel.sam.view, &reel.keys, &objects), legend: legend(targets) }
+    let frames = paint(reel.clip, reel.sam.view, &reel.keys, &objects);
+    let mut masks = Masks { frames, legend: legend(targets) };
+    untangle(&mut masks);
+    masks
 }
 
 /// Gives an object the pixels that were clicked for it. Returns the frames where it lacked one.

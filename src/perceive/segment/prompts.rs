@@ -30,6 +30,8 @@ pub(super) struct Entry {
     pub class: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kind: Option<Kind>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    diameter_mm: Option<f32>,
     prompts: Vec<Prompt>,
 }
 
@@ -50,12 +52,13 @@ struct Prompt {
 
 /// One object to follow.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(super) struct Target {
+pub(crate) struct Target {
     pub name: String,
     pub class: String,
     pub kind: Kind,
+    pub diameter_mm: Option<f32>,
     /// By frame of the whole input.
-    pub prompts: BTreeMap<usize, Clicks>,
+    pub(super) prompts: BTreeMap<usize, Clicks>,
 }
 
 pub(super) fn legend(targets: &[Target]) -> Vec<Label> {
@@ -64,6 +67,7 @@ pub(super) fn legend(targets: &[Target]) -> Vec<Label> {
         class: target.class.clone(),
         kind: target.kind,
         value,
+        diameter_mm: target.diameter_mm,
     };
     (1..).zip(targets).map(label).collect()
 }
@@ -106,6 +110,7 @@ impl PromptsFile {
             name: target.name.clone(),
             class: Some(target.class.clone()),
             kind: Some(target.kind),
+            diameter_mm: target.diameter_mm,
             prompts: target.prompts.iter().map(prompt).collect(),
         };
         Self { objects: targets.iter().map(entry).collect() }
@@ -129,10 +134,12 @@ impl PromptsFile {
             let named = |(cause, remedy): Fault| (format!("object {name:?}: {cause}"), remedy);
             let class = entry.class.as_deref().map(str::trim).filter(|class| !class.is_empty());
             let class = class.unwrap_or(name);
+            let kind = entry.kind.unwrap_or_else(|| Kind::from_name(class));
             targets.push(Target {
                 name: name.to_owned(),
                 class: class.to_owned(),
-                kind: entry.kind.unwrap_or_else(|| Kind::from_name(class)),
+                kind,
+                diameter_mm: entry.diameter_mm(kind).map_err(named)?,
                 prompts: entry.clicks(video).map_err(named)?,
             });
         }
@@ -148,6 +155,20 @@ impl PromptsFile {
 }
 
 impl Entry {
+    fn diameter_mm(&self, kind: Kind) -> Result<Option<f32>, Fault> {
+        match self.diameter_mm {
+            Some(_) if kind != Kind::Instrument => Err((
+                "it is tissue, which has no \"diameter_mm\"".into(),
+                "Add \"kind\": \"instrument\", or remove the diameter",
+            )),
+            Some(mm) if !Label::DIAMETERS_MM.contains(&mm) => Err((
+                format!("no shaft is {mm} mm wide"),
+                "Give millimetres from 0.5 to 50, such as 5",
+            )),
+            given => Ok(given),
+        }
+    }
+
     fn clicks(&self, video: &Video) -> Result<BTreeMap<usize, Clicks>, Fault> {
         let mut by_frame: BTreeMap<usize, Clicks> = BTreeMap::new();
         for prompt in &self.prompts {
@@ -264,11 +285,13 @@ mod tests {
 
     #[test]
     fn prompts_on_one_frame_merge_and_survive_being_saved() {
-        let found = targets(json!({"objects": [{"name": "left grasper", "prompts": [
+        let found =
+            targets(json!({"objects": [{"name": "left grasper", "diameter_mm": 10, "prompts": [
             {"seconds": 0.3, "points": [[200.5, 100.5]]},
             {"frame": 2, "exclude": [[0.5, 0.5]], "box": [100.5, -20, 500, 50.5]}]}]}))
-        .unwrap();
+            .unwrap();
         assert_eq!((found[0].class.as_str(), found[0].kind), ("left grasper", Kind::Instrument));
+        assert_eq!(legend(&found)[0].diameter_mm, Some(10.0));
         let bounds = Some([[50.0, 0.0], [199.0, 25.0]]);
         let clicks = Clicks { inside: vec![[100.0, 50.0]], outside: vec![[0.0, 0.0]], bounds };
         assert_eq!(found[0].prompts, [(2, clicks)].into());
@@ -296,5 +319,11 @@ mod tests {
         let named = |name| json!({"name": name, "prompts": [{"frame": 0, "points": [[200, 9]]}]});
         let (cause, _) = targets(json!({"objects": [named("Fat"), named("fat ")]})).unwrap_err();
         assert!(cause.contains("two objects"), "{cause}");
+        for (name, mm, words) in [("fat", 5.0, "it is tissue"), ("hook", 0.005, "0.005 mm")] {
+            let mut object = named(name);
+            object["diameter_mm"] = json!(mm);
+            let (cause, _) = targets(json!({"objects": [object]})).unwrap_err();
+            assert!(cause.contains(words), "{cause}");
+        }
     }
 }

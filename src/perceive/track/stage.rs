@@ -126,26 +126,13 @@ impl Stage {
             .input
             .monitor()
             .time("segment", || segmenter.segment(clip, self.previous.as_ref()))?;
-        self.previous = handover(masks.clone(), segmenter.notes());
+        self.previous = segment::handover(masks.clone(), segmenter.found());
         Ok(Some(masks))
     }
 
     fn track(&mut self, clip: &Clip, masks: Option<&Masks>, queries: &[Query]) -> Result<Tracks> {
         self.input.monitor().time("track", || self.tracker.track(clip, masks, queries))
     }
-}
-
-/// What a window leaves for the next. No segmenter reads depth or cameras, so those are blank.
-fn handover(mut masks: Masks, notes: serde_json::Value) -> Option<Handover> {
-    use crate::geometry::{Camera, Intrinsics, Pose, Size};
-    let intrinsics = Intrinsics { fx: 1.0, fy: 1.0, cx: 0.0, cy: 0.0 };
-    Some(Handover {
-        labels: masks.frames.pop()?,
-        legend: masks.legend,
-        depth: Grid::filled(Size::new(1, 1), 0.0),
-        camera: Camera { intrinsics, camera_from_world: Pose::IDENTITY },
-        notes: [("segment".into(), notes)].into(),
-    })
 }
 
 /// A long input's masks as runs of `(label, length)`: a few kilobytes a frame.

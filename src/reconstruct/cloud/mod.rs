@@ -12,11 +12,12 @@ mod tests;
 use rayon::prelude::*;
 use serde::Serialize;
 
+use super::Perceived;
 use crate::Result;
 use crate::compute::{Device, Moved, Seed};
 use crate::media::Clip;
 use crate::monitor::Monitor;
-use crate::scene::{Cloud, Geometry, Masks, Tracks};
+use crate::scene::{Cloud, Geometry, Instrument, Masks, Tracks};
 
 /// How tracks, depth and masks become a cloud.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, clap::ValueEnum)]
@@ -66,6 +67,7 @@ struct Inputs<'a> {
     masks: &'a Masks,
     tracks: &'a Tracks,
     geometry: &'a Geometry,
+    instruments: &'a [Instrument],
     options: &'a CloudOptions,
     monitor: &'a Monitor,
 }
@@ -75,13 +77,11 @@ struct Inputs<'a> {
 pub(crate) fn build(
     device: &Device,
     clip: &Clip,
-    masks: &Masks,
-    tracks: &Tracks,
-    geometry: &Geometry,
+    Perceived { masks, tracks, geometry, instruments }: &Perceived,
     options: &CloudOptions,
     monitor: &Monitor,
 ) -> Result<(Cloud, Vec<u8>)> {
-    let inputs = Inputs { device, clip, masks, tracks, geometry, options, monitor };
+    let inputs = Inputs { device, clip, masks, tracks, geometry, instruments, options, monitor };
     match options.preset {
         Preset::Default => anchored::build(&inputs),
         Preset::Paper => paper::build(&inputs),

@@ -63,7 +63,9 @@ impl Case {
 
     fn try_on(&self, device: &Device, options: &CloudOptions) -> Result<(Cloud, Vec<u8>)> {
         let Self { clip, masks, tracks, geometry, .. } = self;
-        build(device, clip, masks, tracks, geometry, options, &Monitor::default())
+        let perceived =
+            Perceived::of_phantom(clip, (masks.clone(), tracks.clone(), geometry.clone()));
+        build(device, clip, &perceived, options, &Monitor::default())
     }
 
     fn build(&self, preset: Preset) -> (Cloud, Vec<u8>) {

@@ -11,8 +11,10 @@ use std::cmp::Reverse;
 
 use serde::{Deserialize, Serialize};
 
-use self::shafts::{Pixel, Shaft};
+use self::shafts::{Cell, point};
+use crate::geometry::Pixel;
 use crate::geometry::{Component, Grid};
+use crate::instrument::{Bar, is_at_border};
 use crate::media::Clip;
 use crate::scene::{Kind, Label, Masks};
 use crate::{Error, Result};
@@ -37,17 +39,17 @@ struct Identity {
     /// Its label in the masks that go in.
     source: u8,
     /// For one instrument of a class: how it lay when it was last seen.
-    shaft: Option<Shaft>,
+    shaft: Option<Bar>,
     /// Where it last reached in from the edge.
-    entry: Option<[f32; 2]>,
+    entry: Option<Pixel>,
 }
 
 /// Pixels of one frame that belong to one instrument.
 struct Piece {
     source: u8,
-    pixels: Vec<Pixel>,
-    shaft: Shaft,
-    entry: Option<[f32; 2]>,
+    pixels: Vec<Cell>,
+    shaft: Bar,
+    entry: Option<Pixel>,
 }
 
 /// One frame's linking: the previous frame's objects, and this frame's as they are placed.
@@ -128,22 +130,23 @@ impl Identities {
         let areas_before = count(before.values().iter().copied());
         let mut pieces = Vec::new();
         for blob in &blobs {
-            let pixels: Vec<Pixel> = blob.pixels().collect();
+            let pixels: Vec<Cell> = blob.pixels().collect();
             let covered = count(pixels.iter().map(|&pixel| before[pixel]));
             let claims = |&identity: &usize| {
                 let area = areas_before[identity + 1];
                 area > 0 && covered[identity + 1] as f32 >= CLAIM * area as f32
             };
             let known = self.of_class(blob.label).filter(claims).filter_map(|id| self.0[id].shaft);
-            let mut shafts: Vec<Shaft> = known.collect();
+            let mut shafts: Vec<Bar> = known.collect();
             let entering = shafts::entering(blob, labels, field);
             if entering.len() > shafts.len() {
                 shafts = entering;
             }
             let parts =
                 if shafts.len() > 1 { shafts::share_out(&pixels, shafts) } else { vec![pixels] };
-            let parts = parts.into_iter().filter(|pixels| !pixels.is_empty());
-            pieces.extend(parts.map(|pixels| Piece::new(blob.label, pixels, field)));
+            pieces.extend(
+                parts.into_iter().filter_map(|pixels| Piece::new(blob.label, pixels, field)),
+            );
         }
         pieces.sort_by_key(|piece| Reverse(piece.pixels.len()));
 
@@ -197,7 +200,7 @@ impl Identities {
     fn returning_as(&self, piece: &Piece, step: &Step) -> Option<usize> {
         let free = |identity: &usize| step.placed.iter().all(|(owner, _)| owner != identity);
         let distance = |identity: usize| match (&self.0[identity], piece.entry) {
-            (Identity { entry: Some([x, y]), .. }, Some([u, v])) => Some((x - u).hypot(y - v)),
+            (Identity { entry: Some(known), .. }, Some(entry)) => Some((known - entry).norm()),
             (known, _) => known.shaft.map(|shaft| shaft.distance(piece.shaft.centre)),
         };
         let candidates = self.of_class(piece.source).filter(free);
@@ -208,7 +211,7 @@ impl Identities {
 impl Step<'_> {
     fn are_two_instruments(&self, a: &Piece, b: &Piece) -> bool {
         let is_whole = |piece: &Piece| {
-            piece.entry.is_some() && 2.0 * piece.shaft.half_length > WHOLE_SHAFT * self.diagonal
+            piece.entry.is_some() && piece.shaft.length > WHOLE_SHAFT * self.diagonal
         };
         is_whole(a) && is_whole(b) && !a.shaft.is_in_line_with(&b.shaft)
     }
@@ -221,7 +224,7 @@ impl Step<'_> {
         }
         let hosts = self.placed.iter().filter(|(_, host)| host.source == piece.source);
         let gaps = hosts.map(|(identity, host)| {
-            let gap = host.shaft.distance(piece.shaft.centre) - piece.shaft.half_length;
+            let gap = host.shaft.distance(piece.shaft.centre) - piece.shaft.length / 2.0;
             // An occluder can hide a long stretch of a shaft, but cannot bend it.
             let reach = if host.shaft.is_in_line_with(&piece.shaft) { SAME_PORT } else { NEAR };
             let too_large = reach == NEAR && 2 * piece.pixels.len() > host.pixels.len();
@@ -232,11 +235,11 @@ impl Step<'_> {
 }
 
 impl Piece {
-    fn new(source: u8, pixels: Vec<Pixel>, field: &Grid<bool>) -> Self {
-        let at_edge: Vec<Pixel> =
-            pixels.iter().copied().filter(|&pixel| shafts::is_at_edge(field, pixel)).collect();
-        let entry = (!at_edge.is_empty()).then(|| Shaft::fit(&at_edge).centre);
-        Self { source, shaft: Shaft::fit(&pixels), entry, pixels }
+    /// `None` without pixels.
+    fn new(source: u8, pixels: Vec<Cell>, field: &Grid<bool>) -> Option<Self> {
+        let points = || pixels.iter().copied().map(point);
+        let entry = Bar::fit(points().filter(|&at| is_at_border(field, at))).map(|bar| bar.centre);
+        Some(Self { source, shaft: Bar::fit(points())?, entry, pixels })
     }
 }
 

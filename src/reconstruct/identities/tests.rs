@@ -7,19 +7,15 @@ const SIZE: Size = Size::new(200, 160);
 const LIVER: u8 = 1;
 const GRASPER: u8 = 2;
 
-type Bar = [[f32; 2]; 2];
+type Ends = [[f32; 2]; 2];
 
 /// Liver everywhere, with bars 10 px wide over it.
-fn picture(bars: &[Bar]) -> Grid<u8> {
-    let covers = |&[[ax, ay], [bx, by]]: &Bar, pixel| {
-        let length = (bx - ax).hypot(by - ay);
-        let shaft = Shaft {
-            centre: [(ax + bx) / 2.0, (ay + by) / 2.0],
-            direction: [(bx - ax) / length, (by - ay) / length],
-            half_length: length / 2.0,
-            half_width: 5.0,
-        };
-        shaft.distance(shafts::point(pixel)) <= 0.0
+fn picture(bars: &[Ends]) -> Grid<u8> {
+    let covers = |ends: &Ends, pixel| {
+        let [from, to] = ends.map(Pixel::from);
+        let (direction, length) = ((to - from).normalize(), (to - from).norm());
+        Bar { centre: (from + to) / 2.0, direction, length, width: 10.0 }.distance(point(pixel))
+            <= 0.0
     };
     Grid::from_fn(
         SIZE,
@@ -59,7 +55,7 @@ fn classes(masks: &Masks) -> Vec<&str> {
 }
 
 /// Two bars from the bottom corners that lengthen until they form an X.
-fn crossing(reach: f32) -> [Bar; 2] {
+fn crossing(reach: f32) -> [Ends; 2] {
     [
         [[0.0, 150.0], [170.0 * reach, 150.0 - 130.0 * reach]],
         [[199.0, 150.0], [199.0 - 170.0 * reach, 150.0 - 130.0 * reach]],

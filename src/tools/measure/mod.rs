@@ -5,16 +5,13 @@ mod motion;
 mod noise;
 mod patch;
 mod sighting;
-mod silhouette;
+
 mod stroke;
 
 pub(super) use body::{Body, depth_of, in_camera_axes};
 pub(super) use motion::{Motion, Step};
-pub(super) use noise::{Noise, jitter};
+pub(super) use noise::Noise;
 pub(super) use patch::{Anchor, GRIP_RADIUS, Patch, nearest_in_picture};
-pub(super) use sighting::{Sighting, Sightings};
-pub(super) use silhouette::SAMPLING;
-pub(super) use stroke::{outline_step, tracked_step};
+pub(super) use sighting::Sighting;
 
-pub(super) type Vec2 = nalgebra::Vector2<f32>;
-pub(super) type Vec3 = nalgebra::Vector3<f32>;
+pub(super) use crate::geometry::{Pixel as Vec2, Point as Vec3};

@@ -5,11 +5,11 @@ use super::Step;
 use crate::geometry::stats::median;
 use crate::tools::Toolbox;
 
-/// The built-in depth misjudges a gap by about this share of depth, too smoothly to show as jitter.
-const BUILTIN_DEPTH_ERROR: f32 = 0.04;
+/// Of a source's error, about this share changes within a second, too smoothly to show as jitter.
+const CHANGING_SHARE: f32 = 1.0 / 3.0;
 
 /// The standard deviation of white noise on a quantity, from its successive `changes`.
-pub(crate) fn jitter(changes: &[Option<f32>]) -> f32 {
+fn jitter(changes: &[Option<f32>]) -> f32 {
     // Half of a normal variable lies within 0.6745 deviations. A third difference of white noise
     // has 20 times its variance, and is blind to steady acceleration.
     let jerks = changes.windows(3).filter_map(|c| Some((c[2]? - 2.0 * c[1]? + c[0]?).abs()));
@@ -44,8 +44,7 @@ impl Noise {
 impl Toolbox {
     /// The share by which this scene's depth may be off beyond what its jitter shows.
     pub(in crate::tools) fn depth_error(&self) -> f32 {
-        let is_builtin = self.scene.manifest().sources.depth.contains("builtin");
-        if is_builtin { BUILTIN_DEPTH_ERROR } else { 0.0 }
+        CHANGING_SHARE * self.scene.depth_quality().error
     }
 }
 

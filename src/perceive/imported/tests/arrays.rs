@@ -27,6 +27,7 @@ fn geometry_written_by_window_reads_back_exactly() {
     let input = from_frame(&scratch, 3);
     let intrinsics = Intrinsics { fx: 40.1, fy: 40.2, cx: 23.3, cy: 15.7 };
     let geometry = |clip: &Clip| Geometry {
+        quality: crate::scene::DepthQuality { error: 0.02, sees_instruments: false },
         depth: frames_of(clip)
             .map(|t| Grid::from_fn(SIZE, |x, y| (t + x * y) as f32 / 7.0))
             .collect(),

@@ -118,6 +118,7 @@ fn values_without_a_class_and_masks_of_another_size_are_named() {
 fn written_masks_keep_named_objects_apart_and_replace_only_their_own_kind() {
     let scratch = scratch(6);
     let grasper = |name: &str, value| Label {
+        diameter_mm: None,
         name: Some(name.into()),
         class: "Grasper".into(),
         kind: Kind::Instrument,

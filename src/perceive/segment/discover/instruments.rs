@@ -3,7 +3,7 @@
 use image::RgbImage;
 
 use super::super::view::View;
-use super::patch::{self, Bar, Patch};
+use super::patch::{self, Patch};
 use super::probe::Region;
 use crate::geometry::stats::median;
 use crate::geometry::{Grid, Size};
@@ -101,7 +101,7 @@ fn ramp(value: f32, none: f32, full: f32) -> f32 {
 /// How much a connected patch looks like an instrument. No cue is reliable alone: a gallbladder
 /// is grey, a fold is slender, and a shaft seen end-on is neither long nor, in blood, grey.
 fn evidence(patch: &Patch, colours: &Colours, field: &Field) -> f32 {
-    let Some(bar) = Bar::fit(patch) else { return 0.0 };
+    let Some(bar) = patch::bar(patch) else { return 0.0 };
     let sides = patch::cells(&patch::without(&patch::outline(patch), &field.rim));
     let straight = ramp(patch::straightness(&sides), 0.4, 0.8);
     let slender = ramp(bar.length / bar.width, 2.0, 7.0);
@@ -178,15 +178,15 @@ fn widest<'a>(patch: &'a Patch, candidates: &'a [Sighting]) -> &'a Patch {
 
 /// Adds the jaws or the insulated tip, which SAM 2 often sees as a thing of its own.
 fn with_tip(shaft: &Patch, regions: &[Region], colours: &Colours) -> Patch {
-    let Some(bar) = Bar::fit(shaft) else { return shaft.clone() };
+    let Some(bar) = patch::bar(shaft) else { return shaft.clone() };
     let near = patch::grown(shaft, 3);
     let tip = |region: &Region| {
         let piece = patch::without(&region.patch, shaft);
-        let [along, across] = bar.offsets(patch::centre(&patch::cells(&piece))?);
+        let [along, across] = bar.offsets(patch::centre(&patch::cells(&piece))?.into());
         let fits = region.quality >= LEAST_QUALITY
             && along > 0.4 * bar.length
             && across < 0.5 * bar.width
-            && Bar::fit(&piece)?.width < bar.width
+            && patch::bar(&piece)?.width < bar.width
             && 2 * patch::count(&piece) < patch::count(shaft)
             && patch::share_in(&piece, &near) > 0.0
             && colours.greyness(&piece) > 0.7;

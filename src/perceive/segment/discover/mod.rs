@@ -65,12 +65,8 @@ impl Segmenter for Discovery {
     }
 
     fn segment(&mut self, clip: &Clip, previous: Option<&Handover>) -> Result<Masks> {
-        let noted = previous.and_then(|previous| previous.notes.get("segment"));
-        if let (true, Some(notes)) = (self.targets.is_empty(), noted.filter(|n| !n.is_null())) {
-            self.targets = serde_json::from_value(notes.clone()).map_err(|error| {
-                let cause = format!("its objects cannot be read ({error})");
-                Error::failed("the interrupted job", cause, "Delete its .partial folder")
-            })?;
+        if let Some(previous) = previous.filter(|_| self.targets.is_empty()) {
+            self.targets.clone_from(&previous.notes.found);
         }
         let known = self.targets.len();
         let mut reel = Reel::new(&mut self.sam, clip, Some(&self.input));
@@ -97,8 +93,8 @@ impl Segmenter for Discovery {
         atomic::write(&folder.join(PICTURE_FILE), &picture)
     }
 
-    fn notes(&self) -> serde_json::Value {
-        serde_json::json!(self.targets)
+    fn found(&self) -> Vec<Target> {
+        self.targets.clone()
     }
 }
 

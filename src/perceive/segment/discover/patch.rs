@@ -4,6 +4,7 @@ use std::f32::consts::PI;
 
 use super::super::view::Scores;
 use crate::geometry::Grid;
+use crate::instrument::Bar;
 
 /// The cells of one region.
 pub(super) type Patch = Grid<bool>;
@@ -93,40 +94,8 @@ pub(super) fn parts(patch: &Patch, least: usize) -> Vec<Patch> {
     components.iter().map(draw).collect()
 }
 
-/// The rectangle that has a patch's centre and spread.
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Bar {
-    centre: [f32; 2],
-    angle: f32,
-    pub length: f32,
-    pub width: f32,
-}
-
-impl Bar {
-    pub(super) fn fit(patch: &Patch) -> Option<Self> {
-        let cells = cells(patch);
-        let centre = centre(&cells)?;
-        let moment = |i: usize, j: usize| {
-            let product = |cell: &[f32; 2]| (cell[i] - centre[i]) * (cell[j] - centre[j]);
-            cells.iter().map(product).sum::<f32>() / cells.len() as f32
-        };
-        let (xx, xy, yy) = (moment(0, 0), moment(0, 1), moment(1, 1));
-        let spread = (0.5 * (xx - yy)).hypot(xy);
-        // A run of n cells has a variance of (n * n - 1) / 12.
-        let extent = |variance: f32| (12.0 * variance.max(0.0) + 1.0).sqrt();
-        Some(Self {
-            centre,
-            angle: 0.5 * (2.0 * xy).atan2(xx - yy),
-            length: extent(0.5 * (xx + yy) + spread),
-            width: extent(0.5 * (xx + yy) - spread),
-        })
-    }
-
-    /// How far a cell is from the centre, along the bar and across it.
-    pub(super) fn offsets(self, [x, y]: [f32; 2]) -> [f32; 2] {
-        let ((sin, cos), dx, dy) = (self.angle.sin_cos(), x - self.centre[0], y - self.centre[1]);
-        [(dx * cos + dy * sin).abs(), (dy * cos - dx * sin).abs()]
-    }
+pub(super) fn bar(patch: &Patch) -> Option<Bar> {
+    Bar::fit(cells(patch).into_iter().map(Into::into))
 }
 
 /// The share of an outline that lies on two straight, nearly parallel sides.
@@ -191,6 +160,7 @@ pub(super) fn spread(patch: &Patch, wanted: usize) -> Vec<[f32; 2]> {
 mod tests {
     use super::*;
     use crate::geometry::Size;
+    use crate::instrument::Bar;
 
     fn patch(inside: impl Fn(f32, f32) -> bool) -> Patch {
         Grid::from_fn(Size::new(128, 128), |x, y| inside(x as f32, y as f32))
@@ -204,7 +174,7 @@ mod tests {
         let disc = patch(|x, y| (x - 60.0).hypot(y - 60.0) < 25.0);
         assert!(straightness(&cells(&outline(&bar))) > 0.85);
         assert!(straightness(&cells(&outline(&disc))) < 0.35);
-        let Bar { length, width, .. } = Bar::fit(&bar).unwrap();
+        let Bar { length, width, .. } = self::bar(&bar).unwrap();
         assert!((length - 80.0).abs() < 1.0 && (width - 10.0).abs() < 0.5, "{length} x {width}");
     }
 

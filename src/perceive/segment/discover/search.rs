@@ -237,7 +237,13 @@ impl<'a, 'r> Search<'a, 'r> {
         }
         let number = 1 + self.targets.iter().filter(|target| target.kind == kind).count();
         let name = format!("{class} {number}");
-        self.targets.push(Target { name, class: class.into(), kind, prompts: BTreeMap::new() });
+        self.targets.push(Target {
+            name,
+            class: class.into(),
+            kind,
+            diameter_mm: None,
+            prompts: BTreeMap::new(),
+        });
         Some(self.targets.len() - 1)
     }
 

@@ -1,6 +1,6 @@
 //! How much the depth flickers, which sets how hard it is smoothed. Exact depth is left alone.
 
-use crate::compute::{Quadratic, Steady};
+use crate::compute::Steady;
 use crate::geometry::Grid;
 use crate::geometry::stats::median;
 use crate::scene::Geometry;
@@ -16,13 +16,9 @@ const LONGEST_WINDOW: f32 = 1.75;
 /// Tracks are a fraction of a pixel off at any quality of depth, and tools move fast.
 const TRACK_WINDOW: f32 = 0.4;
 
-/// Standard deviations of depth from frame to frame, as shares of the depth.
+/// The standard deviation of depth from frame to frame, as a share of the depth.
 pub(super) struct Flicker {
     total: f32,
-    /// What is left once each frame is divided by its gain.
-    local: f32,
-    /// Per frame, the factor by which all of its depth is off.
-    gains: Vec<f32>,
 }
 
 impl Flicker {
@@ -32,31 +28,8 @@ impl Flicker {
             let depths = map.values().iter().step_by((map.values().len() / SAMPLES) | 1);
             depths.map(|&depth| if depth > 0.0 { depth.ln() } else { f32::NAN }).collect()
         };
-        let mut samples: Vec<Vec<f32>> = geometry.depth.iter().map(sample).collect();
-        let total = deviation(&samples, stride);
-
-        let mut levels = vec![0.0f32];
-        for (frame, pair) in samples.windows(2).enumerate() {
-            let step = median(pair[0].iter().zip(&pair[1]).map(|(before, now)| now - before));
-            levels.push(levels[frame] + step.unwrap_or(0.0));
-        }
-        let mut gains = Vec::new();
-        for (frame, depths) in samples.iter_mut().enumerate() {
-            let mut trend = Quadratic::default();
-            for (other, time, weight) in
-                Quadratic::window(frame, levels.len(), window(total, stride))
-            {
-                trend.add(time, weight, [levels[frame] - levels[other]; 3]);
-            }
-            let excess = trend.at_centre()[0];
-            depths.iter_mut().for_each(|depth| *depth -= excess);
-            gains.push(excess.exp());
-        }
-        Self { total, local: deviation(&samples, stride), gains }
-    }
-
-    pub(super) fn gain(&self, frame: usize) -> f32 {
-        self.gains[frame]
+        let samples: Vec<Vec<f32>> = geometry.depth.iter().map(sample).collect();
+        Self { total: deviation(&samples, stride) }
     }
 
     /// A limit on a relative change in depth, widened so that flicker alone stays within it.
@@ -66,11 +39,6 @@ impl Flicker {
 
     pub(super) fn steady(&self, stride: usize) -> Steady {
         Steady { across_ray: TRACK_WINDOW * stride as f32, along_ray: window(self.total, stride) }
-    }
-
-    /// The shorter window that will do for depth that was divided by its gain, in frames.
-    pub(super) fn window_after_gain(&self, stride: usize) -> f32 {
-        window(self.local, stride)
     }
 }
 

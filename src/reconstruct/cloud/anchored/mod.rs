@@ -1,7 +1,7 @@
 //! The default preset. A point starts at its own pixel and takes on its own object's motion.
 //!
-//! Tissue follows its tracks. An instrument is a rigid *body* placed by its masks and depth, which
-//! its tracks only correct. Every threshold is in pixels or relative to depth.
+//! Tissue follows its tracks. An instrument is a rigid *body* that goes where its model says,
+//! which its tracks only correct. Every threshold is in pixels or relative to depth.
 
 mod body;
 mod coverage;
@@ -56,7 +56,6 @@ struct Job<'a> {
     inputs: Inputs<'a>,
     /// The frame of each timestep.
     frames: Vec<usize>,
-    scene_depth: f32,
     outlines: Outlines,
     flicker: Flicker,
     filter: Filter,
@@ -80,7 +79,7 @@ pub(super) fn build(inputs: &Inputs) -> Result<(Cloud, Vec<u8>)> {
         monitor.warn("some seconds of the video have no depth at all, and so no points");
         return Ok(Default::default());
     };
-    let job = Job::new(inputs, scene_depth);
+    let job = Job::new(inputs);
     let mut rigid = LabelSet::of(|label| masks.is_instrument(label));
     let ownership = Ownership::new(&job, &rigid);
     for label in job.labels() {
@@ -165,7 +164,7 @@ pub(super) fn build(inputs: &Inputs) -> Result<(Cloud, Vec<u8>)> {
 }
 
 impl<'a> Job<'a> {
-    fn new(inputs: &Inputs<'a>, scene_depth: f32) -> Self {
+    fn new(inputs: &Inputs<'a>) -> Self {
         let &Inputs { clip, masks, geometry, options, .. } = inputs;
         let lens = geometry.cameras[clip.frames() / 2].intrinsics;
         // The Sobel magnitude is eight times the change per pixel.
@@ -178,9 +177,7 @@ impl<'a> Job<'a> {
         let cell = POINTS_PER_CELL * field / options.max_points.max(1) as f32;
         Self {
             inputs: *inputs,
-            frames: clip.timestep_frames().collect(),
-            scene_depth,
-            outlines: Outlines::new(masks),
+            frames: clip.timestep_frames().collect(), outlines: Outlines::new(masks),
             flicker: Flicker::measure(geometry, clip.stride),
             filter,
             spacing: SPACING.max(cell.sqrt() as usize),

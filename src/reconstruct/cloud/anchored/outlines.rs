@@ -64,6 +64,12 @@ impl Outlines {
         self.components[frame].iter().filter(move |component| component.label == label)
     }
 
+    /// The same without specks.
+    pub(super) fn pieces(&self, frame: usize, label: u8) -> impl Iterator<Item = &Component<u8>> {
+        let largest = self.of(frame, label).map(Component::area).max().unwrap_or(0);
+        self.of(frame, label).filter(move |piece| 10 * piece.area() >= largest)
+    }
+
     /// Sets `margin` on and around the objects in `labels`, and clears it elsewhere.
     pub(super) fn paint_margin(&self, frame: usize, labels: &LabelSet, margin: &mut Grid<bool>) {
         let size = margin.size();

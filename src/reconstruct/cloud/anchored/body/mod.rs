@@ -1,23 +1,23 @@
-//! An instrument as a rigid shaft with a tip, followed by its masks and depth.
+//! An instrument as a rigid shaft with a tip, which moves as its model says.
 //!
 //! Tracks fail on a shiny shaft, and imported ones may hold no point on a late instrument, so they
 //! only correct this motion (`riders`). The result is a patch of seeds and controls to move it.
 
-mod line;
 mod path;
 mod riders;
-mod silhouette;
+
 mod surface;
 
 use nalgebra::{Vector2, Vector3};
 
 use self::path::Path;
-use self::silhouette::Silhouette;
+
 use super::outlines::MARGIN;
 use super::{Job, Patch, evenly};
 use crate::Result;
 use crate::compute::{Control, Seed};
 use crate::geometry::stats::{median, quantile};
+use crate::scene::Shaft;
 
 /// Enough controls that the surface between them turns with the shaft.
 const CONTROLS: usize = 256;
@@ -44,7 +44,7 @@ pub(super) struct Body {
 impl Body {
     /// `riders` are the tracks on it. `None` if it never has a depth.
     pub(super) fn follow(job: &Job, label: u8, riders: Vec<usize>) -> Result<Option<Self>> {
-        let Some(mut path) = Path::fit(job, label) else { return Ok(None) };
+        let Some(mut path) = Path::of(job, label) else { return Ok(None) };
         let (key, frame) = (path.best_key, job.frames[path.best_key]);
         let seeds = surface::seeds(job, label, &path, key)?;
         let corrections = riders::correct(job, label, &riders, &mut path);
@@ -54,7 +54,8 @@ impl Body {
         let spots: Vec<Vector3<f32>> = evenly(&seeds, CONTROLS).map(in_world).collect();
         let line = path.lines[key];
         let aside = |seed: &Seed| {
-            line.direction.perp(&(Vector2::from(seed.pixel) - line.tip)).abs() * seed.depth
+            line.shaft.heading.perp(&(Vector2::from(seed.pixel) - line.shaft.end)).abs()
+                * seed.depth
         };
         let girth = GIRTH * quantile(seeds.iter().map(aside), 0.75).unwrap_or(0.0);
         let row = |at: usize| {
@@ -87,15 +88,27 @@ impl Body {
     /// has closed: onto the mask if they would be in plain view, and else toward the axis.
     pub(super) fn keep_on_mask(&self, job: &Job, key: usize, positions: &mut [[f32; 3]]) {
         let (frame, label) = (job.frames[key], self.label());
-        let Some(shape) = Silhouette::new(job, frame, label) else { return };
+        if !job.outlines.shows(frame, label) {
+            return;
+        }
+        let runs: Vec<_> =
+            job.outlines.pieces(frame, label).flat_map(|piece| &piece.runs).collect();
+        let nearest = |to: Vector2<f32>| {
+            let pixels = runs.iter().map(|run| {
+                Vector2::new(to.x.clamp(run.start as f32, (run.end - 1) as f32), run.y as f32)
+            });
+            let gaps = pixels.map(|pixel| ((pixel - to).norm_squared(), pixel));
+            gaps.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(to, |gap| gap.1)
+        };
         let (mask, depth) = (&job.inputs.masks.frames[frame], &job.inputs.geometry.depth[frame]);
         let (camera, line) = (job.inputs.geometry.cameras[frame], self.path.lines[key]);
-        let across = Vector2::new(-line.direction.y, line.direction.x);
+        let across = crate::geometry::across(line.shaft.heading);
         let axis = self.path.axes[key];
         let deepening = (camera.camera_from_world.rotation() * axis).z;
         for position in positions {
             // Depth that overstates its tilt would push the shaft through the camera.
-            let too_near = line.nearest_depth() - camera.camera_from_world.apply(*position)[2];
+            let too_near =
+                line.depth / Shaft::DEPTH_RANGE - camera.camera_from_world.apply(*position)[2];
             if too_near > 0.0 && deepening > LEAST_DEEPENING {
                 *position = (Vector3::from(*position) + too_near / deepening * axis).into();
             }
@@ -105,9 +118,9 @@ impl Body {
             let (toward, leeway) = match pixel {
                 Some(pixel) if mask[pixel] == label => continue,
                 Some(pixel) if depth[pixel] > (1.0 + STANDS_OUT) * in_camera[2] => {
-                    (shape.nearest(at) - at, LEEWAY)
+                    (nearest(at) - at, LEEWAY)
                 }
-                _ => (across * across.dot(&(line.tip - at)), self.girth / in_camera[2]),
+                _ => (across * across.dot(&(line.shaft.end - at)), self.girth / in_camera[2]),
             };
             if toward.norm() > leeway {
                 let moved = at + toward * (1.0 - leeway / toward.norm());

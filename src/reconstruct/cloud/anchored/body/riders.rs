@@ -6,9 +6,9 @@
 use nalgebra::{Vector2, Vector3};
 
 use super::super::{Job, evenly};
-use super::line::fit;
+
 use super::path::Path;
-use crate::geometry::stats::median;
+use crate::geometry::stats::{median, robust_line};
 
 const MOST_RIDERS: usize = 256;
 /// A track must be seen at this many timesteps, and a correction needs this many tracks.
@@ -73,11 +73,12 @@ pub(super) fn correct(job: &Job, label: u8, tracks: &[usize], path: &mut Path) -
             (stray, travel, seen) = (stray + from(carried), travel + from(rider.place), seen + 1.0);
         }
         stray
-            < (STRAY_PER_TRAVEL.powi(2) * travel).max((STRAY_IN_WIDTHS * path.width).powi(2) * seen)
+            < (STRAY_PER_TRAVEL.powi(2) * travel)
+                .max((STRAY_IN_WIDTHS * path.width()).powi(2) * seen)
     });
 
     let best = path.lines[path.best_key];
-    let width = path.width * best.tip_depth / camera(path.best_key).intrinsics.fx.abs();
+    let width = path.width() * best.depth / camera(path.best_key).intrinsics.fx.abs();
     // Later rounds reconcile tracks whose homes differ.
     for _ in 0..3 {
         let mut slides = vec![Vec::new(); keys];
@@ -119,7 +120,7 @@ fn agreed(mut slides: Vec<(f32, f32)>) -> Option<(f32, f32)> {
     let rigid = median(slides.iter().map(|slide| (slide.1 - usual).abs()))?;
     slides.sort_by(|a, b| a.0.total_cmp(&b.0));
     let samples: Vec<_> = evenly(&slides, STRETCH_TRACKS).collect();
-    let stretching = fit(&samples).filter(|&(at_tip, growth)| {
+    let stretching = robust_line(&samples).filter(|&(at_tip, growth)| {
         let left = samples.iter().map(|(place, slide)| (slide - at_tip - growth * place).abs());
         samples.len() >= STRETCH_TRACKS / 2
             && growth.abs() < MOST_STRETCH - 1.0

@@ -1,0 +1,131 @@
+//! The working end in one frame: where the jaws begin, and where each of them ends.
+
+use std::f32::consts::TAU;
+
+use super::frame::is_at_border;
+use super::silhouette::Silhouette;
+use crate::geometry::{Pixel, across, ring};
+
+// Lengths are in widths of the shaft.
+
+/// The jaws begin where the mask last holds a disc of this radius.
+const WRIST_RADIUS: f32 = 0.4;
+/// The tip is the farthest point from the axis this far behind the front, which holds for a
+/// wrist that is bent too.
+const PIVOT: f32 = 2.5;
+/// A second jaw has a notch this deep beside it.
+const NOTCH: f32 = 0.15;
+/// A jaw's end is the middle of its last stretch of this length.
+const CAP: f32 = 0.15;
+/// No jaw is shorter than the first. Shut jaws do not show their hinge, and count as the second.
+const SHORTEST_JAW: f32 = 1.0;
+const USUAL_JAW: f32 = 1.5;
+/// Directions from the wrist are told apart in steps of 5 degrees, and jaws open by up to 100.
+const DIRECTIONS: usize = 72;
+const WIDEST: usize = 20;
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct WorkingEnd {
+    pub wrist: Pixel,
+    pub jaws: [Pixel; 2],
+    pub opening: f32,
+    /// From 0 if the tip is in plain view, to 1 if the border or another instrument cuts it off.
+    pub unseen: f32,
+}
+
+impl WorkingEnd {
+    /// `axis` is any point of the shaft's axis, and `width` the shaft's at this end.
+    pub(super) fn of(
+        shape: &Silhouette,
+        axis: Pixel,
+        heading: Pixel,
+        width: f32,
+        has_jaws: bool,
+    ) -> Self {
+        let front = shape.front(heading);
+        let pivot = axis + heading * ((front - axis).dot(&heading) - PIVOT * width);
+        let reach = |at: Pixel| (at - pivot).norm() * (at - pivot).dot(&heading).signum();
+        let is_thick =
+            |at: Pixel| ring(at, WRIST_RADIUS * width).iter().all(|&at| shape.may_contain(at));
+        let far = shape.farthest(reach);
+        let wrist = shape.farthest(|at| if is_thick(at) { reach(at) } else { f32::MIN });
+        let wrist = if is_thick(wrist) { wrist } else { shape.front(-heading) };
+        // Shut jaws can be as thick as the wrist.
+        let way = (far - wrist + heading * 0.3 * width).try_normalize(0.0).unwrap_or(heading);
+        let wrist = wrist - way * (SHORTEST_JAW * width - (far - wrist).norm()).max(0.0);
+
+        let cap = |end: Pixel| Cap::at(shape, wrist, end, width);
+        let (jaws, length) = match other_jaw(shape, wrist, far, width).filter(|_| has_jaws) {
+            Some(other) => {
+                let jaws = [cap(far).middle, cap(other).middle];
+                (jaws, ((jaws[0] + jaws[1]) / 2.0 - wrist).norm().max(SHORTEST_JAW * width))
+            }
+            None => {
+                let Cap { middle, across } = cap(far);
+                ([middle - across / 4.0, middle + across / 4.0], USUAL_JAW * width)
+            }
+        };
+        let around = ring(far, 0.25 * width).into_iter().filter(|&at| !shape.contains(at));
+        let others = around.clone().filter(|&at| shape.frame.shows_instrument(at));
+        let covered = others.count() as f32 / around.count().max(1) as f32;
+        let is_cut_off =
+            is_at_border(shape.frame.field, far) && !shape.frame.in_field(far + way * 0.3 * width);
+        let unseen = if is_cut_off { 1.0 } else { covered };
+        Self { wrist, jaws, opening: (jaws[0] - jaws[1]).norm() / length, unseen }
+    }
+
+    pub(super) fn tip(&self) -> Pixel {
+        (self.jaws[0] + self.jaws[1]) / 2.0
+    }
+}
+
+/// The last stretch of one jaw, or of both if they are shut.
+struct Cap {
+    middle: Pixel,
+    /// From one side of it to the other.
+    across: Pixel,
+}
+
+impl Cap {
+    /// It is read from the boundary's own pixels, since the samples are too coarse for it.
+    fn at(shape: &Silhouette, wrist: Pixel, end: Pixel, width: f32) -> Self {
+        let reach = (0.4 * width + shape.spacing).ceil() as i32;
+        let offsets = (-reach..=reach).flat_map(|y| (-reach..=reach).map(move |x| (x, y)));
+        let near = offsets.map(|(x, y)| end + Pixel::new(x as f32, y as f32));
+        let near = near.filter(|&at| (at - end).norm() <= reach as f32 && shape.contains(at));
+        let near: Vec<(Pixel, f32)> = near.map(|at| (at, (at - wrist).norm())).collect();
+        let farthest = near.iter().map(|pixel| pixel.1).fold(0.0, f32::max);
+        let last = near.iter().filter(|pixel| pixel.1 >= farthest - CAP * width);
+        let count = last.clone().count().max(1) as f32;
+        let middle = last.clone().map(|pixel| pixel.0).sum::<Pixel>() / count;
+        let way = (middle - wrist).try_normalize(0.0).unwrap_or_else(Pixel::x);
+        let variance = last.map(|pixel| way.perp(&(pixel.0 - middle)).powi(2)).sum::<f32>() / count;
+        Self { middle, across: across(way) * (12.0 * variance).sqrt() }
+    }
+}
+
+/// The end of a second finger of the mask, seen from the wrist, beside the one that ends at `far`.
+fn other_jaw(shape: &Silhouette, wrist: Pixel, far: Pixel, width: f32) -> Option<Pixel> {
+    let (way, length) = (far - wrist, (far - wrist).norm());
+    let mut ends = [wrist; 2 * WIDEST + 1];
+    for &pixel in shape.samples.iter().chain(shape.boundary.iter().map(|point| &point.at)) {
+        let offset = pixel - wrist;
+        let turn = way.perp(&offset).atan2(way.dot(&offset)) / TAU * DIRECTIONS as f32;
+        let end = usize::try_from(turn.round() as isize + WIDEST as isize).ok();
+        if let Some(end) = end.and_then(|end| ends.get_mut(end))
+            && offset.norm_squared() > (*end - wrist).norm_squared()
+        {
+            *end = pixel;
+        }
+    }
+    let reach = ends.map(|end| (end - wrist).norm());
+    let notch = |n: usize| {
+        let between = &reach[n.min(WIDEST)..=n.max(WIDEST)];
+        reach[n].min(length) - between.iter().copied().fold(f32::MAX, f32::min)
+    };
+    let is_peak = |&n: &usize| reach[n] >= reach[n - 1].max(reach[n + 1]);
+    let peaks =
+        (1..2 * WIDEST).filter(is_peak).filter(|&n| (0.5..1.5).contains(&(reach[n] / length)));
+    let best = peaks.max_by(|&a, &b| notch(a).total_cmp(&notch(b)))?;
+    (notch(best) > NOTCH * width).then_some(ends[best])
+}

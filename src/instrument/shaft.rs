@@ -1,0 +1,157 @@
+//! The shaft in one frame, from cuts across its mask.
+//!
+//! A cylinder looks as wide as its diameter over its depth, whichever way it points. So a cut from
+//! one side to the other gives a depth, also on a stub or beside a bent wrist, where no straight
+//! edges can be fitted. A cut that ends at the border or at another instrument gives none.
+
+use super::frame::is_at_border;
+use super::knob;
+use super::silhouette::{Boundary, Silhouette};
+use super::smoother::Estimate;
+use crate::geometry::stats::{quantile, ramp, robust_line, weighted_quantile};
+use crate::geometry::{Pixel, across, ring};
+use crate::scene::Shaft;
+
+const MOST_CUTS: usize = 200;
+/// Jaws and hinge are narrower than the shaft. A cut is theirs within the first of these distances
+/// from the front, in shaft widths, and the shaft's beyond the second.
+const WORKING_END: [f32; 2] = [1.0, Shaft::WORKING_END];
+/// What the working end alone says is off by this much: in log width, and in any slope.
+const END_ERROR: [f32; 2] = [0.3, 0.5];
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Cut {
+    pub middle: Pixel,
+    pub width: f32,
+    /// A unit vector along the shaft, either way round.
+    along: Pixel,
+}
+
+/// Cuts at right angles to the mask's boundary.
+pub(super) fn cuts(shape: &Silhouette) -> Vec<Cut> {
+    let cut = |&Boundary { at, outward }: &Boundary| {
+        let inside = |step: &usize| shape.contains(at - outward * (*step as f32 / 2.0 + 0.75));
+        let width = (0..).take_while(inside).count() as f32 / 2.0 + 0.5;
+        let (end, middle) = (at - outward * width, at - outward * width / 2.0);
+        let is_whole =
+            !is_at_border(shape.frame.field, end) && shape.frame.shows_tissue(end - outward);
+        // A cut that runs along the shaft, or into a corner, has no room around its middle.
+        let has_room = ring(middle, 0.42 * width).iter().all(|&at| shape.may_contain(at));
+        (is_whole && has_room && width > 1.0).then_some(Cut {
+            middle,
+            width,
+            along: across(outward),
+        })
+    };
+    shape.boundary.iter().step_by((shape.boundary.len() / MOST_CUTS) | 1).filter_map(cut).collect()
+}
+
+/// A cut with its distance from the front, and how surely it is the shaft's, from 0 to 1.
+#[derive(Clone, Copy)]
+struct Station {
+    cut: Cut,
+    behind: f32,
+    bare: f32,
+}
+
+/// What the cuts say, once it is known which end is the front.
+pub(super) struct Profile {
+    stations: Vec<Station>,
+    /// How surely any of the shaft itself is seen, from 0 to 1.
+    pub bareness: f32,
+    grain: f32,
+}
+
+impl Profile {
+    /// `widening` is about how much wider the shaft gets per pixel toward the port. `least_width`
+    /// keeps jaws that are alone in view from passing for a thin shaft far away.
+    pub(super) fn new(
+        cuts: &[Cut],
+        front: Pixel,
+        widening: f32,
+        least_width: f32,
+        grain: f32,
+    ) -> Option<Self> {
+        let behind = |cut: &Cut| (cut.middle - front).norm();
+        let widths = cuts.iter().map(|cut| (cut.at_front(widening * behind(cut)), cut.width));
+        let width = weighted_quantile(widths, 0.8)?.max(least_width);
+        let station = |&cut: &Cut| {
+            let bare = ramp(behind(&cut) / width, WORKING_END[0], knob("W1", WORKING_END[1]));
+            Station { cut, behind: behind(&cut), bare }
+        };
+        let stations: Vec<Station> = cuts.iter().map(station).collect();
+        let bareness = quantile(stations.iter().map(|station| station.bare), 0.9)?;
+        Some(Self { stations, bareness, grain })
+    }
+
+    /// The farther half of the cuts that may be the shaft's, since a collar can be long.
+    fn barest(&self) -> Vec<Station> {
+        let bare = || self.stations.iter().filter(|it| it.bare >= 0.8 * self.bareness);
+        let least = quantile(bare().map(|it| it.behind), knob("FAR", 0.25)).unwrap_or(0.0);
+        bare().filter(|it| it.behind >= least).copied().collect()
+    }
+
+    /// The error of a slope that is fitted over these places.
+    fn sigma_slope(&self, samples: &[(f32, f32)]) -> f32 {
+        let length = extent(samples.iter().map(|sample| sample.0));
+        (2.0 * self.grain / length).hypot(END_ERROR[1] * (1.0 - self.bareness))
+    }
+
+    /// How much wider the shaft gets per pixel toward the port.
+    pub(super) fn widening(&self) -> Option<Estimate<1>> {
+        let samples: Vec<_> = self.barest().iter().map(|it| (it.behind, it.cut.width)).collect();
+        Some(Estimate::scalar(robust_line(&samples)?.1, self.sigma_slope(&samples)))
+    }
+
+    /// A point of the axis, and its direction. `heading` says which way round that is.
+    pub(super) fn axis(&self, heading: Pixel) -> Option<(Pixel, Estimate<2>)> {
+        let cuts: Vec<Cut> = self.barest().iter().map(|station| station.cut).collect();
+        let ways = cuts.iter().map(|cut| cut.along * cut.along.dot(&heading).signum());
+        let heading = ways.sum::<Pixel>().try_normalize(0.0)?;
+        let centre = cuts.iter().map(|cut| cut.middle).sum::<Pixel>() / cuts.len() as f32;
+        let place =
+            |cut: &Cut| (heading.dot(&(cut.middle - centre)), heading.perp(&(cut.middle - centre)));
+        let samples: Vec<_> = cuts.iter().map(place).collect();
+        let is_long = extent(samples.iter().map(|sample| sample.0)) > cuts[0].width / 2.0;
+        let (aside, slope) = robust_line(&samples).filter(|_| is_long).unwrap_or_default();
+        let value = (heading + across(heading) * slope).normalize();
+        Some((
+            centre + across(heading) * aside,
+            Estimate { value, sigma: self.sigma_slope(&samples) },
+        ))
+    }
+
+    /// The logarithm of the width that the shaft would have at the front.
+    pub(super) fn log_width(&self, widening: Estimate<1>) -> Option<Estimate<1>> {
+        let weight = |it: &Station| (it.bare.powi(2) + 0.02) * it.cut.width;
+        let widths = self
+            .stations
+            .iter()
+            .map(|it| (it.cut.at_front(widening.value.x * it.behind), weight(it)));
+        // Of a working end, only the thickest part is nearly as wide as the shaft.
+        let rough = weighted_quantile(widths.clone(), 0.9 - 0.4 * self.bareness)?;
+        let near = widths.filter(|it| (it.0 - rough).abs() < self.grain);
+        let (sum, total) =
+            near.fold((0.0, 0.0), |(sum, total), it| (sum + it.0 * it.1, total + it.1));
+        let width = sum / total;
+        let lever = weighted_quantile(self.stations.iter().map(|it| (it.behind, weight(it))), 0.5)?;
+        let seen = extent(self.stations.iter().map(|it| it.behind));
+        let noise = (self.grain * (width / seen).sqrt()).hypot(widening.sigma * lever) / width;
+        Some(Estimate::scalar(
+            width.ln(),
+            noise.hypot(END_ERROR[0] * (1.0 - self.bareness).powi(2)),
+        ))
+    }
+}
+
+impl Cut {
+    fn at_front(&self, narrowing: f32) -> f32 {
+        (self.width - narrowing).max(self.width / 4.0)
+    }
+}
+
+/// The length that evenly spread values cover, whatever a few of them do; at least 1.
+fn extent(values: impl Iterator<Item = f32> + Clone) -> f32 {
+    let at = |share| quantile(values.clone(), share).unwrap_or(0.0);
+    ((at(0.9) - at(0.1)) / 0.8).max(1.0)
+}

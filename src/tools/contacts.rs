@@ -1,0 +1,204 @@
+//! `contacts`: when two objects touch.
+
+use std::ops::Range as Between;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::measure::{Body, Sighting, depth_of, nearest_in_picture};
+use super::registry::{Arguments, Range};
+use super::scope::{Part, column};
+use super::{ObjectRef, Output, Scope, Toolbox};
+use crate::Result;
+use crate::geometry::{Span, Timestep};
+use crate::instrument;
+use crate::scene::{Kind, Object, ObjectId};
+
+/// Stands for all tissue, labelled or not, unless an object has this name.
+pub(crate) const ANY_TISSUE: &str = "tissue";
+/// The probabilities that are called unsure.
+const UNSURE: Between<f32> = 0.25..0.75;
+/// Two tissues whose points come this near, as a share of depth, are as likely to touch as not.
+const ADJOINING: f32 = 0.035;
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Request {
+    a: ObjectRef,
+    b: ObjectRef,
+    #[serde(default)]
+    range: Range,
+}
+
+impl Arguments for Request {
+    const NAME: &'static str = "contacts";
+    const DESCRIPTION: &'static str = "When objects a and b touch or one grips the other: ranges \
+        of timesteps, already decided, and when that is unsure. unknown lists when either is out \
+        of view. b may be \"tissue\" for any tissue, labelled or not.";
+
+    fn run(self, toolbox: &Toolbox) -> Result<Output> {
+        Output::of(toolbox.contacts(self.a, self.b, self.range.0)?)
+    }
+}
+
+/// The result of [`Toolbox::contacts`].
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Contacts {
+    /// What the series cover.
+    #[serde(flatten)]
+    pub scope: Scope,
+    /// When they more likely touch than not.
+    pub ranges: Vec<Span>,
+    /// When the probability is between 0.25 and 0.75. These lie both inside and outside `ranges`.
+    pub unsure: Vec<Span>,
+    /// When the tip or the other object is out of view. This is not the same as apart.
+    pub unknown: Vec<Span>,
+    /// The probability that they touch.
+    pub probabilities: Vec<Option<f32>>,
+    /// The length between the instrument's tip, or the nearest part of a tissue, and the other.
+    pub gaps: Vec<Option<f32>>,
+    /// From 1, if the two move as one up to the next timestep, to -1, if one slides past the
+    /// other; 0 while both rest.
+    pub moving_together: Vec<Option<f32>>,
+}
+
+/// What one timestep comes to.
+#[derive(Debug, Clone, Copy)]
+struct Verdict {
+    probability: f32,
+    gap: Option<f32>,
+    together: Option<f32>,
+}
+
+impl Toolbox {
+    /// When two objects touch. An instrument touches with its tip, so a shaft that crosses in
+    /// front of an organ does not. With an instrument, the name `tissue` stands for any tissue.
+    pub fn contacts(
+        &self,
+        a: impl Into<ObjectRef>,
+        b: impl Into<ObjectRef>,
+        range: Option<Span>,
+    ) -> Result<Contacts> {
+        let (a, b) = self.contact_pair(a.into(), b.into())?;
+        self.contacts_of(a, b, range)
+    }
+
+    /// When an instrument touches any tissue, whatever the scene's objects are named.
+    pub(crate) fn contacts_with_any(
+        &self,
+        instrument: &Object,
+        range: Option<Span>,
+    ) -> Result<Contacts> {
+        self.contacts_of(instrument, None, range)
+    }
+
+    fn contacts_of(&self, a: &Object, b: Option<&Object>, range: Option<Span>) -> Result<Contacts> {
+        let scope = self.scope(range)?;
+        let rows = self.joined(scope.range, |part| match b {
+            Some(b) if a.kind != Kind::Instrument => self.between_tissues(part, [a.id, b.id]),
+            Some(b) if b.kind == Kind::Instrument => self.between_instruments(part, [a.id, b.id]),
+            _ => self.at_tissue(part, a.id, b.map(|b| b.id)),
+        })?;
+        let segments = self.segments();
+        let touches =
+            scope.runs(&rows, |row| row.is_some_and(|verdict| verdict.probability >= 0.5));
+        let within_segments =
+            |touch: Span| segments.iter().filter_map(move |s| s.shared_with(touch));
+        Ok(Contacts {
+            ranges: touches.into_iter().flat_map(within_segments).collect(),
+            unsure: scope.runs(&rows, |row| row.is_some_and(|it| UNSURE.contains(&it.probability))),
+            probabilities: column(&rows, |verdict| {
+                Some((verdict.probability * 100.0).round() / 100.0)
+            }),
+            unknown: scope.runs(&rows, Option::is_none),
+            gaps: column(&rows, |verdict| verdict.gap),
+            moving_together: column(&rows, |verdict| verdict.together),
+            scope,
+        })
+    }
+
+    /// An instrument first, if there is one. `None` is any tissue.
+    fn contact_pair(&self, a: ObjectRef, b: ObjectRef) -> Result<(&Object, Option<&Object>)> {
+        for (one, other) in [(&a, &b), (&b, &a)] {
+            let is_any = matches!(other, ObjectRef::Name(name) if name.eq_ignore_ascii_case(ANY_TISSUE))
+                && !self.scene.objects().iter().any(|it| it.name.eq_ignore_ascii_case(ANY_TISSUE));
+            if is_any && self.find(one.clone())?.kind == Kind::Instrument {
+                return Ok((self.find(one.clone())?, None));
+            }
+        }
+        let [a, b] = self.find_pair(a, b)?;
+        Ok(if a.kind == Kind::Instrument { (a, Some(b)) } else { (b, Some(a)) })
+    }
+
+    fn at_tissue(
+        &self,
+        part: &Part,
+        instrument: ObjectId,
+        tissue: Option<ObjectId>,
+    ) -> Result<Vec<Option<Verdict>>> {
+        let body = tissue.map(|id| Body::of(&part.window, id));
+        let judge = |(timestep, tip): (Timestep, Option<Sighting>)| {
+            let tip = tip?;
+            let (touch, state) = (tip.touch.as_ref()?, tip.state);
+            let wanted =
+                touch.neighbours.iter().filter(|it| tissue.is_none() || it.object == tissue);
+            let Some(likeliest) =
+                wanted.clone().max_by(|a, b| a.probability.total_cmp(&b.probability))
+            else {
+                let nearest = nearest_in_picture(body.as_ref()?, timestep, state.tip, 0.0)
+                    .centroid(timestep)?;
+                let gap = tip.position().map(|tip| (tip - nearest).norm());
+                return Some(Verdict { probability: 0.0, gap, together: None });
+            };
+            let beside = ((likeliest.pixel - state.tip).norm() - state.shaft.width / 2.0).max(0.0);
+            let gap =
+                state.place.map(|it| it.depth * touch.gap.hypot(beside / tip.camera.intrinsics.fx));
+            let probability = wanted.map(|it| it.probability).sum::<f32>().min(1.0);
+            Some(Verdict { probability, gap, together: likeliest.moving_together })
+        };
+        Ok(part
+            .span
+            .timesteps()
+            .zip(self.sightings_over(instrument, part.span)?)
+            .map(judge)
+            .collect())
+    }
+
+    fn between_instruments(
+        &self,
+        part: &Part,
+        [a, b]: [ObjectId; 2],
+    ) -> Result<Vec<Option<Verdict>>> {
+        let judge = |(a, b): (Option<Sighting>, Option<Sighting>)| {
+            let (a, b) = (a?, b?);
+            // Either tip may do the touching.
+            let sides = [(&a, &b), (&b, &a)]
+                .map(|(a, b)| instrument::clash(&a.state, &b.state, a.camera.intrinsics.fx));
+            let (probability, gap) = sides.into_iter().flatten().max_by(|a, b| {
+                (a.0, -a.1).partial_cmp(&(b.0, -b.1)).unwrap_or(std::cmp::Ordering::Equal)
+            })?;
+            Some(Verdict { probability, gap: Some(gap), together: None })
+        };
+        let pairs =
+            self.sightings_over(a, part.span)?.into_iter().zip(self.sightings_over(b, part.span)?);
+        Ok(pairs.map(judge).collect())
+    }
+
+    /// Tissues have no tip, so their nearest parts in space count.
+    fn between_tissues(&self, part: &Part, pair: [ObjectId; 2]) -> Result<Vec<Option<Verdict>>> {
+        let bodies = pair.map(|id| Body::of(&part.window, id));
+        let judge = |timestep: Timestep| {
+            let closest = self.closest(&bodies, timestep)?.zip(part.window.camera(timestep));
+            Ok(closest.map(|(closest, camera)| {
+                let apart = closest.distance / depth_of(camera, closest.position).abs() / ADJOINING;
+                Verdict {
+                    probability: 1.0 / (1.0 + apart.powi(4)),
+                    gap: Some(closest.distance),
+                    together: None,
+                }
+            }))
+        };
+        part.span.timesteps().map(judge).collect()
+    }
+}
