@@ -67,12 +67,21 @@ def worsen(folder: Path, seed: int, wanted: float, tips: dict[str, Any]) -> Path
         tools = {it["name"]: masks == it["value"] for it in objects if it["name"] in tips}
         random, time = np.random.default_rng(seed), np.linspace(0, 1, len(masks))[:, None, None]
         size = masks.shape[:0:-1]
-        fields = [cv2.resize(it, size, None, 0, 0, cv2.INTER_CUBIC) for it in random.normal(size=(2, 3, 3))]
+        fields = [
+            cv2.resize(it, size, None, 0, 0, cv2.INTER_CUBIC)
+            for it in random.normal(size=(2, 3, 3))
+        ]
         noise = 0.5 * (fields[0] + 0.3 * time * fields[1])
         for mask in tools.values():
             noise = np.where(mask, random.normal() + 0.3 * time * random.normal(), noise)
-        log_depth, truth = np.log(arrays["depth"]), np.log(np.load(folder / "geometry.npz")["depth"])
-        own, added = gaps(log_depth, tools, tips) - gaps(truth, tools, tips), gaps(noise, tools, tips)
+        log_depth, truth = (
+            np.log(arrays["depth"]),
+            np.log(np.load(folder / "geometry.npz")["depth"]),
+        )
+        own, added = (
+            gaps(log_depth, tools, tips) - gaps(truth, tools, tips),
+            gaps(noise, tools, tips),
+        )
         gains = np.linspace(0, 1, 201)
         enough = [np.sqrt(np.mean((own + gain * added) ** 2)) >= wanted for gain in gains]
         depth = np.exp(log_depth + gains[np.argmax([*enough[:-1], True])] * noise).astype("f4")
@@ -89,14 +98,21 @@ def count(lap4d: str, scene: Path, tips: dict[str, Any]) -> Counter[str]:
     """Counts the timesteps at which a tip is in the picture. Touching the wrong tissue is wrong."""
     counts: Counter[str] = Counter()
     for name, truth in tips.items():
+        if not any(tip["pixel"] for tip in truth):
+            continue
         pairs = {tissue: json.dumps({"a": name, "b": tissue}) for tissue in TISSUES}
-        results = {it: json.loads(run(lap4d, "tool", scene, "contacts", pair)) for it, pair in pairs.items()}
+        results = {
+            it: json.loads(run(lap4d, "tool", scene, "contacts", pair))
+            for it, pair in pairs.items()
+        }
         for timestep, tip in enumerate(truth[::STRIDE]):
             if tip["pixel"]:
                 said = {it for it in TISSUES if covers(results[it]["ranges"], timestep)}
                 true = {tip["touches"]} - {None}
                 unsure = any(covers(it.get("unsure", []), timestep) for it in results.values())
-                counts.update(timesteps=1, both=len(said & true), either=len(said | true), true=len(true))
+                counts.update(
+                    timesteps=1, both=len(said & true), either=len(said | true), true=len(true)
+                )
                 counts.update(unsure=int(unsure), wrong=int(said != true and not unsure))
     return counts
 
@@ -125,7 +141,14 @@ def main() -> None:
         prepare(lap4d, folder, seed)
         truth = json.loads((folder / "truth.json").read_text())
         geometry = worsen(folder, seed, options.gap_error, truth["tips"])
-        given = ["--masks", folder / "masks", "--tracks", folder / "followed.npz", "--geometry", geometry]
+        given = [
+            "--masks",
+            folder / "masks",
+            "--tracks",
+            folder / "followed.npz",
+            "--geometry",
+            geometry,
+        ]
         run(lap4d, "reconstruct", folder / "frames", *given, "-o", folder / "scene", "--force")
         found = count(lap4d, folder / "scene", truth["tips"])
         counts["all"] += found

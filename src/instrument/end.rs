@@ -20,9 +20,11 @@ const CAP: f32 = 0.15;
 /// No jaw is shorter than the first. Shut jaws do not show their hinge, and count as the second.
 const SHORTEST_JAW: f32 = 1.0;
 const USUAL_JAW: f32 = 1.5;
-/// Directions from the wrist are told apart in steps of 5 degrees, and jaws open by up to 100.
-const DIRECTIONS: usize = 72;
-const WIDEST: usize = 20;
+/// Seen at a slant, one jaw looks no shorter than this share of the other.
+const SHORTER_JAW: f32 = 0.6;
+/// The hull is searched in steps of 20 degrees, up to 100 to either side.
+const TURN: f32 = TAU / 18.0;
+const TURNS: i32 = 5;
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct WorkingEnd {
@@ -104,28 +106,22 @@ impl Cap {
     }
 }
 
-/// The end of a second finger of the mask, seen from the wrist, beside the one that ends at `far`.
+/// The end of a second finger of the mask: a corner of its hull with a notch between it and `far`.
 fn other_jaw(shape: &Silhouette, wrist: Pixel, far: Pixel, width: f32) -> Option<Pixel> {
-    let (way, length) = (far - wrist, (far - wrist).norm());
-    let mut ends = [wrist; 2 * WIDEST + 1];
-    for &pixel in shape.samples.iter().chain(shape.boundary.iter().map(|point| &point.at)) {
-        let offset = pixel - wrist;
-        let turn = way.perp(&offset).atan2(way.dot(&offset)) / TAU * DIRECTIONS as f32;
-        let end = usize::try_from(turn.round() as isize + WIDEST as isize).ok();
-        if let Some(end) = end.and_then(|end| ends.get_mut(end))
-            && offset.norm_squared() > (*end - wrist).norm_squared()
-        {
-            *end = pixel;
-        }
-    }
-    let reach = ends.map(|end| (end - wrist).norm());
-    let notch = |n: usize| {
-        let between = &reach[n.min(WIDEST)..=n.max(WIDEST)];
-        reach[n].min(length) - between.iter().copied().fold(f32::MAX, f32::min)
-    };
-    let is_peak = |&n: &usize| reach[n] >= reach[n - 1].max(reach[n + 1]);
-    let peaks =
-        (1..2 * WIDEST).filter(is_peak).filter(|&n| (0.5..1.5).contains(&(reach[n] / length)));
-    let best = peaks.max_by(|&a, &b| notch(a).total_cmp(&notch(b)))?;
-    (notch(best) > NOTCH * width).then_some(ends[best])
+let (way, length) = ((far - wrist).try_normalize(0.0)?, (far - wrist).norm());
+let offsets = shape.boundary.iter().map(|point| point.at - wrist);
+let ahead: Vec<Pixel> = offsets.filter(|it| it.dot(&way) > -0.2 * it.norm() && it.norm() < 1.5 * length).collect();
+let corner = |step: i32| {
+let (sin, cos) = (step as f32 * TURN).sin_cos();
+let reach = |it: &Pixel| it.dot(&(way * cos + across(way) * sin));
+ahead.iter().copied().max_by(|a, b| reach(a).total_cmp(&reach(b))).filter(|it| it.norm() > SHORTER_JAW * length)
+};
+let notch = |end: Pixel| {
+let mouth = (end + far) / 2.0;
+let inward = (wrist - mouth).try_normalize(0.0).unwrap_or(-way);
+let is_open = |step: &usize| !shape.contains(mouth + inward * *step as f32);
+(0..length as usize).take_while(is_open).count()
+};
+let ends = (-TURNS..=TURNS).filter_map(corner).map(|offset| wrist + offset);
+ends.max_by_key(|&end| notch(end)).filter(|&end| notch(end) as f32 > super::knob("NOTCH", NOTCH) * width)
 }

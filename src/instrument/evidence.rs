@@ -18,11 +18,13 @@ const NEAR: f32 = 1.2;
 const FAR: [f32; 2] = [2.5, 5.0];
 /// Only this many of the nearest tracks count, and fewer than the second say nothing.
 const TRACKS: [usize; 2] = [12, 3];
+/// Beyond that, one track in this many is enough.
+const SPARSE: usize = 13;
 /// Masks leave thin gaps between them, so what has no label counts less than what has one.
 const UNLABELLED: f32 = 0.2;
 
 /// One tissue at a tip.
-#[derive(Debug, Clone, Copy, serde::Serialize, serde::Deserialize)]
+#[derive(Debug, Clone, Copy)]
 pub(super) struct Tissue {
     pub label: u8,
     /// How much of the tip's surroundings it makes up; the shares of a frame add up to 1.
@@ -33,20 +35,21 @@ pub(super) struct Tissue {
 }
 
 /// How some tracks move, less the camera's motion.
-#[derive(Debug, Clone, Copy, serde::Serialize, serde::Deserialize)]
-pub(super) struct Flow {
+#[derive(Debug, Clone, Copy, Default)] pub(super) struct Flow {
     pub shift: Pixel,
     /// How far a track's own shift usually is from that.
     pub scatter: f32,
 }
 
 /// The motion from one frame to a later one, as shares of the picture's side.
-#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
+#[derive(Debug, Clone)]
 pub(super) struct Motion {
     pub tip: Pixel,
     /// The standard deviation of `tip`.
     pub sigma_tip: f32,
-    /// By label: the tissue at the tip, and the same tissue farther off.
+    /// The rest of the picture.
+pub rest: Flow,
+/// By label: the tissue at the tip, and the same tissue farther off.
     pub tissues: BTreeMap<u8, [Flow; 2]>,
 }
 
@@ -113,14 +116,15 @@ pub(super) fn motion(
             tracks.visible_at(frames[end])[track]
                 && margin.iter().all(|&at| pictures[end].shows_tissue(at))
         };
-        if distance < FAR[1] && is_clear(0) && is_clear(1) {
+        if (distance < FAR[1] || track % SPARSE == 0) && is_clear(0) && is_clear(1) {
             let own = geometry.depth[frames[0]].nearest(ends[0].into()).filter(|&own| own > 0.0);
             let shift = moved(ends[0], ends[1], own.unwrap_or(depth));
             around.extend(shift.map(|shift| (distance, pictures[0].label_at(ends[0]), shift)));
         }
     }
     around.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let nearest = around.get(TRACKS[1] - 1).map_or(0.0, |track| track.0.min(FAR[0] - NEAR));
+    let (around, rest) = around.split_at(around.partition_point(|track| track.0 < FAR[1]));
+let nearest = around.get(TRACKS[1] - 1).map_or(0.0, |track| track.0.min(FAR[0] - NEAR));
     let near = || around.iter().take_while(|track| track.0 < NEAR + nearest);
     let far = || around.iter().filter(|track| track.0 > FAR[0]);
     let flows = |label: u8| {
@@ -134,7 +138,8 @@ pub(super) fn motion(
     Some(Motion {
         tip: moved(before.tip, after.tip, depth)?,
         sigma_tip: before.sigma_px.max(after.sigma_px) / side,
-        tissues: labels.into_iter().filter_map(flows).collect(),
+        rest: flow(rest.iter().map(|track| track.2)).unwrap_or_default(),
+tissues: labels.into_iter().filter_map(flows).collect(),
     })
 }
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::smoother::{Estimate, Series};
 use super::touch::Belief;
 use super::{Fit, Video, depth};
-use crate::geometry::stats::weighted_quantile;
+use crate::geometry::stats::{quantile, weighted_quantile};
 use crate::geometry::{Camera, Pixel, Point};
 use crate::scene::{DepthQuality, Geometry, Place, Shaft};
 
@@ -138,7 +138,10 @@ impl Fit {
         let before = self.trace.diameter.filter(|_| self.readings[0].is_some()).unwrap_or(diameter);
         self.trace.diameter = Some(diameter.widened(WIDTH_ERROR / 2.0));
         let sizes = self.sizes(quality);
-        for (n, size) in sizes.iter().enumerate() {
+        // However thin a mask looks, its tip is not far behind the tissue.
+let tissue = quantile(self.readings.iter().flatten().filter_map(|it| it.tissue), 0.9);
+let farthest = tissue.map_or(f32::MAX, |it| it + super::knob("DD", DEEPEST_DENT));
+for (n, size) in sizes.iter().enumerate() {
             let share = self.source_share(n, quality);
             let (Some((size, sigma)), Some(state)) = (size, &mut self.instrument.states[n]) else {
                 continue;
@@ -147,8 +150,9 @@ impl Fit {
                 state.shaft.taper += share * (taper - state.shaft.taper);
             }
             let progress = n as f32 / (sizes.len() - 1).max(1) as f32;
-            let depth = (size + before.log + progress * (diameter.log - before.log)).exp();
-            let camera = &cameras[n];
+            let depth = size + before.log + progress * (diameter.log - before.log);
+let depth = depth.min(farthest).exp();
+let camera = &cameras[n];
             let position = Point::from(camera.unproject(state.tip.into(), depth));
             let (sigma_depth, axis) =
                 (depth * sigma.hypot(diameter.sigma), axis(camera, &state.shaft));

@@ -2,7 +2,7 @@
 //!
 //! A cylinder looks as wide as its diameter over its depth, whichever way it points. So a cut from
 //! one side to the other gives a depth, also on a stub or beside a bent wrist, where no straight
-//! edges can be fitted. A cut that ends at the border or at another instrument gives none.
+//! edges can be fitted. A cut that ends at the border or at another instrument gives only a least width.
 
 use super::frame::is_at_border;
 use super::knob;
@@ -25,6 +25,8 @@ pub(super) struct Cut {
     pub width: f32,
     /// A unit vector along the shaft, either way round.
     along: Pixel,
+/// False if it ends at the border or at another instrument, so that the shaft may be wider.
+pub is_whole: bool,
 }
 
 /// Cuts at right angles to the mask's boundary.
@@ -37,11 +39,7 @@ pub(super) fn cuts(shape: &Silhouette) -> Vec<Cut> {
             !is_at_border(shape.frame.field, end) && shape.frame.shows_tissue(end - outward);
         // A cut that runs along the shaft, or into a corner, has no room around its middle.
         let has_room = ring(middle, 0.42 * width).iter().all(|&at| shape.may_contain(at));
-        (is_whole && has_room && width > 1.0).then_some(Cut {
-            middle,
-            width,
-            along: across(outward),
-        })
+        (has_room && width > 1.0).then_some(Cut { middle, width, along: across(outward), is_whole })
     };
     shape.boundary.iter().step_by((shape.boundary.len() / MOST_CUTS) | 1).filter_map(cut).collect()
 }
@@ -59,6 +57,8 @@ pub(super) struct Profile {
     stations: Vec<Station>,
     /// How surely any of the shaft itself is seen, from 0 to 1.
     pub bareness: f32,
+/// What the cuts that are not whole demand at the front.
+least_width: f32,
     grain: f32,
 }
 
@@ -73,15 +73,17 @@ impl Profile {
         grain: f32,
     ) -> Option<Self> {
         let behind = |cut: &Cut| (cut.middle - front).norm();
-        let widths = cuts.iter().map(|cut| (cut.at_front(widening * behind(cut)), cut.width));
-        let width = weighted_quantile(widths, 0.8)?.max(least_width);
-        let station = |&cut: &Cut| {
+        let at_front = |cut: &Cut| (cut.at_front(widening * behind(cut)), cut.width);
+let (whole, short): (Vec<Cut>, Vec<Cut>) = cuts.iter().partition(|cut| cut.is_whole);
+let demanded = weighted_quantile(short.iter().map(at_front), knob("DQ",0.5)).filter(|_| short.len() as f32 > knob("DN", 0.3) * whole.len() as f32).unwrap_or(0.0);
+let width = weighted_quantile(whole.iter().map(at_front), 0.8).unwrap_or(0.0).max(least_width).max(demanded);
+let station = |&cut: &Cut| {
             let bare = ramp(behind(&cut) / width, WORKING_END[0], knob("W1", WORKING_END[1]));
             Station { cut, behind: behind(&cut), bare }
         };
-        let stations: Vec<Station> = cuts.iter().map(station).collect();
+        let stations: Vec<Station> = whole.iter().map(station).collect();
         let bareness = quantile(stations.iter().map(|station| station.bare), 0.9)?;
-        Some(Self { stations, bareness, grain })
+        Some(Self { stations, bareness, least_width: demanded, grain })
     }
 
     /// The farther half of the cuts that may be the shaft's, since a collar can be long.
@@ -133,7 +135,7 @@ impl Profile {
         let near = widths.filter(|it| (it.0 - rough).abs() < self.grain);
         let (sum, total) =
             near.fold((0.0, 0.0), |(sum, total), it| (sum + it.0 * it.1, total + it.1));
-        let width = sum / total;
+        let width = (sum / total).max(self.least_width);
         let lever = weighted_quantile(self.stations.iter().map(|it| (it.behind, weight(it))), 0.5)?;
         let seen = extent(self.stations.iter().map(|it| it.behind));
         let noise = (self.grain * (width / seen).sqrt()).hypot(widening.sigma * lever) / width;

@@ -32,7 +32,7 @@ const SHIFT_NOISE: f32 = 0.001;
 const SUREST: f32 = 20.0;
 
 /// What is known at one moment.
-#[derive(serde::Serialize, serde::Deserialize)]
+
 pub(super) struct Moment {
     pub tissues: Vec<Tissue>,
     /// How far the tip seems to be in front of the tissue.
@@ -44,7 +44,7 @@ pub(super) struct Moment {
 }
 
 /// What is known beforehand.
-#[derive(serde::Serialize, serde::Deserialize)]
+
 pub(super) struct Prior {
     /// The standard deviation of the gap's error, and of the part that changes across the picture.
     pub gap_error: f32,
@@ -75,28 +75,22 @@ fn density(miss: f32, sigma: f32, dimensions: i32) -> f32 {
 
 /// How much likelier one tissue's motion is if it is held, and if it is pressed, than if it is free.
 pub(super) fn likelihoods(motion: &Motion, [near, far]: [Flow; 2]) -> [f32; 2] {
-    let (speed, own) = (motion.tip.norm(), far.shift.norm());
-    let noise = knob("SN", SHIFT_NOISE)
-        .hypot(knob("ST", 0.15) * motion.sigma_tip)
-        .hypot(knob("SC", 0.3) * far.scatter);
-    let expecting =
-        |shift: Pixel, spread: f32| density((near.shift - shift).norm(), noise.hypot(spread), 2);
-    let free = expecting(far.shift, knob("FF", 0.5) * own + knob("FV", 0.02) * speed);
-    // Held tissue stretches, so beside the jaws it already lags.
-    let held = expecting(motion.tip * knob("HK", 0.8), knob("HS", 0.25) * speed);
-    let pressed = expecting(
-        far.shift * knob("PF", 0.7) + motion.tip * knob("PK", 0.25),
-        knob("PS", 0.2) * speed + knob("PO", 0.5) * own,
-    );
-    // A tip that glides takes no tissue along, but the dent that travels with it stirs the tissue.
-    let calm = far.scatter + knob("CALM", 0.3) * SHIFT_NOISE;
-    let stir = ((near.scatter + knob("CALM", 0.3) * SHIFT_NOISE) / calm).ln();
-    let stirred = density(stir - (1.0 + knob("STK", 0.1) * speed / calm).ln(), 0.5, 1)
-        / density(stir, 0.5, 1);
-    let glides = knob("GL", 0.3);
-    [held / free, (1.0 - glides) * pressed / free + glides * stirred].map(|ratio| {
-        ratio.powf(knob("TEMP", 1.0)).clamp(1.0 / knob("SURE", SUREST), knob("SURE", SUREST))
-    })
+    // The density of `flow`, if it goes this share of the way from `beyond` toward the tip's motion.
+let following = |flow: Flow, beyond: Flow, own: f32, share: f32| {
+let pull = motion.tip - beyond.shift;
+let noise = knob("SN", 0.0004).hypot(knob("SC", 0.7) * beyond.scatter).hypot(own);
+let spread = (knob("FV", 0.015) + knob("HS", 0.4) * share) * pull.norm();
+let sigma = noise.hypot(spread).hypot(share * knob("ST", 0.3) * motion.sigma_tip);
+density((flow.shift - beyond.shift - pull * share).norm(), sigma, 2)
+};
+let swaying = (far.shift - motion.rest.shift).norm();
+let [free, glided, pushed, held] = [0.0, knob("A1", 0.1), knob("A2", 0.35), knob("A3", 0.8)].map(|share| following(near, far, knob("FF", 0.3) * swaying, share));
+let [swayed, dragged] = [knob("OS", 0.7) * swaying, 0.0].map(|own| following(far, motion.rest, own, if own > 0.0 { 0.0 } else { knob("A4", 0.5) }));
+let mix = |a: f32, b: f32, w: f32| a * (1.0 - w) + b * w;
+let organ = mix(1.0, dragged / swayed, knob("OW", 0.3));
+[mix(held, pushed, knob("M1", 0.3)) / free * organ, mix(pushed, glided, knob("M2", 0.6)) / free].map(|ratio| {
+ratio.powf(knob("TEMP", 0.8)).clamp(1.0 / knob("SURE0", SUREST), knob("SURE", SUREST))
+})
 }
 
 impl Moment {
@@ -127,12 +121,15 @@ impl Moment {
 
         let whole = prior.gap_error.hypot(GAP_NOISE[0]);
         let moved = prior.tissue_error * (2.0 * travel / knob("ER", ERROR_REACH)).sqrt();
-        let unsure = self.depth.1 * (2.0 * prior.step_s).sqrt();
+        let unsure = knob("UN", 1.0) * self.depth.1 * (2.0 * prior.step_s).sqrt();
         let fresh = knob("GN", GAP_NOISE[1]).hypot(moved).hypot(unsure).min(whole);
-        let kept = (1.0 - (fresh / whole).powi(2)).sqrt();
+let kept = (1.0 - (fresh / whole).powi(2)).sqrt();
+// One camera barely sees tissue follow a tip along the line of sight.
+let unseen = knob("US", 1.0) * sinking * (prior.tissue_error / 0.06).min(1.0);
         let seen = |from: usize, to: usize| match (self.gap, next.gap) {
             (Some(before), Some(after)) => {
-                density(after - gap_of(to) - kept * (before - gap_of(from)), fresh, 1) * fresh
+                let sigma = if from.max(to) <= PRESSED { fresh.hypot(unseen) } else { fresh };
+density(after - gap_of(to) - kept * (before - gap_of(from)), sigma, 1) * fresh
             }
             (None, Some(after)) => density(after - gap_of(to), whole, 1) * whole,
             (_, None) => 1.0,
@@ -152,7 +149,7 @@ impl Moment {
                     ((1.0 - leaving) * (1.0 - switching), (1.0 - leaving) * switching);
             } else {
                 // All that would go beyond the tissue ends on it.
-                let landing = row[HELD] / (1.0 - (-GRID / change).exp()) / 2.0;
+                let landing = knob("LAND", 1.0) * row[HELD] / (1.0 - (-GRID / change).exp()) / 2.0;
                 (row[HELD], row[PRESSED]) = (landing, landing);
                 row = normalised(row);
             }
@@ -176,7 +173,7 @@ fn normalised(weights: Weights) -> Weights {
 /// One belief per moment, by a pass forward and a pass back.
 pub(super) fn infer(moments: &[Moment], prior: &Prior) -> Vec<Belief> {
     let Some(first) = moments.first() else { return Vec::new() };
-    let touching = prior.touching.map_or(USUALLY_TOUCHING, |before| before.clamp(0.05, 0.95));
+    let touching = prior.touching.map_or(knob("P0", USUALLY_TOUCHING), |before| before.clamp(0.05, 0.95));
     let start = normalised(std::array::from_fn(|state| {
         let usual = match state {
             HELD | PRESSED => touching / 2.0,

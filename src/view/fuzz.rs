@@ -13,13 +13,17 @@ use crate::reconstruct::BackendChoice;
 use crate::scene::Scene;
 use crate::tools::{Toolbox, specs};
 
-const MANIFEST: &[u8] = include_bytes!("../../tests/fixtures/scene-format-1/scene.json");
-const WINDOW: &[u8] = include_bytes!("../../tests/fixtures/scene-format-1/windows/00000.npz");
+const MANIFEST: &[u8] = include_bytes!("../../tests/fixtures/scene-format-2/scene.json");
+const WINDOW: &[u8] = include_bytes!("../../tests/fixtures/scene-format-2/windows/00000.npz");
+/// Format 1 has no instruments, so they are fitted to whatever its maps and points hold.
+const OLD_MANIFEST: &[u8] = include_bytes!("../../tests/fixtures/scene-format-1/scene.json");
+const OLD_WINDOW: &[u8] = include_bytes!("../../tests/fixtures/scene-format-1/windows/00000.npz");
+const SCENES: [(&[u8], &[u8]); 2] = [(MANIFEST, WINDOW), (OLD_MANIFEST, OLD_WINDOW)];
 
 #[test]
 fn manifests() {
     let words = ["instrument", "tissue", "paper", "mm", "[]", "{}", "\"\"", ","];
-    fuzz(150, &[MANIFEST], &words, |manifest| exercise(manifest, WINDOW));
+    for (manifest, window) in SCENES { fuzz(100, &[manifest], &words, |mutant| exercise(mutant, window)); }
 }
 
 #[test]
@@ -29,15 +33,16 @@ fn window_files() {
 
 #[test]
 fn entries_of_a_window_with_good_checksums() {
-    let entries = unzipped(WINDOW);
     let of_timestep_1 = ["objects/1.npy", "depth/1.npy", "frames/4.jpg"];
-    let is_used = |name: &str| !name.contains('/') || of_timestep_1.contains(&name);
-    for (name, content) in entries.iter().filter(|(name, _)| is_used(name)) {
-        fuzz(10, &[content], &["True", "<f8"], |mutant| {
-            exercise(MANIFEST, &zipped_with(&entries, name, mutant))
-        });
-    }
-}
+let is_used = |name: &str| !name.contains('/') || of_timestep_1.contains(&name);
+for (manifest, window) in SCENES {
+let entries = unzipped(window);
+for (name, content) in entries.iter().filter(|(name, _)| is_used(name)) {
+let mutants = if name == "instruments.json" { 100 } else { 10 };
+fuzz(mutants, &[content], &["True", "<f8", "null"], |mutant| {
+exercise(manifest, &zipped_with(&entries, name, mutant))
+});
+}}}
 
 fn exercise(manifest: &[u8], window: &[u8]) -> String {
     let folder = tempfile::tempdir().unwrap();
@@ -69,6 +74,8 @@ fn use_in_every_way(folder: &Path) -> Result<Vec<String>> {
             folder.with_file_name(name),
         )));
     }
-    endings.retain(|ending| ending != "()");
+    let tips = ExportOptions { tips: true, ..ExportOptions::default() };
+endings.push(ending(export(&scene, &tips, folder.with_file_name("tips.csv"))));
+endings.retain(|ending| ending != "()");
     Ok(endings)
 }

@@ -89,7 +89,7 @@ fn a_depth_only_model_is_made_steady() {
     // Its scale and shift change by a factor of thirty over the clip.
     assert!(bench.depth("--depth disparity.onnx").contains("units: relative"));
     bench.holds(
-        "close(depth, np.tile(depth[0], (200, 1, 1)), rtol=0.02)
+        "close(depth, np.tile(depth[0], (200, 1, 1)), rtol=0.01)
         assert np.corrcoef(1 / depth[0].ravel(), 1 / truth[0].ravel())[0, 1] > 0.98",
     );
 }

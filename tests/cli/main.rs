@@ -11,6 +11,7 @@ mod dialects;
 mod evaluators;
 mod geometry;
 mod grounding;
+mod instruments;
 mod media;
 mod reconstruct;
 mod segment;

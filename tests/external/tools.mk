@@ -11,3 +11,11 @@ probes: build
 	        --prompts "$(PROBE_DATA)/prompts/$$name.json" -o "$(PROBE_SCENES)/$$name" || exit 1; \
 	done
 	python3 scripts/probe_tools.py "$(LAP4D)" "$(PROBE_DATA)" "$(PROBE_SCENES)"
+
+# make score-touch [TOUCH_SEEDS="0 27"]: `contacts` on the phantom's stories, from the first seed up
+# to the second.
+TOUCH_SEEDS ?= 1000 1040
+
+.PHONY: score-touch
+score-touch: build python-env
+	"$(PYTHON)" scripts/score_touch.py "$(WORK)/stories" --seeds $(TOUCH_SEEDS) --lap4d "$(LAP4D)"

@@ -1,5 +1,6 @@
 //! Stored scenes: those of every released format open, and damaged ones are refused by name.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -18,37 +19,46 @@ fn fixture(format: u32) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/fixtures/scene-format-{format}"))
 }
 
-fn copy_of_fixture() -> TempDir {
+fn copy_of_fixture(format: u32) -> TempDir {
     let folder = TempDir::new().unwrap();
     fs::create_dir_all(folder.path().join("scene/windows")).unwrap();
     for file in [MANIFEST, WINDOW] {
-        fs::copy(fixture(1).join(&file["scene/".len()..]), folder.path().join(file)).unwrap();
+        fs::copy(fixture(format).join(&file["scene/".len()..]), folder.path().join(file)).unwrap();
     }
     folder
 }
 
 #[test]
-fn a_scene_of_format_1_opens_whole() {
-    let folder = copy_of_fixture();
-    let here = folder.path();
+fn a_scene_of_each_format_opens_whole() {
+[1, 2].into_iter().for_each(opens_whole);
+}
+
+fn opens_whole(format: u32) { let folder = copy_of_fixture(format); let here = folder.path();
     let info = super::info(here);
     assert_eq!(
         (&info["format"], &info["frames"], &info["timesteps"]),
-        (&json!(1), &json!(12), &json!(3))
+        (&json!(format), &json!(12), &json!(3))
     );
     assert_eq!(names(&info), ["Fat", "Gallbladder", "Grasper", "L-hook Electrocautery", "Liver"]);
     let liver = run_json(here, &["tool", "scene", "trajectory", r#"{"object": "liver"}"#]);
     for position in liver["positions"].as_array().unwrap() {
         assert!((0.4..0.7).contains(&position[2].as_f64().unwrap()), "{position}");
     }
-    // Between them these read every array, map and picture.
+    // Format 1 stores no instruments, so they come from its masks and depth.
+let tips = crate::instruments::tips(here);
+let grasper = |row: &&BTreeMap<String, String>| row["object"] == "Grasper";
+let depths: Vec<f32> = tips.iter().filter(grasper).map(|row| row["z"].parse().unwrap()).collect();
+assert!(depths.len() == 12 && depths.iter().all(|z| (0.3..0.6).contains(z)), "{depths:?}");
+let pair = r#"{"a": "grasper", "b": "gallbladder"}"#;
+assert_eq!(run_json(here, &["tool", "scene", "contacts", pair])["ranges"], json!([[1, 2]]));
+// Between them these read every array, map and picture.
     run(here, &["export", "scene", "-o", "points.npz"]);
     run(here, &["view", "scene", "-o", "scene.rrd"]);
 }
 
 #[test]
 fn a_scene_from_a_newer_version_is_refused() {
-    let folder = copy_of_fixture();
+    let folder = copy_of_fixture(2);
     fs::write(folder.path().join(MANIFEST), r#"{"format": 99, "lap4d": "9.0.0"}"#).unwrap();
     refused(folder.path(), &["info", "scene"], &["scene.json", "newer lap4d 9.0.0", "Update"]);
 }
@@ -56,7 +66,7 @@ fn a_scene_from_a_newer_version_is_refused() {
 #[test]
 fn a_file_that_is_missing_cut_short_or_altered_is_named() {
     for file in [MANIFEST, WINDOW] {
-        let folder = copy_of_fixture();
+        let folder = copy_of_fixture(2);
         let path = folder.path().join(file);
         let name = path.file_name().unwrap().to_str().unwrap();
         let mut bytes = fs::read(&path).unwrap();
@@ -95,7 +105,7 @@ fn number_pointers(value: &Value, at: String, found: &mut Vec<String>) {
 
 #[test]
 fn no_number_in_the_manifest_can_cause_a_crash() {
-    let folder = copy_of_fixture();
+    let folder = copy_of_fixture(2);
     let original = read_json(&folder.path().join(MANIFEST));
     let mut pointers = Vec::new();
     number_pointers(&original, String::new(), &mut pointers);
@@ -112,7 +122,7 @@ fn no_number_in_the_manifest_can_cause_a_crash() {
 
 #[test]
 fn no_bytes_in_a_window_can_cause_a_crash() {
-    let folder = copy_of_fixture();
+    let folder = copy_of_fixture(2);
     let original = fs::read(folder.path().join(WINDOW)).unwrap();
     let mut random = ChaCha8Rng::seed_from_u64(1);
     for round in 0..60 {

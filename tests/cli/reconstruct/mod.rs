@@ -86,7 +86,7 @@ fn a_scene_stands_alone_and_says_what_it_holds() {
 
     let info = info(elsewhere.path());
     let expected = json!({"frames": 24, "fps": 25.0, "width": 160, "height": 140, "timesteps": 6,
-        "content": [0, 0, 160, 140], "stride": 4, "units": "relative", "format": 1});
+        "content": [0, 0, 160, 140], "stride": 4, "units": "relative", "format": 2});
     for (key, value) in expected.as_object().unwrap() {
         assert_eq!(&info[key], value, "{key}");
     }
