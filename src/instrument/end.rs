@@ -108,20 +108,26 @@ impl Cap {
 
 /// The end of a second finger of the mask: a corner of its hull with a notch between it and `far`.
 fn other_jaw(shape: &Silhouette, wrist: Pixel, far: Pixel, width: f32) -> Option<Pixel> {
-let (way, length) = ((far - wrist).try_normalize(0.0)?, (far - wrist).norm());
-let offsets = shape.boundary.iter().map(|point| point.at - wrist);
-let ahead: Vec<Pixel> = offsets.filter(|it| it.dot(&way) > -0.2 * it.norm() && it.norm() < 1.5 * length).collect();
-let corner = |step: i32| {
-let (sin, cos) = (step as f32 * TURN).sin_cos();
-let reach = |it: &Pixel| it.dot(&(way * cos + across(way) * sin));
-ahead.iter().copied().max_by(|a, b| reach(a).total_cmp(&reach(b))).filter(|it| it.norm() > SHORTER_JAW * length)
-};
-let notch = |end: Pixel| {
-let mouth = (end + far) / 2.0;
-let inward = (wrist - mouth).try_normalize(0.0).unwrap_or(-way);
-let is_open = |step: &usize| !shape.contains(mouth + inward * *step as f32);
-(0..length as usize).take_while(is_open).count()
-};
-let ends = (-TURNS..=TURNS).filter_map(corner).map(|offset| wrist + offset);
-ends.max_by_key(|&end| notch(end)).filter(|&end| notch(end) as f32 > super::knob("NOTCH", NOTCH) * width)
+    let (way, length) = ((far - wrist).try_normalize(0.0)?, (far - wrist).norm());
+    let offsets = shape.boundary.iter().map(|point| point.at - wrist);
+    let ahead: Vec<Pixel> =
+        offsets.filter(|it| it.dot(&way) > -0.2 * it.norm() && it.norm() < 1.5 * length).collect();
+    let corner = |step: i32| {
+        let (sin, cos) = (step as f32 * TURN).sin_cos();
+        let reach = |it: &Pixel| it.dot(&(way * cos + across(way) * sin));
+        ahead
+            .iter()
+            .copied()
+            .max_by(|a, b| reach(a).total_cmp(&reach(b)))
+            .filter(|it| it.norm() > SHORTER_JAW * length)
+    };
+    let notch = |end: Pixel| {
+        let mouth = (end + far) / 2.0;
+        let inward = (wrist - mouth).try_normalize(0.0).unwrap_or(-way);
+        let is_open = |step: &usize| !shape.contains(mouth + inward * *step as f32);
+        (0..length as usize).take_while(is_open).count()
+    };
+    let ends = (-TURNS..=TURNS).filter_map(corner).map(|offset| wrist + offset);
+    ends.max_by_key(|&end| notch(end))
+        .filter(|&end| notch(end) as f32 > super::knob("NOTCH", NOTCH) * width)
 }

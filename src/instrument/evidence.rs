@@ -35,7 +35,8 @@ pub(super) struct Tissue {
 }
 
 /// How some tracks move, less the camera's motion.
-#[derive(Debug, Clone, Copy, Default)] pub(super) struct Flow {
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Flow {
     pub shift: Pixel,
     /// How far a track's own shift usually is from that.
     pub scatter: f32,
@@ -48,8 +49,8 @@ pub(super) struct Motion {
     /// The standard deviation of `tip`.
     pub sigma_tip: f32,
     /// The rest of the picture.
-pub rest: Flow,
-/// By label: the tissue at the tip, and the same tissue farther off.
+    pub rest: Flow,
+    /// By label: the tissue at the tip, and the same tissue farther off.
     pub tissues: BTreeMap<u8, [Flow; 2]>,
 }
 
@@ -124,7 +125,7 @@ pub(super) fn motion(
     }
     around.sort_by(|a, b| a.0.total_cmp(&b.0));
     let (around, rest) = around.split_at(around.partition_point(|track| track.0 < FAR[1]));
-let nearest = around.get(TRACKS[1] - 1).map_or(0.0, |track| track.0.min(FAR[0] - NEAR));
+    let nearest = around.get(TRACKS[1] - 1).map_or(0.0, |track| track.0.min(FAR[0] - NEAR));
     let near = || around.iter().take_while(|track| track.0 < NEAR + nearest);
     let far = || around.iter().filter(|track| track.0 > FAR[0]);
     let flows = |label: u8| {
@@ -139,7 +140,7 @@ let nearest = around.get(TRACKS[1] - 1).map_or(0.0, |track| track.0.min(FAR[0] -
         tip: moved(before.tip, after.tip, depth)?,
         sigma_tip: before.sigma_px.max(after.sigma_px) / side,
         rest: flow(rest.iter().map(|track| track.2)).unwrap_or_default(),
-tissues: labels.into_iter().filter_map(flows).collect(),
+        tissues: labels.into_iter().filter_map(flows).collect(),
     })
 }
 

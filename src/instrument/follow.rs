@@ -72,7 +72,11 @@ impl<'a> View<'a> {
         };
         let (ahead, behind) = (room(*heading), room(-heading));
         let along = |cut: &Cut| (cut.middle - shape.bar.centre).dot(heading) / shape.bar.length;
-        let widths: Vec<_> = cuts.iter().filter(|cut| cut.is_whole).map(|cut| (along(cut), cut.width.ln())).collect();
+        let widths: Vec<_> = cuts
+            .iter()
+            .filter(|cut| cut.is_whole)
+            .map(|cut| (along(cut), cut.width.ln()))
+            .collect();
         let thinning = robust_line(&widths).map_or(0.0, |line| -line.1.clamp(-0.5, 0.5));
         // The border says little about a shaft that comes from behind an organ.
         let bordering = if shape.entry.is_some() { 1.0 } else { 0.2 };

@@ -75,15 +75,28 @@ impl Fit {
             let prior =
                 Prior { gap_error: diameter.sigma, tissue_error: quality.error, touching, step_s };
             let inferred = touch::infer(&moments, &prior);
-if super::knob("SHOW", 0.0) > 0.0 { // TEMP
-eprintln!("label {} gap_error {:.2}", self.label(), prior.gap_error);
-for (k, m) in moments.iter().enumerate() {
-let t = m.tissues.iter().max_by(|a, b| a.share.total_cmp(&b.share));
-let s = video.field.size().side();
-let f = t.zip(m.motion.as_ref()).and_then(|(t, m)| m.tissues.get(&t.label).map(|f| (m, f)));
-let d = f.map_or(String::new(), |(m, f)| { let l = touch::likelihoods(m, *f); format!("tip {:5.1} {:5.1} s{:.1} near {:5.1} {:5.1} ~{:.2} far {:5.1} {:5.1} ~{:.2} L {:5.2} {:5.2}", m.tip.x*s, m.tip.y*s, m.sigma_tip*s, f[0].shift.x*s, f[0].shift.y*s, f[0].scatter*s, f[1].shift.x*s, f[1].shift.y*s, f[1].scatter*s, l[0], l[1]) });
-eprintln!("{:3} p{:.2} gap {:5.2} z {:.2}±{:.2} t{} {}", frames[k], inferred[k].touching, m.gap.unwrap_or(9.0), m.depth.0, m.depth.1, t.map_or(0, |t| t.label), d);
-}} // TEMP
+            if super::knob("SHOW", 0.0) > 0.0 {
+                // TEMP
+                eprintln!("label {} gap_error {:.2}", self.label(), prior.gap_error);
+                for (k, m) in moments.iter().enumerate() {
+                    let t = m.tissues.iter().max_by(|a, b| a.share.total_cmp(&b.share));
+                    let s = video.field.size().side();
+                    let f = t
+                        .zip(m.motion.as_ref())
+                        .and_then(|(t, m)| m.tissues.get(&t.label).map(|f| (m, f)));
+                    let d = f.map_or(String::new(), |(m, f)| { let l = touch::likelihoods(m, *f); format!("tip {:5.1} {:5.1} s{:.1} near {:5.1} {:5.1} ~{:.2} far {:5.1} {:5.1} ~{:.2} L {:5.2} {:5.2}", m.tip.x*s, m.tip.y*s, m.sigma_tip*s, f[0].shift.x*s, f[0].shift.y*s, f[0].scatter*s, f[1].shift.x*s, f[1].shift.y*s, f[1].scatter*s, l[0], l[1]) });
+                    eprintln!(
+                        "{:3} p{:.2} gap {:5.2} z {:.2}±{:.2} t{} {}",
+                        frames[k],
+                        inferred[k].touching,
+                        m.gap.unwrap_or(9.0),
+                        m.depth.0,
+                        m.depth.1,
+                        t.map_or(0, |t| t.label),
+                        d
+                    );
+                }
+            } // TEMP
 
             for n in stay {
                 let next = frames.partition_point(|&frame| frame < n);

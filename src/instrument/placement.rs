@@ -139,9 +139,9 @@ impl Fit {
         self.trace.diameter = Some(diameter.widened(WIDTH_ERROR / 2.0));
         let sizes = self.sizes(quality);
         // However thin a mask looks, its tip is not far behind the tissue.
-let tissue = quantile(self.readings.iter().flatten().filter_map(|it| it.tissue), 0.9);
-let farthest = tissue.map_or(f32::MAX, |it| it + super::knob("DD", DEEPEST_DENT));
-for (n, size) in sizes.iter().enumerate() {
+        let tissue = quantile(self.readings.iter().flatten().filter_map(|it| it.tissue), 0.9);
+        let farthest = tissue.map_or(f32::MAX, |it| it + super::knob("DD", DEEPEST_DENT));
+        for (n, size) in sizes.iter().enumerate() {
             let share = self.source_share(n, quality);
             let (Some((size, sigma)), Some(state)) = (size, &mut self.instrument.states[n]) else {
                 continue;
@@ -151,12 +151,12 @@ for (n, size) in sizes.iter().enumerate() {
             }
             let progress = n as f32 / (sizes.len() - 1).max(1) as f32;
             let depth = size + before.log + progress * (diameter.log - before.log);
-let depth = depth.min(farthest).exp();
-let camera = &cameras[n];
+            let depth = depth.min(farthest).exp();
+            let camera = &cameras[n];
             let position = Point::from(camera.unproject(state.tip.into(), depth));
             let (sigma_depth, axis) =
                 (depth * sigma.hypot(diameter.sigma), axis(camera, &state.shaft));
-            state.place = (position + axis).sum().is_finite().then_some(Place {
+            state.place = ((position + axis).sum() + sigma_depth).is_finite().then_some(Place {
                 position,
                 depth,
                 sigma_depth,

@@ -25,8 +25,8 @@ pub(super) struct Cut {
     pub width: f32,
     /// A unit vector along the shaft, either way round.
     along: Pixel,
-/// False if it ends at the border or at another instrument, so that the shaft may be wider.
-pub is_whole: bool,
+    /// False if it ends at the border or at another instrument, so that the shaft may be wider.
+    pub is_whole: bool,
 }
 
 /// Cuts at right angles to the mask's boundary.
@@ -57,8 +57,8 @@ pub(super) struct Profile {
     stations: Vec<Station>,
     /// How surely any of the shaft itself is seen, from 0 to 1.
     pub bareness: f32,
-/// What the cuts that are not whole demand at the front.
-least_width: f32,
+    /// What the cuts that are not whole demand at the front.
+    least_width: f32,
     grain: f32,
 }
 
@@ -74,10 +74,15 @@ impl Profile {
     ) -> Option<Self> {
         let behind = |cut: &Cut| (cut.middle - front).norm();
         let at_front = |cut: &Cut| (cut.at_front(widening * behind(cut)), cut.width);
-let (whole, short): (Vec<Cut>, Vec<Cut>) = cuts.iter().partition(|cut| cut.is_whole);
-let demanded = weighted_quantile(short.iter().map(at_front), knob("DQ",0.5)).filter(|_| short.len() as f32 > knob("DN", 0.3) * whole.len() as f32).unwrap_or(0.0);
-let width = weighted_quantile(whole.iter().map(at_front), 0.8).unwrap_or(0.0).max(least_width).max(demanded);
-let station = |&cut: &Cut| {
+        let (whole, short): (Vec<Cut>, Vec<Cut>) = cuts.iter().partition(|cut| cut.is_whole);
+        let demanded = weighted_quantile(short.iter().map(at_front), knob("DQ", 0.5))
+            .filter(|_| short.len() as f32 > knob("DN", 0.3) * whole.len() as f32)
+            .unwrap_or(0.0);
+        let width = weighted_quantile(whole.iter().map(at_front), 0.8)
+            .unwrap_or(0.0)
+            .max(least_width)
+            .max(demanded);
+        let station = |&cut: &Cut| {
             let bare = ramp(behind(&cut) / width, WORKING_END[0], knob("W1", WORKING_END[1]));
             Station { cut, behind: behind(&cut), bare }
         };

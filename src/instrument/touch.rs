@@ -76,21 +76,24 @@ fn density(miss: f32, sigma: f32, dimensions: i32) -> f32 {
 /// How much likelier one tissue's motion is if it is held, and if it is pressed, than if it is free.
 pub(super) fn likelihoods(motion: &Motion, [near, far]: [Flow; 2]) -> [f32; 2] {
     // The density of `flow`, if it goes this share of the way from `beyond` toward the tip's motion.
-let following = |flow: Flow, beyond: Flow, own: f32, share: f32| {
-let pull = motion.tip - beyond.shift;
-let noise = knob("SN", 0.0004).hypot(knob("SC", 0.7) * beyond.scatter).hypot(own);
-let spread = (knob("FV", 0.015) + knob("HS", 0.4) * share) * pull.norm();
-let sigma = noise.hypot(spread).hypot(share * knob("ST", 0.3) * motion.sigma_tip);
-density((flow.shift - beyond.shift - pull * share).norm(), sigma, 2)
-};
-let swaying = (far.shift - motion.rest.shift).norm();
-let [free, glided, pushed, held] = [0.0, knob("A1", 0.1), knob("A2", 0.35), knob("A3", 0.8)].map(|share| following(near, far, knob("FF", 0.3) * swaying, share));
-let [swayed, dragged] = [knob("OS", 0.7) * swaying, 0.0].map(|own| following(far, motion.rest, own, if own > 0.0 { 0.0 } else { knob("A4", 0.5) }));
-let mix = |a: f32, b: f32, w: f32| a * (1.0 - w) + b * w;
-let organ = mix(1.0, dragged / swayed, knob("OW", 0.3));
-[mix(held, pushed, knob("M1", 0.3)) / free * organ, mix(pushed, glided, knob("M2", 0.6)) / free].map(|ratio| {
-ratio.powf(knob("TEMP", 0.8)).clamp(1.0 / knob("SURE0", SUREST), knob("SURE", SUREST))
-})
+    let following = |flow: Flow, beyond: Flow, own: f32, share: f32| {
+        let pull = motion.tip - beyond.shift;
+        let noise = knob("SN", 0.0004).hypot(knob("SC", 0.7) * beyond.scatter).hypot(own);
+        let spread = (knob("FV", 0.015) + knob("HS", 0.4) * share) * pull.norm();
+        let sigma = noise.hypot(spread).hypot(share * knob("ST", 0.3) * motion.sigma_tip);
+        density((flow.shift - beyond.shift - pull * share).norm(), sigma, 2)
+    };
+    let swaying = (far.shift - motion.rest.shift).norm();
+    let [free, glided, pushed, held] = [0.0, knob("A1", 0.1), knob("A2", 0.35), knob("A3", 0.8)]
+        .map(|share| following(near, far, knob("FF", 0.3) * swaying, share));
+    let [swayed, dragged] = [knob("OS", 0.7) * swaying, 0.0]
+        .map(|own| following(far, motion.rest, own, if own > 0.0 { 0.0 } else { knob("A4", 0.5) }));
+    let mix = |a: f32, b: f32, w: f32| a * (1.0 - w) + b * w;
+    let organ = mix(1.0, dragged / swayed, knob("OW", 0.3));
+    [mix(held, pushed, knob("M1", 0.3)) / free * organ, mix(pushed, glided, knob("M2", 0.6)) / free]
+        .map(|ratio| {
+            ratio.powf(knob("TEMP", 0.8)).clamp(1.0 / knob("SURE0", SUREST), knob("SURE", SUREST))
+        })
 }
 
 impl Moment {
@@ -123,13 +126,13 @@ impl Moment {
         let moved = prior.tissue_error * (2.0 * travel / knob("ER", ERROR_REACH)).sqrt();
         let unsure = knob("UN", 1.0) * self.depth.1 * (2.0 * prior.step_s).sqrt();
         let fresh = knob("GN", GAP_NOISE[1]).hypot(moved).hypot(unsure).min(whole);
-let kept = (1.0 - (fresh / whole).powi(2)).sqrt();
-// One camera barely sees tissue follow a tip along the line of sight.
-let unseen = knob("US", 1.0) * sinking * (prior.tissue_error / 0.06).min(1.0);
+        let kept = (1.0 - (fresh / whole).powi(2)).sqrt();
+        // One camera barely sees tissue follow a tip along the line of sight.
+        let unseen = knob("US", 1.0) * sinking * (prior.tissue_error / 0.06).min(1.0);
         let seen = |from: usize, to: usize| match (self.gap, next.gap) {
             (Some(before), Some(after)) => {
                 let sigma = if from.max(to) <= PRESSED { fresh.hypot(unseen) } else { fresh };
-density(after - gap_of(to) - kept * (before - gap_of(from)), sigma, 1) * fresh
+                density(after - gap_of(to) - kept * (before - gap_of(from)), sigma, 1) * fresh
             }
             (None, Some(after)) => density(after - gap_of(to), whole, 1) * whole,
             (_, None) => 1.0,
@@ -173,7 +176,8 @@ fn normalised(weights: Weights) -> Weights {
 /// One belief per moment, by a pass forward and a pass back.
 pub(super) fn infer(moments: &[Moment], prior: &Prior) -> Vec<Belief> {
     let Some(first) = moments.first() else { return Vec::new() };
-    let touching = prior.touching.map_or(knob("P0", USUALLY_TOUCHING), |before| before.clamp(0.05, 0.95));
+    let touching =
+        prior.touching.map_or(knob("P0", USUALLY_TOUCHING), |before| before.clamp(0.05, 0.95));
     let start = normalised(std::array::from_fn(|state| {
         let usual = match state {
             HELD | PRESSED => touching / 2.0,

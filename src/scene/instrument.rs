@@ -94,7 +94,11 @@ impl Instrument {
         scaling: Scaling,
         object: impl Fn(usize) -> Option<ObjectId>,
     ) -> Option<Self> {
-        self.states.iter_mut().flatten().for_each(|state| *state = state.in_input(scaling));
+        // JSON has no NaN, so one such number would make the whole window unreadable.
+        for (state, touch) in self.states.iter_mut().zip(&mut self.touches) {
+            *state = state.map(|it| it.in_input(scaling)).filter(InstrumentState::is_finite);
+            touch.take_if(|it| state.is_none() || !(it.probability + it.gap).is_finite());
+        }
         for neighbour in self.touches.iter_mut().flatten().flat_map(|touch| &mut touch.neighbours) {
             neighbour.object = neighbour.object.and_then(&object);
             neighbour.pixel = scaling.to_input(neighbour.pixel.into()).into();
@@ -143,6 +147,13 @@ impl InstrumentState {
         let on_jaw = self.tip + jaw * share;
         let on_shaft = end - heading * self.shaft.behind(pixel).max(self.shaft.behind(self.wrist));
         if (on_jaw - pixel).norm() < (on_shaft - pixel).norm() { on_jaw } else { on_shaft }
+    }
+
+    fn is_finite(&self) -> bool {
+        let Shaft { end, heading, width, sigma_width, taper } = self.shaft;
+        let pixels =
+            self.tip + self.wrist + end + heading + self.jaws.iter().flatten().sum::<Pixel>();
+        (pixels.sum() + self.sigma_px + width + sigma_width + taper).is_finite()
     }
 
     fn in_input(self, scaling: Scaling) -> Self {

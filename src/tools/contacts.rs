@@ -1,7 +1,5 @@
 //! `contacts`: when two objects touch.
 
-use std::ops::Range as Between;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -17,7 +15,7 @@ use crate::scene::{Kind, Object, ObjectId};
 /// Stands for all tissue, labelled or not, unless an object has this name.
 pub(crate) const ANY_TISSUE: &str = "tissue";
 /// The probabilities that are called unsure.
-const UNSURE: Between<f32> = 0.25..0.75;
+const UNSURE: std::ops::Range<f32> = 0.25..0.75;
 /// Two tissues whose points come this near, as a share of depth, are as likely to touch as not.
 const ADJOINING: f32 = 0.035;
 
@@ -175,9 +173,9 @@ impl Toolbox {
             // Either tip may do the touching.
             let sides = [(&a, &b), (&b, &a)]
                 .map(|(a, b)| instrument::clash(&a.state, &b.state, a.camera.intrinsics.fx));
-            let (probability, gap) = sides.into_iter().flatten().max_by(|a, b| {
-                (a.0, -a.1).partial_cmp(&(b.0, -b.1)).unwrap_or(std::cmp::Ordering::Equal)
-            })?;
+            let likelier =
+                |a: &(f32, f32), b: &(f32, f32)| a.0.total_cmp(&b.0).then(b.1.total_cmp(&a.1));
+            let (probability, gap) = sides.into_iter().flatten().max_by(likelier)?;
             Some(Verdict { probability, gap: Some(gap), together: None })
         };
         let pairs =

@@ -23,7 +23,9 @@ const SCENES: [(&[u8], &[u8]); 2] = [(MANIFEST, WINDOW), (OLD_MANIFEST, OLD_WIND
 #[test]
 fn manifests() {
     let words = ["instrument", "tissue", "paper", "mm", "[]", "{}", "\"\"", ","];
-    for (manifest, window) in SCENES { fuzz(100, &[manifest], &words, |mutant| exercise(mutant, window)); }
+    for (manifest, window) in SCENES {
+        fuzz(100, &[manifest], &words, |mutant| exercise(mutant, window));
+    }
 }
 
 #[test]
@@ -34,15 +36,17 @@ fn window_files() {
 #[test]
 fn entries_of_a_window_with_good_checksums() {
     let of_timestep_1 = ["objects/1.npy", "depth/1.npy", "frames/4.jpg"];
-let is_used = |name: &str| !name.contains('/') || of_timestep_1.contains(&name);
-for (manifest, window) in SCENES {
-let entries = unzipped(window);
-for (name, content) in entries.iter().filter(|(name, _)| is_used(name)) {
-let mutants = if name == "instruments.json" { 100 } else { 10 };
-fuzz(mutants, &[content], &["True", "<f8", "null"], |mutant| {
-exercise(manifest, &zipped_with(&entries, name, mutant))
-});
-}}}
+    let is_used = |name: &str| !name.contains('/') || of_timestep_1.contains(&name);
+    for (manifest, window) in SCENES {
+        let entries = unzipped(window);
+        for (name, content) in entries.iter().filter(|(name, _)| is_used(name)) {
+            let mutants = if name == "instruments.json" { 100 } else { 10 };
+            fuzz(mutants, &[content], &["True", "<f8", "null"], |mutant| {
+                exercise(manifest, &zipped_with(&entries, name, mutant))
+            });
+        }
+    }
+}
 
 fn exercise(manifest: &[u8], window: &[u8]) -> String {
     let folder = tempfile::tempdir().unwrap();
@@ -75,7 +79,7 @@ fn use_in_every_way(folder: &Path) -> Result<Vec<String>> {
         )));
     }
     let tips = ExportOptions { tips: true, ..ExportOptions::default() };
-endings.push(ending(export(&scene, &tips, folder.with_file_name("tips.csv"))));
-endings.retain(|ending| ending != "()");
+    endings.push(ending(export(&scene, &tips, folder.with_file_name("tips.csv"))));
+    endings.retain(|ending| ending != "()");
     Ok(endings)
 }

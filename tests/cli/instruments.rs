@@ -10,7 +10,8 @@ use tempfile::TempDir;
 use crate::equipment::shared;
 use crate::support::{read_json, refused, run, run_json};
 
-const COLUMNS: &str = "frame,seconds,object,state,x_px,y_px,sigma_px,x,y,z,sigma_z,units,jaw_opening";
+const COLUMNS: &str =
+    "frame,seconds,object,state,x_px,y_px,sigma_px,x,y,z,sigma_z,units,jaw_opening";
 
 type Row = BTreeMap<String, String>;
 
@@ -88,7 +89,10 @@ fn tissue_without_a_label_can_be_touched() {
         }
     }
     reconstruct(here, "--geometry geometry.npz");
-    assert_eq!(run_json(here, &["tool", "scene", "objects"])["objects"].as_array().unwrap().len(), 1);
+    assert_eq!(
+        run_json(here, &["tool", "scene", "objects"])["objects"].as_array().unwrap().len(),
+        1
+    );
     let (found, truth) = (contacts(here, "grasper", "tissue"), read_json(&here.join("truth.json")));
     let is_right = |&timestep: &usize| {
         let said = found["probabilities"][timestep].as_f64().unwrap() >= 0.5;
@@ -135,7 +139,10 @@ fn the_tips_of_real_wristed_tools_lie_on_their_labels() {
     let folder = TempDir::new().unwrap();
     let [clip, prompts] = ["avi", "prompts.json"].map(|end| data.join(format!("robotic1.{end}")));
     let job = ["reconstruct", clip.to_str().unwrap(), "--prompts", prompts.to_str().unwrap()];
-    run(folder.path(), &[&job[..], &["--depth", "builtin", "--end", "1.5", "-o", "scene"]].concat());
+    run(
+        folder.path(),
+        &[&job[..], &["--depth", "builtin", "--end", "1.5", "-o", "scene"]].concat(),
+    );
     let (found, mut misses) = (tips(folder.path()), Vec::new());
     for label in rows(&data.join("robotic1.joints.csv")) {
         let is_same = |row: &&Row| ["frame", "object"].iter().all(|&key| row[key] == label[key]);

@@ -1,7 +1,6 @@
 //! How the picture moves from frame to frame, in blocks: from the tracks, and from dense flow
 //! where they leave gaps.
 
-
 use nalgebra::{Matrix2, Matrix3, Matrix3x2, Vector3};
 use rayon::prelude::*;
 

@@ -6,7 +6,7 @@ use super::{Vec2, Vec3};
 use crate::Result;
 use crate::geometry::{Camera, Span, Timestep};
 use crate::instrument;
-use crate::scene::{Instrument, InstrumentState,  ObjectId, Touch};
+use crate::scene::{Instrument, InstrumentState, ObjectId, Touch};
 use crate::tools::Toolbox;
 
 /// Windows whose instruments stay in memory: about half an hour of video.
@@ -28,8 +28,7 @@ impl Sighting {
     pub(crate) fn jaw(&self) -> Vec2 {
         (self.state.tip + self.state.wrist) / 2.0
     }
-
-    }
+}
 
 impl Toolbox {
     /// A window's instruments, on each of its frames.

@@ -30,10 +30,12 @@ fn copy_of_fixture(format: u32) -> TempDir {
 
 #[test]
 fn a_scene_of_each_format_opens_whole() {
-[1, 2].into_iter().for_each(opens_whole);
+    [1, 2].into_iter().for_each(opens_whole);
 }
 
-fn opens_whole(format: u32) { let folder = copy_of_fixture(format); let here = folder.path();
+fn opens_whole(format: u32) {
+    let folder = copy_of_fixture(format);
+    let here = folder.path();
     let info = super::info(here);
     assert_eq!(
         (&info["format"], &info["frames"], &info["timesteps"]),
@@ -45,13 +47,14 @@ fn opens_whole(format: u32) { let folder = copy_of_fixture(format); let here = f
         assert!((0.4..0.7).contains(&position[2].as_f64().unwrap()), "{position}");
     }
     // Format 1 stores no instruments, so they come from its masks and depth.
-let tips = crate::instruments::tips(here);
-let grasper = |row: &&BTreeMap<String, String>| row["object"] == "Grasper";
-let depths: Vec<f32> = tips.iter().filter(grasper).map(|row| row["z"].parse().unwrap()).collect();
-assert!(depths.len() == 12 && depths.iter().all(|z| (0.3..0.6).contains(z)), "{depths:?}");
-let pair = r#"{"a": "grasper", "b": "gallbladder"}"#;
-assert_eq!(run_json(here, &["tool", "scene", "contacts", pair])["ranges"], json!([[1, 2]]));
-// Between them these read every array, map and picture.
+    let tips = crate::instruments::tips(here);
+    let grasper = |row: &&BTreeMap<String, String>| row["object"] == "Grasper";
+    let depths: Vec<f32> =
+        tips.iter().filter(grasper).map(|row| row["z"].parse().unwrap()).collect();
+    assert!(depths.len() == 12 && depths.iter().all(|z| (0.3..0.6).contains(z)), "{depths:?}");
+    let pair = r#"{"a": "grasper", "b": "gallbladder"}"#;
+    assert_eq!(run_json(here, &["tool", "scene", "contacts", pair])["ranges"], json!([[1, 2]]));
+    // Between them these read every array, map and picture.
     run(here, &["export", "scene", "-o", "points.npz"]);
     run(here, &["view", "scene", "-o", "scene.rrd"]);
 }

@@ -177,7 +177,8 @@ impl<'a> Job<'a> {
         let cell = POINTS_PER_CELL * field / options.max_points.max(1) as f32;
         Self {
             inputs: *inputs,
-            frames: clip.timestep_frames().collect(), outlines: Outlines::new(masks),
+            frames: clip.timestep_frames().collect(),
+            outlines: Outlines::new(masks),
             flicker: Flicker::measure(geometry, clip.stride),
             filter,
             spacing: SPACING.max(cell.sqrt() as usize),
