@@ -16,7 +16,9 @@ from typing import Any
 import cv2
 
 ASSETS = Path(__file__).resolve().parent.parent / "assets"
-INSTRUMENT_WORDS = {line.split()[0] for line in (ASSETS / "instruments.txt").read_text().splitlines()}
+INSTRUMENT_WORDS = {
+    line.split()[0] for line in (ASSETS / "instruments.txt").read_text().splitlines()
+}
 
 
 def kind_of(entry: dict[str, Any]) -> str:

@@ -128,9 +128,9 @@ pub(crate) fn run(args: Args) -> Result<()> {
     let mut units = Units::Relative;
     for clip in input.clips(Coverage::EveryFrame) {
         let clip = clip?;
-        let geometry = perception.perceive(&clip)?.geometry;
-        units = geometry.units;
-        writer.append(&clip, &geometry)?;
+        let (perceived, drawn) = perception.perceive_to_save(&clip)?;
+        units = perceived.geometry.units;
+        writer.append(&clip, &perceived.geometry, &drawn)?;
     }
     writer.finish()?;
     log::debug!("seconds: {:.2?}", monitor.seconds());

@@ -158,14 +158,13 @@ fn attributed(
     };
     let weights: Vec<f32> = tissues.iter().map(weight).collect();
     let total = Some(weights.iter().sum::<f32>()).filter(|total| total.is_normal())?;
+    // The last moment has no motion ahead of it.
+    let motion = moments[k.min(moments.len().saturating_sub(2))].motion.as_ref();
     let neighbour = |(tissue, weight): (&Tissue, &f32)| Neighbour {
         object: (tissue.label > 0).then_some(tissue.label.into()),
         probability: belief.touching * weight / total,
         pixel: tissue.pixel,
-        moving_together: moments[k]
-            .motion
-            .as_ref()
-            .and_then(|motion| together(motion, tissue.label)),
+        moving_together: motion.and_then(|motion| together(motion, tissue.label)),
     };
     let neighbours = tissues.iter().zip(&weights).map(neighbour).collect();
     Some(Touch { probability: belief.touching, gap: belief.gap, neighbours })

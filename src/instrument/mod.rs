@@ -39,6 +39,7 @@ pub(crate) use self::stored::of_window;
 pub(crate) use self::touch::clash;
 pub(crate) use self::untangle::untangle;
 use crate::geometry::Grid;
+use crate::geometry::stats::weighted_quantile;
 use crate::scene::{DepthQuality, Geometry, Instrument, InstrumentState, Masks, Shape, Tracks};
 
 pub fn knob(name: &str, default: f32) -> f32 {
@@ -78,6 +79,8 @@ pub(crate) struct Trace {
     last: Option<InstrumentState>,
     touching: Option<f32>,
     diameter: Option<Diameter>,
+    /// Its log diameter as it was given or first measured well, which the scale is held to.
+    anchor: Option<f32>,
     dent: Option<f32>,
 }
 
@@ -129,9 +132,18 @@ impl<'a> Fits<'a> {
         self.fits.par_iter_mut().for_each(|fit| fit.judge(video, tracks, geometry));
     }
 
-    /// What was measured of each label's diameter, and what the windows before knew of it.
-    pub(crate) fn diameters(&self) -> impl Iterator<Item = (u8, Diameter, Option<Diameter>)> {
-        self.fits.iter().filter_map(|fit| Some((fit.label(), fit.measured?, fit.trace.diameter)))
+    /// What this window has measured of each label's diameter.
+    pub(crate) fn diameters(&self) -> impl Iterator<Item = (u8, Diameter)> {
+        self.fits.iter().filter_map(|fit| Some((fit.label(), fit.measured?)))
+    }
+
+    /// How much the log diameters seem to have grown. A shaft does not grow, so the scale has drifted.
+    pub(crate) fn growth(&self) -> Option<f32> {
+        let growth = |fit: &Fit| {
+            let now = fit.measured.filter(Diameter::is_sure)?;
+            Some((now.log - fit.trace.anchor?, now.sigma.powi(-2)))
+        };
+        weighted_quantile(self.fits.iter().filter_map(growth), 0.5)
     }
 
     /// Follows a change of the depth's unit that comes after [`Fits::judge`].

@@ -36,6 +36,11 @@ impl Diameter {
         Some(Self { log: a.log + share * (b.log - a.log), sigma: b.sigma * share.sqrt() })
     }
 
+    /// Whether it is good enough to show a drift in scale.
+    pub(super) fn is_sure(&self) -> bool {
+        self.sigma < 0.1
+    }
+
     pub(super) fn widened(self, by: f32) -> Self {
         Self { sigma: self.sigma.hypot(by), ..self }
     }
@@ -137,6 +142,7 @@ impl Fit {
         // What is learnt of the diameter comes in gradually, so that the path does not jump.
         let before = self.trace.diameter.filter(|_| self.readings[0].is_some()).unwrap_or(diameter);
         self.trace.diameter = Some(diameter.widened(WIDTH_ERROR / 2.0));
+        self.trace.anchor = self.trace.anchor.or(diameter.is_sure().then_some(diameter.log));
         let sizes = self.sizes(quality);
         // However thin a mask looks, its tip is not far behind the tissue.
         let tissue = quantile(self.readings.iter().flatten().filter_map(|it| it.tissue), 0.9);

@@ -146,7 +146,7 @@ fn an_instrument_that_comes_from_behind_an_organ_keeps_its_tip() {
     let case = Case::new(Story::Wrist, 3)
         .repaint(|_, at, label| if inside(at) { label } else { Body::Liver as u8 });
     let misses = case.misses(Body::Grasper);
-    assert!(misses.len() == FRAMES && misses.iter().all(|it| it.0 < 15.0), "{misses:?}");
+    assert!(misses.len() == FRAMES && misses.iter().all(|it| it.0 < 12.0), "{misses:?}");
 }
 
 #[test]

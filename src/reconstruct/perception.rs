@@ -86,6 +86,11 @@ impl Perception {
     }
 
     pub(crate) fn perceive(&mut self, clip: &Clip) -> Result<Perceived> {
+        Ok(self.perceive_to_save(clip)?.0)
+    }
+
+    /// With the factors by which instruments have changed the depth, if there are masks.
+    pub(crate) fn perceive_to_save(&mut self, clip: &Clip) -> Result<(Perceived, Vec<Grid<f32>>)> {
         let monitor = self.monitor.clone();
         let mut memory = self.memory.take();
         let mut running = memory.as_ref().map(|last| last.running.clone()).unwrap_or_default();
@@ -121,7 +126,7 @@ impl Perception {
         let traces =
             previous.as_ref().filter(|_| clip.continues).map(|last| &last.notes.instruments);
         let mut fits = monitor.time("depth", || Fits::follow(video, traces));
-        let depth::Placed { mut geometry, own_last: depth, scale } = monitor
+        let depth::Placed { mut geometry, own_last: depth, drawn, scale } = monitor
             .time("depth", || self.depth.depth(clip, &tracks, &mut fits, previous.as_ref()))?;
         check_interrupt()?;
 
@@ -137,7 +142,8 @@ impl Perception {
             geometry.units = Units::Relative;
         }
         self.memory = Some(Memory { handover, objects: masks.frames[last].clone(), running });
-        Ok(Perceived { masks: as_found.unwrap_or(masks), tracks, geometry, instruments })
+        let drawn = if self.segmenter.is_some() { drawn } else { Vec::new() };
+        Ok((Perceived { masks: as_found.unwrap_or(masks), tracks, geometry, instruments }, drawn))
     }
 
     /// `auto` may settle on a source only once it has run, so ask after the first window.

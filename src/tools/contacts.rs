@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::measure::{Body, Sighting, depth_of, nearest_in_picture};
+use super::measure::{Body, Patch, Sighting, Step, depth_of, nearest_in_picture};
 use super::registry::{Arguments, Range};
 use super::scope::{Part, column};
 use super::{ObjectRef, Output, Scope, Toolbox};
@@ -12,12 +12,14 @@ use crate::geometry::{Span, Timestep};
 use crate::instrument;
 use crate::scene::{Kind, Object, ObjectId};
 
-/// Stands for all tissue, labelled or not, unless an object has this name.
+/// Stands for all tissue, labelled or not, unless this name or class picks out one object.
 pub(crate) const ANY_TISSUE: &str = "tissue";
 /// The probabilities that are called unsure.
 const UNSURE: std::ops::Range<f32> = 0.25..0.75;
 /// Two tissues whose points come this near, as a share of depth, are as likely to touch as not.
 const ADJOINING: f32 = 0.035;
+/// A step of less than this, in focal lengths, is noise.
+const RESTING: f32 = 0.002;
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -98,6 +100,11 @@ impl Toolbox {
             Some(b) if b.kind == Kind::Instrument => self.between_instruments(part, [a.id, b.id]),
             _ => self.at_tissue(part, a.id, b.map(|b| b.id)),
         })?;
+        let moving_together = match b {
+            // Only a tip's evidence for touch holds the motion of the tissue around it.
+            Some(b) if a.kind == b.kind => self.moving_alike([a.id, b.id], scope.range)?,
+            _ => column(&rows, |verdict| verdict.together),
+        };
         let segments = self.segments();
         let touches =
             scope.runs(&rows, |row| row.is_some_and(|verdict| verdict.probability >= 0.5));
@@ -111,16 +118,28 @@ impl Toolbox {
             }),
             unknown: scope.runs(&rows, Option::is_none),
             gaps: column(&rows, |verdict| verdict.gap),
-            moving_together: column(&rows, |verdict| verdict.together),
+            moving_together,
             scope,
         })
+    }
+
+    /// Compares two whole objects' steps across the picture.
+    fn moving_alike(&self, [a, b]: [ObjectId; 2], range: Span) -> Result<Vec<Option<f32>>> {
+        let steps = |id| self.motion(Patch::whole(id), range).map(|motion| motion.steps);
+        let alike = |(a, b): (Option<Step>, Option<Step>)| {
+            let (a, b) = (a?.slide, b?.slide);
+            let motion = a.norm_squared() + b.norm_squared();
+            let alike = motion - 2.0 * (a - b).norm_squared();
+            Some((alike / (motion + RESTING.powi(2))).max(-1.0))
+        };
+        Ok(steps(a)?.into_iter().zip(steps(b)?).map(alike).chain([None]).collect())
     }
 
     /// An instrument first, if there is one. `None` is any tissue.
     fn contact_pair(&self, a: ObjectRef, b: ObjectRef) -> Result<(&Object, Option<&Object>)> {
         for (one, other) in [(&a, &b), (&b, &a)] {
             let is_any = matches!(other, ObjectRef::Name(name) if name.eq_ignore_ascii_case(ANY_TISSUE))
-                && !self.scene.objects().iter().any(|it| it.name.eq_ignore_ascii_case(ANY_TISSUE));
+                && self.find(other.clone()).is_err();
             if is_any && self.find(one.clone())?.kind == Kind::Instrument {
                 return Ok((self.find(one.clone())?, None));
             }

@@ -71,6 +71,17 @@ fn a_grip_is_found_and_a_shaft_that_crosses_in_front_is_no_touch() {
 }
 
 #[test]
+fn moving_together_is_given_for_any_pair_and_where_windows_meet() {
+    let (toolbox, _folder) = sketch(&CAST, &LONG, story);
+    let together = |a: &str, b: &str| toolbox.contacts(a, b, None).unwrap().moving_together;
+    let tissues = together("gallbladder", "liver");
+    assert_eq!([tissues[1], tissues[7].map(f32::round)], [Some(0.0), Some(-1.0)]);
+    assert!(together("grasper", "hook")[13].is_some_and(|it| it < -0.5));
+    let held = together("grasper", "gallbladder");
+    assert!(held[5..12].iter().chain(&held[25..32]).all(Option::is_some), "{held:?}");
+}
+
+#[test]
 fn what_is_absent_or_hidden_gets_no_number() {
     // The liver comes in front of everything at timesteps 7 and 8.
     let covered = |object, t| match (object, t) {

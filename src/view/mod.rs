@@ -78,8 +78,8 @@ pub fn export(scene: &Scene, options: &ExportOptions, path: impl AsRef<Path>) ->
     if let Some(timestep) = options.timestep {
         check_span(scene, Span { first: timestep, last: timestep })?;
     }
-    if options.tips {
-        check_extension(path, "csv")?;
+    if options.tips && extension_of(path) != "csv" {
+        return Err(Error::bad_file(path, "--tips writes a table", "End the name in .csv"));
     }
     match extension_of(path).as_str() {
         "npz" => points::write_npz(scene, options.timestep, path),

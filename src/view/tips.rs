@@ -73,7 +73,12 @@ pub(super) fn write_csv(toolbox: &Toolbox, path: &Path) -> Result<()> {
             let own =
                 instruments.iter().flat_map(|all| all.iter()).find(|it| it.object == object.id);
             let state = own.zip(index).and_then(|(own, index)| own.states[frame - start(index)]);
-            csv.serialize(Row::new(scene, frame, object, state)).map_err(failed)?;
+            let mut row = Row::new(scene, frame, object, state);
+            // A few frames after a cut lie in no window.
+            if index.is_none() {
+                row.state = "";
+            }
+            csv.serialize(row).map_err(failed)?;
         }
     }
     csv.flush().map_err(|error| Error::writing(path, error))?;

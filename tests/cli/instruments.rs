@@ -102,17 +102,21 @@ fn tissue_without_a_label_can_be_touched() {
     let [first, last] = [0, 1].map(|end| &found["ranges"][0][end]);
     let answer = run(here, &["ask", "scene", "When does the grasper touch tissue?"]);
     assert!(answer.contains(&format!("{first} to {last}")), "{answer} against {found}");
+    let count = run(here, &["ask", "scene", "How many times does the grasper touch tissue?"]);
+    assert!(count.starts_with(&found["ranges"].as_array().unwrap().len().to_string()), "{count}");
 }
 
 #[test]
 fn doubt_about_a_still_tip_is_shown_in_every_answer() {
-    let folder = phantom("--story leaving --frames 2000");
+    let folder = phantom("--story leaving --frames 1000");
     let here = folder.path();
     reconstruct(here, "--geometry geometry.npz --depth-error 0.3 --end 1");
     let found = contacts(here, "grasper", "gallbladder");
     assert_eq!(found["unsure"], json!([[0, 6]]), "{found}");
     let answer = run(here, &["ask", "scene", "When does the grasper touch the gallbladder?"]);
     assert!(answer.contains("Unsure whether grasper touches gallbladder"), "{answer}");
+    let count = run(here, &["ask", "scene", "How often does the grasper touch the gallbladder?"]);
+    assert!(count.contains("Unsure whether"), "{count}");
     lap4d(here, "export scene -o timeline.svg");
     assert!(fs::read_to_string(here.join("timeline.svg")).unwrap().contains("unsure"));
 }
@@ -125,12 +129,29 @@ fn built_in_depth_is_trusted_alike_when_it_is_saved_and_imported() {
     let [direct, imported] = ["--depth builtin", "--geometry saved.npz"].map(|source| {
         reconstruct(here, source);
         let quality = read_json(&here.join("scene/scene.json"))["sources"]["depth_quality"].take();
-        (quality, contacts(here, "grasper", "gallbladder")["ranges"].take())
+        let mut found = contacts(here, "grasper", "gallbladder");
+        let odds: Vec<f64> = serde_json::from_value(found["probabilities"].take()).unwrap();
+        (quality, found["ranges"].take(), odds)
     });
-    assert_eq!(direct, imported);
+    assert_eq!((&direct.0, &direct.1), (&imported.0, &imported.1));
+    // The dents that a touch has drawn into the saved depth are no evidence for it.
+    let alike = direct.2.iter().zip(&imported.2).all(|(a, b)| (a - b).abs() < 0.015);
+    assert!(alike, "{direct:?} against {imported:?}");
     assert_eq!(direct.0, json!({"error": 0.12, "sees_instruments": false}));
     let wrong = ["depth", "frames", "--depth-error", "15", "-o", "g.npz"];
     refused(here, &wrong, &["--depth-error", "0.001"]);
+}
+
+#[test]
+fn a_diameter_beside_imported_masks_is_checked() {
+    let folder = phantom("--story wrist --frames 12");
+    let path = folder.path().join("masks/objects.json");
+    let mut listed = read_json(&path);
+    listed["objects"][0]["diameter_mm"] = json!(0);
+    fs::write(&path, listed.to_string()).unwrap();
+    let command =
+        ["reconstruct", "frames", "--masks", "masks", "--depth", "builtin", "-o", "scene"];
+    refused(folder.path(), &command, &["objects.json", "0 mm", "diameter_mm"]);
 }
 
 #[test]

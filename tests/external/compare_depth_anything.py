@@ -5,6 +5,7 @@
 The metric variant is built from small branches, since the real one does not fit most machines.
 """
 
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -88,6 +89,10 @@ def agrees(lap4d: str, work: Path, pictures: list[Any], name: str, network: Any)
     theirs = expected(network, pictures, metric=name == "metric")
     height, width = predict(network, pictures[:1]).depth.shape[1:]
     export(network, work / f"{name}.onnx", VIEWS, width, height)
+    # With no memory, each view stays as the model gave it.
+    manifest = json.loads((work / f"{name}.json").read_text())
+    manifest["settings"]["memory_s"] = 0.001
+    (work / f"{name}.json").write_text(json.dumps(manifest))
     command = [lap4d, "depth", "frames", "--depth", f"{name}.onnx", "--no-cache", "-o", "ours.npz"]
     subprocess.run(command, cwd=work, check=True)
     stored = np.load(work / "ours.npz")

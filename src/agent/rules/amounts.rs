@@ -49,10 +49,13 @@ impl<'a> Inquiry<'a> {
             && is_plain_touch
             && cast.all.len() <= 2
             && cast.tissues.len() < 2
+            && !cast.any_tissue
             && self.during.is_none()
             && !self.sentence.has(Aspect::Not)
         {
             let [a, b] = self.pair(cast)?;
+            // For its note on what is unsure.
+            self.contacts(a, b)?;
             return Ok(number(self.events(a, b)?.count as f32));
         }
         let state = self.state(cast)?;

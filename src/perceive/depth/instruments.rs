@@ -14,11 +14,13 @@ const DENT_DEPTH: f32 = 0.2;
 /// A cylinder is off a real instrument's surface by about this share of depth.
 const CYLINDER_ERROR: f32 = 0.03;
 
-pub(super) fn draw(geometry: &mut Geometry, fits: &mut Fits) {
+/// Returns the factor by which each depth has changed.
+pub(super) fn draw(geometry: &mut Geometry, fits: &mut Fits) -> Vec<Grid<f32>> {
     let Geometry { depth, cameras, quality, .. } = geometry;
     let dents = fits.dents(*quality);
     let own_share = 1.0 / (1.0 + (quality.error / CYLINDER_ERROR).powi(2));
-    depth.par_iter_mut().enumerate().for_each(|(frame, depth)| {
+    let draw = |(frame, depth): (usize, &mut Grid<f32>)| {
+        let mut factors = depth.clone();
         dents.iter().filter_map(|all| all[frame]).for_each(|dent| press(depth, dent));
         let (labels, focal) = (&fits.video.masks.frames[frame], cameras[frame].intrinsics.fx);
         let mut cylinders = [None; 256];
@@ -36,7 +38,22 @@ pub(super) fn draw(geometry: &mut Geometry, fits: &mut Fits) {
                 _ => own.min(surface),
             };
         }
-    });
+        for (before, after) in factors.values_mut().iter_mut().zip(depth.values()) {
+            *before = if *before > 0.0 { after / *before } else { 1.0 };
+        }
+        factors
+    };
+    depth.par_iter_mut().enumerate().map(draw).collect()
+}
+
+/// The source's own depth, from depth that was saved after [`draw`]; `None` if it is that already.
+pub(super) fn undrawn(geometry: &Geometry, factors: &[Grid<f32>]) -> Option<Geometry> {
+    let mut own = (!factors.is_empty()).then(|| geometry.clone())?;
+    let values = own.depth.iter_mut().flat_map(Grid::values_mut);
+    for (value, &factor) in values.zip(factors.iter().flat_map(Grid::values)) {
+        *value = if factor > 0.0 { *value / factor } else { 0.0 };
+    }
+    Some(own)
 }
 
 fn press(depth: &mut Grid<f32>, Dent { pixel, depth: level, change }: Dent) {

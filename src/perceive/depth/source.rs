@@ -6,7 +6,7 @@ use super::job::{Estimate, Job};
 use super::network::DepthNetwork;
 use super::{DEFAULT_FIELD_OF_VIEW, DepthOptions, instruments};
 use crate::Result;
-use crate::geometry::stats::weighted_quantile;
+
 use crate::geometry::{Camera, Grid, Units};
 use crate::instrument::Fits;
 use crate::media::Clip;
@@ -22,8 +22,6 @@ const MOST_DRIFT: f32 = 0.02;
 /// With no shaft to go by, it takes back this share of the change in median depth, so that the
 /// scale cannot wander off over an hour.
 const WANDER_SHARE: f32 = 0.02;
-/// A diameter that is less sure than this shows no drift.
-const SURE_DIAMETER: f32 = 0.1;
 
 pub(super) enum Origin {
     File(Box<ImportedGeometry>),
@@ -45,6 +43,8 @@ pub(crate) struct Placed {
     pub geometry: Geometry,
     /// The last frame before any touch has changed it, so that no conclusion becomes evidence.
     pub own_last: Grid<f32>,
+    /// The factor by which instruments and their dents have changed each depth; empty if none.
+    pub drawn: Vec<Grid<f32>>,
     pub scale: Scale,
 }
 
@@ -123,7 +123,7 @@ impl Source {
 
     /// The factor that gives the shafts those diameters.
     fn by_shafts(&self, fits: &Fits) -> Option<f32> {
-        let factors = fits.diameters().filter_map(|(label, found, _)| {
+        let factors = fits.diameters().filter_map(|(label, found)| {
             let mm = self.diameter_mm(fits.video.masks, label)?;
             Some((mm.ln() - found.log, found.sigma.powi(-2)))
         });
@@ -160,7 +160,11 @@ impl Source {
         let cameras = lenses.into_iter().zip(poses).map(camera).collect();
         let mut geometry = Geometry { depth, cameras, units, quality: self.quality() };
         geometry.scale(factor);
-        fits.judge(tracks, &geometry);
+        let mut drawn = match &mut self.origin {
+            Origin::File(file) => file.drawn(clip)?,
+            Origin::Network(_) => Vec::new(),
+        };
+        fits.judge(tracks, instruments::undrawn(&geometry, &drawn).as_ref().unwrap_or(&geometry));
 
         let is_open = match known {
             None => units == Units::Relative || self.options.shaft_diameter_mm.is_some(),
@@ -188,7 +192,8 @@ impl Source {
         } else if !imported {
             take_back(
                 &mut geometry,
-                drift(fits).unwrap_or(WANDER_SHARE * (level / scale.level).ln()),
+                fits.growth()
+                    .map_or(WANDER_SHARE * (level / scale.level).ln(), |it| DRIFT_SHARE * it),
             );
         }
         if let Some(start) = start {
@@ -231,18 +236,10 @@ impl Source {
         let own_last = geometry.depth[clip.frames() - 1].clone();
         // The user's own depth stays as it is.
         if !imported {
-            instruments::draw(&mut geometry, fits);
+            drawn = instruments::draw(&mut geometry, fits);
         }
-        Ok(Placed { geometry, own_last, scale })
+        Ok(Placed { geometry, own_last, drawn, scale })
     }
-}
-
-/// The part of the drift in log scale that this window should take back: a shaft does not grow.
-fn drift(fits: &Fits) -> Option<f32> {
-    let sure = fits.diameters().filter(|(_, now, _)| now.sigma < SURE_DIAMETER);
-    let growths =
-        sure.filter_map(|(_, now, before)| Some((now.log - before?.log, now.sigma.powi(-2))));
-    Some(DRIFT_SHARE * weighted_quantile(growths, 0.5)?)
 }
 
 /// Corrects the scale gradually over the window.

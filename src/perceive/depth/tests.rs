@@ -97,7 +97,7 @@ fn builtin(
     let mut source = Source::new(Origin::Network(Box::new(network)), options, &context.monitor);
     let video = Video { masks, images: &clip.images, field: &clip.field, fps: Phantom::FPS as f32 };
     let mut fits = Fits::follow(video, previous.map(|it| &it.notes.instruments));
-    let Placed { geometry, own_last, scale } =
+    let Placed { geometry, own_last, scale, .. } =
         source.depth(clip, tracks, &mut fits, previous).unwrap();
     let last = clip.frames() - 1;
     let handover = Handover {

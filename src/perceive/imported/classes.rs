@@ -152,6 +152,17 @@ fn read_objects(path: &Path) -> Result<Vec<Label>> {
         Some(format) if format > u64::from(OBJECTS_FORMAT) => {
             Err(Error::bad_file(path, format!("its format {format} is too new"), "Update lap4d"))
         }
-        Some(_) => Ok(json::from_value::<Objects>(path, value)?.objects),
+        Some(_) => {
+            let objects = json::from_value::<Objects>(path, value)?.objects;
+            let mut diameters = objects.iter().filter_map(|it| it.diameter_mm);
+            match diameters.find(|mm| !Label::DIAMETERS_MM.contains(mm)) {
+                Some(mm) => Err(Error::bad_file(
+                    path,
+                    format!("no shaft is {mm} mm wide"),
+                    "Give \"diameter_mm\" from 0.5 to 50, such as 5",
+                )),
+                None => Ok(objects),
+            }
+        }
     }
 }

@@ -13,8 +13,8 @@ use crate::media::{Clip, Input, limits, list};
 use crate::monitor::{Monitor, check_interrupt};
 use crate::scene::{DepthQuality, Geometry};
 
-const KEYS: [&str; 7] =
-    ["depth", "intrinsics", "extrinsics", "conf", "units", "error", "instruments_placed"];
+const KEYS: [&str; 8] =
+    ["depth", "intrinsics", "extrinsics", "conf", "units", "error", "instruments_placed", "drawn"];
 /// Values read at a time, so that large maps are never all in memory at their stored size.
 const BATCH_VALUES: usize = 1 << 21;
 /// The same for an array that each read must pass over whole.
@@ -27,6 +27,7 @@ type Imported = (Vec<Grid<f32>>, Option<Vec<Intrinsics>>, Option<Vec<Pose>>);
 
 pub(crate) struct ImportedGeometry {
     depth: NpzArray,
+    drawn: Option<NpzArray>,
     rows: Rows,
     size: Size,
     /// The frame that the cameras start from.
@@ -52,6 +53,13 @@ impl ImportedGeometry {
         let intrinsics = intrinsics.map(|array| cameras::intrinsics(array, size, input));
         let extrinsics = archive.optional("extrinsics", &KEYS)?;
         let extrinsics = extrinsics.map(|array| cameras::extrinsics(array, input));
+        let drawn = archive.has("drawn").then(|| archive.array("drawn")).transpose()?;
+        if let Some(drawn) = drawn.as_ref().filter(|drawn| drawn.shape() != depth.shape()) {
+            return Err(
+                drawn.error("has another shape than `depth`", "Cut both alike, or leave it out")
+            );
+        }
+        drawn.as_ref().map(NpzArray::verify).transpose()?;
         let unread: Vec<&str> = archive.names_other_than(&KEYS).collect();
         if !unread.is_empty() && (intrinsics.is_none() || extrinsics.is_none()) {
             input.monitor().warn(format!(
@@ -62,6 +70,7 @@ impl ImportedGeometry {
         }
         let mut imported = Self {
             depth,
+            drawn,
             rows,
             size,
             first_selected: input.selection().start,
@@ -88,10 +97,7 @@ impl ImportedGeometry {
     /// At the working size. Depth that is not finite and positive, or on the border, becomes 0.
     pub(crate) fn read(&mut self, clip: &Clip) -> Result<Imported> {
         let frames = frames_of(clip);
-        let mut maps = Vec::new();
-        for batch in self.batches(frames.clone()) {
-            maps.extend(self.maps(batch, &clip.field)?);
-        }
+        let maps = self.maps(|it| Some(&mut it.depth), frames.clone(), &clip.field)?;
         if !maps.iter().all(has_depth) {
             self.monitor.warn("some frames of the imported depth have no valid value");
         }
@@ -103,15 +109,24 @@ impl ImportedGeometry {
         Ok((maps, lenses, self.extrinsics.as_ref().map(|poses| poses[cameras].to_vec())))
     }
 
+    /// The factors by which lap4d has changed that depth; none if the file has none.
+    pub(crate) fn drawn(&mut self, clip: &Clip) -> Result<Vec<Grid<f32>>> {
+        self.maps(|it| it.drawn.as_mut(), frames_of(clip), &clip.field)
+    }
+
     fn batches(&self, frames: Range<usize>) -> impl Iterator<Item = Range<usize>> + use<> {
         let values = if self.depth.is_scattered() { SCATTERED_BATCH_VALUES } else { BATCH_VALUES };
         let (step, end) = ((values / self.size.area()).max(1), frames.end);
         frames.step_by(step).map(move |first| first..(first + step).min(end))
     }
 
-    fn maps(&mut self, frames: Range<usize>, field: &Grid<bool>) -> Result<Vec<Grid<f32>>> {
-        check_interrupt()?;
-        let (values, size) = (self.depth.read(self.rows.at(frames))?, self.size);
+    fn maps(
+        &mut self,
+        array: fn(&mut Self) -> Option<&mut NpzArray>,
+        frames: Range<usize>,
+        field: &Grid<bool>,
+    ) -> Result<Vec<Grid<f32>>> {
+        let size = self.size;
         let map = |stored: &[f32]| {
             let known = |&depth: &f32| if depth > 0.0 && depth.is_finite() { depth } else { 0.0 };
             let mut map =
@@ -121,12 +136,19 @@ impl ImportedGeometry {
             }
             map
         };
-        Ok(values.par_chunks_exact(size.area()).map(map).collect())
+        let mut maps = Vec::new();
+        for batch in self.batches(frames) {
+            check_interrupt()?;
+            let rows = self.rows.at(batch);
+            let Some(array) = array(self) else { break };
+            maps.par_extend(array.read(rows)?.par_chunks_exact(size.area()).map(map));
+        }
+        Ok(maps)
     }
 
     fn check_some_depth(&mut self, input: &Input) -> Result<()> {
         for batch in self.batches(input.selection()) {
-            if self.maps(batch, input.field())?.iter().any(has_depth) {
+            if self.maps(|it| Some(&mut it.depth), batch, input.field())?.iter().any(has_depth) {
                 return Ok(());
             }
         }
@@ -227,11 +249,20 @@ impl GeometryWriter {
         })
     }
 
-    pub(crate) fn append(&mut self, clip: &Clip, geometry: &Geometry) -> Result<()> {
+    pub(crate) fn append(
+        &mut self,
+        clip: &Clip,
+        geometry: &Geometry,
+        drawn: &[Grid<f32>],
+    ) -> Result<()> {
         (self.units, self.quality) = (geometry.units, geometry.quality);
         for frame in new_frames(clip) {
             let (depth, camera) = (&geometry.depth[frame], &geometry.cameras[frame]);
-            self.archive.append("depth", &[self.size.height, self.size.width], depth.values())?;
+            let shape = [self.size.height, self.size.width];
+            self.archive.append("depth", &shape, depth.values())?;
+            if let Some(factors) = drawn.get(frame) {
+                self.archive.append("drawn", &shape, factors.values())?;
+            }
             self.archive.append("intrinsics", &[3, 3], camera.intrinsics().as_flattened())?;
             self.archive.append("extrinsics", &[3, 4], camera.extrinsics().as_flattened())?;
         }

@@ -38,7 +38,7 @@ fn geometry_written_by_window_reads_back_exactly() {
         units: Units::EstimatedMillimetres,
     };
     let mut writer = GeometryWriter::create(&scratch.path("g.npz"), input.scaling()).unwrap();
-    windows(&input).iter().for_each(|clip| writer.append(clip, &geometry(clip)).unwrap());
+    windows(&input).iter().for_each(|clip| writer.append(clip, &geometry(clip), &[]).unwrap());
     writer.finish().unwrap();
 
     let mut imported = ImportedGeometry::open(&scratch.path("g.npz"), &input).unwrap();
