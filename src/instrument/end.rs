@@ -56,14 +56,14 @@ impl WorkingEnd {
         let way = (far - wrist + heading * 0.3 * width).try_normalize(0.0).unwrap_or(heading);
         let wrist = wrist - way * (SHORTEST_JAW * width - (far - wrist).norm()).max(0.0);
 
-        let cap = |end: Pixel| Cap::at(shape, wrist, end, width);
+        let cap = |end: Pixel, other: Pixel| Cap::at(shape, wrist, [end, other], width);
         let (jaws, length) = match other_jaw(shape, wrist, far, width).filter(|_| has_jaws) {
             Some(other) => {
-                let jaws = [cap(far).middle, cap(other).middle];
+                let jaws = [cap(far, other).middle, cap(other, far).middle];
                 (jaws, ((jaws[0] + jaws[1]) / 2.0 - wrist).norm().max(SHORTEST_JAW * width))
             }
             None => {
-                let Cap { middle, across } = cap(far);
+                let Cap { middle, across } = cap(far, far);
                 ([middle - across / 4.0, middle + across / 4.0], USUAL_JAW * width)
             }
         };
@@ -89,12 +89,14 @@ struct Cap {
 }
 
 impl Cap {
-    /// It is read from the boundary's own pixels, since the samples are too coarse for it.
-    fn at(shape: &Silhouette, wrist: Pixel, end: Pixel, width: f32) -> Self {
+    /// It is read from the boundary's own pixels, since the samples are too coarse for it. Those
+    /// that lie nearer to the `other` jaw's end are that jaw's.
+    fn at(shape: &Silhouette, wrist: Pixel, [end, other]: [Pixel; 2], width: f32) -> Self {
         let reach = (0.4 * width + shape.spacing).ceil() as i32;
         let offsets = (-reach..=reach).flat_map(|y| (-reach..=reach).map(move |x| (x, y)));
         let near = offsets.map(|(x, y)| end + Pixel::new(x as f32, y as f32));
-        let near = near.filter(|&at| (at - end).norm() <= reach as f32 && shape.contains(at));
+        let is_own = |at: Pixel| (at - end).norm() <= (at - other).norm().min(reach as f32);
+let near = near.filter(|&at| is_own(at) && shape.contains(at));
         let near: Vec<(Pixel, f32)> = near.map(|at| (at, (at - wrist).norm())).collect();
         let farthest = near.iter().map(|pixel| pixel.1).fold(0.0, f32::max);
         let last = near.iter().filter(|pixel| pixel.1 >= farthest - CAP * width);

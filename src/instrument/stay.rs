@@ -167,7 +167,7 @@ impl Stay<'_> {
             shift(&view.shape, next.shape.frame.image?, tip, width, ends[n + 1]?.tip() - tip)
         });
         let start = self.start.map(|it| Estimate { value: it.tip, sigma: it.sigma_px / 10.0 });
-        Series { changes, start, ..self.series(&measured, TIP_AGILITY * width) }.smooth()
+        Series { changes, start, ..self.series(&measured, knob("TA", TIP_AGILITY) * width) }.smooth()
     }
 
     pub(super) fn states(&self, habit: &mut Habit) -> Option<Vec<InstrumentState>> {
@@ -175,7 +175,7 @@ impl Stay<'_> {
         let Shafts { axes, headings, widenings, log_widths } = self.shafts(habit)?;
         let start =
             self.start.map(|it| Estimate::scalar(it.shaft.width.ln(), it.shaft.sigma_width / 10.0));
-        let log_widths = Series { start, ..self.series(&log_widths, WIDTH_AGILITY) };
+        let log_widths = Series { start, ..self.series(&log_widths, knob("WA", WIDTH_AGILITY)) };
         let in_pixels = |log: &Estimate<1>| log.value.x.exp().clamp(2.0, frame.side().max(2.0));
         let rough: Vec<f32> = log_widths.smooth()?.iter().map(in_pixels).collect();
         let width = median(rough.iter().copied())?;
@@ -187,7 +187,7 @@ impl Stay<'_> {
         let tips = self.tips(&ends, width, noise)?;
         let kept = |pair: &[Estimate<2>]| {
             let moved = (pair[1].value - pair[0].value).norm() / width;
-            let sigma = (DEPTH_CHANGE[0] / self.fps).hypot(DEPTH_CHANGE[1] * moved);
+            let sigma = (knob("D0", DEPTH_CHANGE[0]) / self.fps).hypot(knob("D1", DEPTH_CHANGE[1]) * moved);
             Some(self.lasting(Estimate::scalar(0.0, sigma), MASK_ERROR_S))
         };
         let changes: Vec<_> = tips.windows(2).map(kept).collect();
@@ -207,7 +207,7 @@ impl Stay<'_> {
         let openings = self.each(|n, _| {
             Some(self.lasting(Estimate::scalar(seen(n)?.opening, 0.04), MASK_ERROR_S))
         });
-        let openings = self.series(&openings, JAW_AGILITY).smooth();
+        let openings = self.series(&openings, knob("JA", JAW_AGILITY)).smooth();
 
         let state = |n: usize| {
             let (tip, heading, width) = (tips[n].value, headings[n], in_pixels(&widths[n]));
