@@ -22,6 +22,12 @@ pub(crate) fn bell(distance: f32, sigma: f32) -> f32 {
     (-0.5 * (distance / sigma).powi(2)).exp()
 }
 
+/// Student's t with four degrees of freedom, up to a constant, in one or two dimensions.
+pub(crate) fn student(miss: f32, sigma: f32, dimensions: i32) -> f32 {
+    (1.0 + (miss / sigma).powi(2) / 4.0).powf(-(4 + dimensions) as f32 / 2.0)
+        / sigma.powi(dimensions)
+}
+
 /// The value below which `share` of the weight of `(value, weight)` pairs lies.
 pub(crate) fn weighted_quantile(
     samples: impl IntoIterator<Item = (f32, f32)>,

@@ -10,6 +10,8 @@ use crate::scene::{Geometry, Instrument, Shaft};
 const STATIONS: usize = 32;
 /// Any source flickers by this share, and a line along a shaft is no surer than that.
 const FLICKER: f32 = 0.004;
+/// How much the velocities of that line change in a second: its end's and its slope's.
+const AGILITY: [f32; 2] = [0.5, 0.02];
 
 /// One frame. Depths are logarithms.
 #[derive(Debug, Clone, Copy)]
@@ -51,7 +53,7 @@ pub(super) fn read(
         let values: Vec<_> = lines.iter().map(|line| Some((*line)?[part])).collect();
         Series { values: &values, changes: &[], start: None, agility, fps: video.fps }.smooth()
     };
-    let by_source = smooth(0, super::knob("AZ", 0.5)).zip(smooth(1, super::knob("ATZ", 0.02)));
+    let by_source = smooth(0, AGILITY[0]).zip(smooth(1, AGILITY[1]));
     let reading = |(n, state): (usize, &Option<crate::scene::InstrumentState>)| {
         let shaft = &state.as_ref()?.shaft;
         Some(Reading {

@@ -96,7 +96,7 @@ impl Cap {
         let offsets = (-reach..=reach).flat_map(|y| (-reach..=reach).map(move |x| (x, y)));
         let near = offsets.map(|(x, y)| end + Pixel::new(x as f32, y as f32));
         let is_own = |at: Pixel| (at - end).norm() <= (at - other).norm().min(reach as f32);
-let near = near.filter(|&at| is_own(at) && shape.contains(at));
+        let near = near.filter(|&at| is_own(at) && shape.contains(at));
         let near: Vec<(Pixel, f32)> = near.map(|at| (at, (at - wrist).norm())).collect();
         let farthest = near.iter().map(|pixel| pixel.1).fold(0.0, f32::max);
         let last = near.iter().filter(|pixel| pixel.1 >= farthest - CAP * width);
@@ -130,6 +130,5 @@ fn other_jaw(shape: &Silhouette, wrist: Pixel, far: Pixel, width: f32) -> Option
         (0..length as usize).take_while(is_open).count()
     };
     let ends = (-TURNS..=TURNS).filter_map(corner).map(|offset| wrist + offset);
-    ends.max_by_key(|&end| notch(end))
-        .filter(|&end| notch(end) as f32 > super::knob("NOTCH", NOTCH) * width)
+    ends.max_by_key(|&end| notch(end)).filter(|&end| notch(end) as f32 > NOTCH * width)
 }

@@ -4,7 +4,7 @@ use super::evidence::{self, Motion, Tissue};
 use super::follow::runs;
 use super::placement::Diameter;
 use super::touch::{self, Belief, Moment, Prior};
-use super::{Fit, Video, depth};
+use super::{Fit, Video, depth, drag};
 use crate::geometry::stats::{bell, quantile};
 use crate::scene::{Geometry, Neighbour, Touch, Tracks};
 
@@ -16,6 +16,8 @@ const SAME_TISSUE_S: f32 = 0.4;
 const ANY_GAP: f32 = 0.5;
 /// A tip rests on the nearer side of an organ's edge. Depths within this much are level.
 const LEVEL: f32 = 0.05;
+/// Tissues that hang together move together, so motion only tips the scales between them.
+const MOTION_WEIGHT: f32 = 0.3;
 
 impl Fit {
     pub(super) fn judge(&mut self, video: &Video, tracks: &Tracks, geometry: &Geometry) {
@@ -75,28 +77,6 @@ impl Fit {
             let prior =
                 Prior { gap_error: diameter.sigma, tissue_error: quality.error, touching, step_s };
             let inferred = touch::infer(&moments, &prior);
-            if super::knob("SHOW", 0.0) > 0.0 {
-                // TEMP
-                eprintln!("label {} gap_error {:.2}", self.label(), prior.gap_error);
-                for (k, m) in moments.iter().enumerate() {
-                    let t = m.tissues.iter().max_by(|a, b| a.share.total_cmp(&b.share));
-                    let s = video.field.size().side();
-                    let f = t
-                        .zip(m.motion.as_ref())
-                        .and_then(|(t, m)| m.tissues.get(&t.label).map(|f| (m, f)));
-                    let d = f.map_or(String::new(), |(m, f)| { let l = touch::likelihoods(m, *f); format!("tip {:5.1} {:5.1} s{:.1} near {:5.1} {:5.1} ~{:.2} far {:5.1} {:5.1} ~{:.2} L {:5.2} {:5.2}", m.tip.x*s, m.tip.y*s, m.sigma_tip*s, f[0].shift.x*s, f[0].shift.y*s, f[0].scatter*s, f[1].shift.x*s, f[1].shift.y*s, f[1].scatter*s, l[0], l[1]) });
-                    eprintln!(
-                        "{:3} p{:.2} gap {:5.2} z {:.2}±{:.2} t{} {}",
-                        frames[k],
-                        inferred[k].touching,
-                        m.gap.unwrap_or(9.0),
-                        m.depth.0,
-                        m.depth.1,
-                        t.map_or(0, |t| t.label),
-                        d
-                    );
-                }
-            } // TEMP
 
             for n in stay {
                 let next = frames.partition_point(|&frame| frame < n);
@@ -145,7 +125,7 @@ fn attributed(
 ) -> Option<Touch> {
     let support = |label: u8, (other, moment): (usize, &Moment)| {
         let motion = moment.motion.as_ref()?;
-        let [held, pressed] = touch::likelihoods(motion, *motion.tissues.get(&label)?);
+        let [held, pressed] = drag::likelihoods(motion, *motion.tissues.get(&label)?);
         let weight =
             beliefs[other].touching * bell(other.abs_diff(k) as f32 * step_s, SAME_TISSUE_S);
         Some(weight * held.midpoint(pressed).ln())
@@ -153,8 +133,8 @@ fn attributed(
     let weight = |tissue: &Tissue| {
         let support: f32 =
             moments.iter().enumerate().filter_map(|it| support(tissue.label, it)).sum();
-        // Tissues that hang together move together, so motion can only tip the scales.
-        tissue.share.powi(2) * (support * super::knob("ATT", 0.3)).clamp(-2.0, 2.0).exp()
+
+        tissue.share.powi(2) * (support * MOTION_WEIGHT).clamp(-2.0, 2.0).exp()
     };
     let weights: Vec<f32> = tissues.iter().map(weight).collect();
     let total = Some(weights.iter().sum::<f32>()).filter(|total| total.is_normal())?;
@@ -172,6 +152,6 @@ fn attributed(
 
 /// 1 if the tissue moves as one with the tip, -1 if one moves alone, and 0 while both rest.
 fn together(motion: &Motion, label: u8) -> Option<f32> {
-    let [held, _] = touch::likelihoods(motion, *motion.tissues.get(&label)?);
+    let [held, _] = drag::likelihoods(motion, *motion.tissues.get(&label)?);
     Some((held - 1.0) / (held + 1.0))
 }

@@ -6,6 +6,7 @@
 
 mod bar;
 mod depth;
+mod drag;
 mod end;
 mod evidence;
 mod follow;
@@ -41,16 +42,6 @@ pub(crate) use self::untangle::untangle;
 use crate::geometry::Grid;
 use crate::geometry::stats::weighted_quantile;
 use crate::scene::{DepthQuality, Geometry, Instrument, InstrumentState, Masks, Shape, Tracks};
-
-pub fn knob(name: &str, default: f32) -> f32 {
-    static K: std::sync::LazyLock<std::collections::HashMap<String, f32>> =
-        std::sync::LazyLock::new(|| {
-            std::env::vars()
-                .filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_string(), v.parse().ok()?)))
-                .collect()
-        });
-    K.get(name).copied().unwrap_or(default)
-}
 
 /// One window of video.
 #[derive(Clone, Copy)]

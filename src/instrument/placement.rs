@@ -146,7 +146,7 @@ impl Fit {
         let sizes = self.sizes(quality);
         // However thin a mask looks, its tip is not far behind the tissue.
         let tissue = quantile(self.readings.iter().flatten().filter_map(|it| it.tissue), 0.9);
-        let farthest = tissue.map_or(f32::MAX, |it| it + super::knob("DD", DEEPEST_DENT));
+        let farthest = tissue.map_or(f32::MAX, |it| it + DEEPEST_DENT / 2.0);
         for (n, size) in sizes.iter().enumerate() {
             let share = self.source_share(n, quality);
             let (Some((size, sigma)), Some(state)) = (size, &mut self.instrument.states[n]) else {

@@ -5,7 +5,7 @@
 //! edges can be fitted. A cut that ends at the border or at another instrument gives only a least width.
 
 use super::frame::is_at_border;
-use super::knob;
+
 use super::silhouette::{Boundary, Silhouette};
 use super::smoother::Estimate;
 use crate::geometry::stats::{quantile, ramp, robust_line, weighted_quantile};
@@ -13,6 +13,8 @@ use crate::geometry::{Pixel, across, ring};
 use crate::scene::Shaft;
 
 const MOST_CUTS: usize = 200;
+/// Up to this many short cuts per whole one are strays at a corner, and demand nothing.
+const FEW_SHORT: f32 = 0.3;
 /// Jaws and hinge are narrower than the shaft. A cut is theirs within the first of these distances
 /// from the front, in shaft widths, and the shaft's beyond the second.
 const WORKING_END: [f32; 2] = [1.0, Shaft::WORKING_END];
@@ -75,15 +77,15 @@ impl Profile {
         let behind = |cut: &Cut| (cut.middle - front).norm();
         let at_front = |cut: &Cut| (cut.at_front(widening * behind(cut)), cut.width);
         let (whole, short): (Vec<Cut>, Vec<Cut>) = cuts.iter().partition(|cut| cut.is_whole);
-        let demanded = weighted_quantile(short.iter().map(at_front), knob("DQ", 0.5))
-            .filter(|_| short.len() as f32 > knob("DN", 0.3) * whole.len() as f32)
+        let demanded = weighted_quantile(short.iter().map(at_front), 0.75)
+            .filter(|_| short.len() as f32 > FEW_SHORT * whole.len() as f32)
             .unwrap_or(0.0);
         let width = weighted_quantile(whole.iter().map(at_front), 0.8)
             .unwrap_or(0.0)
             .max(least_width)
             .max(demanded);
         let station = |&cut: &Cut| {
-            let bare = ramp(behind(&cut) / width, WORKING_END[0], knob("W1", WORKING_END[1]));
+            let bare = ramp(behind(&cut) / width, WORKING_END[0], WORKING_END[1]);
             Station { cut, behind: behind(&cut), bare }
         };
         let stations: Vec<Station> = whole.iter().map(station).collect();
@@ -91,10 +93,10 @@ impl Profile {
         Some(Self { stations, bareness, least_width: demanded, grain })
     }
 
-    /// The farther half of the cuts that may be the shaft's, since a collar can be long.
+    /// The cuts that may be the shaft's, less the nearest quarter, since a collar can be long.
     fn barest(&self) -> Vec<Station> {
         let bare = || self.stations.iter().filter(|it| it.bare >= 0.8 * self.bareness);
-        let least = quantile(bare().map(|it| it.behind), knob("FAR", 0.25)).unwrap_or(0.0);
+        let least = quantile(bare().map(|it| it.behind), 0.25).unwrap_or(0.0);
         bare().filter(|it| it.behind >= least).copied().collect()
     }
 

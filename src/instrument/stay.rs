@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::end::WorkingEnd;
 use super::follow::View;
-use super::knob;
+
 use super::shaft::Profile;
 use super::shift::shift;
 use super::smoother::{Estimate, Series};
@@ -16,9 +16,11 @@ use crate::scene::{InstrumentState, Shaft};
 /// A shaft passes through its port, which lies about level with the scope. So per pixel it widens
 /// by its diameter over the port's distance, wherever its tip is. That is usually a tenth, and it
 /// changes by no more than the last of these in a second.
-const WIDENING: [f32; 3] = [0.1, 0.05, 0.01];
+const WIDENING: [f32; 3] = [0.1, 0.05, 0.005];
 /// Before any of it is seen, a shaft is taken to be this share of the picture's side wide.
 const USUAL_WIDTH: f32 = 0.07;
+/// An instrument that reaches the border is no thinner than this share of its usual width.
+const THINNEST: f32 = 0.7;
 /// How much velocities change in a second: the tip's in shaft widths, the heading's in radians,
 /// and those of log width and of the jaws' opening.
 const TIP_AGILITY: f32 = 2.0;
@@ -55,7 +57,7 @@ impl Habit {
 
     fn profile(&self, view: &View) -> Option<Profile> {
         let View { shape, cuts, heading } = view;
-        let least = shape.entry.map_or(0.0, |_| knob("LU", 0.7) * self.log_width(view).exp());
+        let least = shape.entry.map_or(0.0, |_| THINNEST * self.log_width(view).exp());
         Profile::new(
             cuts,
             shape.front(*heading),
@@ -129,8 +131,7 @@ impl Stay<'_> {
         let measured =
             self.each(|n, _| Some(self.lasting(profiles[n].as_ref()?.widening()?, TAPER_ERROR_S)));
         let start = Some(habit.widening());
-        let mut widenings =
-            Series { start, ..self.series(&measured, knob("AT", WIDENING[2])) }.smooth()?;
+        let mut widenings = Series { start, ..self.series(&measured, WIDENING[2]) }.smooth()?;
         widenings.iter_mut().for_each(|it| it.value.x = it.value.x.clamp(0.0, 3.0 * WIDENING[0]));
         habit.widening = widenings.last().map(|it| (it.value.x, it.sigma.min(WIDENING[1])));
 
@@ -139,8 +140,7 @@ impl Stay<'_> {
             let found = profiles[n].as_ref().and_then(|profile| {
                 // The working end alone says only that the shaft is at least as wide.
                 let mut width = profile.log_width(widenings[n])?;
-                width.value.x += (1.0 - profile.bareness).powf(knob("UP", 1.0))
-                    * (usual - width.value.x).max(0.0);
+                width.value.x += (1.0 - profile.bareness) * (usual - width.value.x).max(0.0);
                 Some(width)
             });
             Some(self.lasting(found.unwrap_or(Estimate::scalar(usual, 0.3)), MASK_ERROR_S))
@@ -167,7 +167,7 @@ impl Stay<'_> {
             shift(&view.shape, next.shape.frame.image?, tip, width, ends[n + 1]?.tip() - tip)
         });
         let start = self.start.map(|it| Estimate { value: it.tip, sigma: it.sigma_px / 10.0 });
-        Series { changes, start, ..self.series(&measured, knob("TA", TIP_AGILITY) * width) }.smooth()
+        Series { changes, start, ..self.series(&measured, TIP_AGILITY * width) }.smooth()
     }
 
     pub(super) fn states(&self, habit: &mut Habit) -> Option<Vec<InstrumentState>> {
@@ -175,7 +175,7 @@ impl Stay<'_> {
         let Shafts { axes, headings, widenings, log_widths } = self.shafts(habit)?;
         let start =
             self.start.map(|it| Estimate::scalar(it.shaft.width.ln(), it.shaft.sigma_width / 10.0));
-        let log_widths = Series { start, ..self.series(&log_widths, knob("WA", WIDTH_AGILITY)) };
+        let log_widths = Series { start, ..self.series(&log_widths, WIDTH_AGILITY) };
         let in_pixels = |log: &Estimate<1>| log.value.x.exp().clamp(2.0, frame.side().max(2.0));
         let rough: Vec<f32> = log_widths.smooth()?.iter().map(in_pixels).collect();
         let width = median(rough.iter().copied())?;
@@ -187,7 +187,7 @@ impl Stay<'_> {
         let tips = self.tips(&ends, width, noise)?;
         let kept = |pair: &[Estimate<2>]| {
             let moved = (pair[1].value - pair[0].value).norm() / width;
-            let sigma = (knob("D0", DEPTH_CHANGE[0]) / self.fps).hypot(knob("D1", DEPTH_CHANGE[1]) * moved);
+            let sigma = (DEPTH_CHANGE[0] / self.fps).hypot(DEPTH_CHANGE[1] * moved);
             Some(self.lasting(Estimate::scalar(0.0, sigma), MASK_ERROR_S))
         };
         let changes: Vec<_> = tips.windows(2).map(kept).collect();
@@ -207,7 +207,7 @@ impl Stay<'_> {
         let openings = self.each(|n, _| {
             Some(self.lasting(Estimate::scalar(seen(n)?.opening, 0.04), MASK_ERROR_S))
         });
-        let openings = self.series(&openings, knob("JA", JAW_AGILITY)).smooth();
+        let openings = self.series(&openings, JAW_AGILITY).smooth();
 
         let state = |n: usize| {
             let (tip, heading, width) = (tips[n].value, headings[n], in_pixels(&widths[n]));

@@ -203,34 +203,6 @@ impl Source {
                 .for_each(|it| it.camera_from_world = it.camera_from_world.after(&start));
         }
 
-        if let Ok(dir) = std::env::var("DUMP") {
-            // TEMP
-            use std::io::Write;
-            std::fs::create_dir_all(&dir).unwrap();
-            let mut f = std::io::BufWriter::new(
-                std::fs::File::create(format!("{dir}/{:05}.bin", clip.first_frame.0)).unwrap(),
-            );
-            let head = (
-                clip.first_frame.0,
-                clip.continues,
-                fps,
-                clip.field.size(),
-                &masks.legend,
-                &geometry.cameras,
-                geometry.quality,
-                tracks.points,
-                self.options.shaft_diameter_mm,
-            );
-            writeln!(f, "{}", serde_json::to_string(&head).unwrap()).unwrap();
-            f.write_all(bytemuck::cast_slice(clip.field.values())).unwrap();
-            f.write_all(bytemuck::cast_slice(&tracks.positions)).unwrap();
-            f.write_all(bytemuck::cast_slice(&tracks.visible)).unwrap();
-            for n in 0..clip.frames() {
-                f.write_all(masks.frames[n].values()).unwrap();
-                f.write_all(clip.images[n].as_raw()).unwrap();
-                f.write_all(bytemuck::cast_slice(geometry.depth[n].values())).unwrap();
-            }
-        } // TEMP
         let has_unit = geometry.units != Units::Relative;
         fits.place(&geometry, |label| self.diameter_mm(masks, label).filter(|_| has_unit));
         let own_last = geometry.depth[clip.frames() - 1].clone();

@@ -3,13 +3,11 @@
 use rayon::prelude::*;
 
 use super::carry::{Carrier, Key};
-
 use super::job::{Estimate, Job};
 use super::layers::Layers;
 use super::motion::Motion;
 use super::poses::Scenery;
 use super::settings::Settings;
-
 use crate::geometry::{Camera, Grid};
 
 /// Cells for a surface that is smooth by design, and for one whose details a model has drawn.

@@ -40,6 +40,7 @@ fn split_with(
         name: None,
         class: class.into(),
         kind: Kind::from_name(class),
+        diameter_mm: None,
         value,
     };
     let legend = vec![class("Liver", 21), class("Grasper", 31), class("Fat", 12)];

@@ -5,7 +5,6 @@ mod motion;
 mod noise;
 mod patch;
 mod sighting;
-
 mod stroke;
 
 pub(super) use body::{Body, depth_of, in_camera_axes};
