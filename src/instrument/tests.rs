@@ -115,6 +115,26 @@ fn the_opening_follows_the_jaws_and_a_hook_has_none() {
 }
 
 #[test]
+fn jaws_that_are_only_a_little_apart_keep_an_end_each() {
+    // A shaft 60 px wide, then two jaws of unequal length with 14 px between them.
+    let size = Size::new(400, 300);
+    let is_tool = |x: usize, y: usize| match y {
+        120..180 if x < 200 => true,
+        133..143 => x < 290,
+        157..167 => x < 278,
+        _ => false,
+    };
+    let mut masks = Case::new(Story::Hover, 0).masks;
+    let label = |x, y| if is_tool(x, y) { Body::Grasper as u8 } else { 0 };
+    masks.frames = vec![Grid::from_fn(size, label); 5];
+    let video = Video { masks: &masks, images: &[], field: &Grid::filled(size, true), fps: 25.0 };
+    let state = Fits::follow(video, None).finish().0[0].states[2].unwrap();
+    let [one, other] = state.jaws.unwrap();
+    assert!(((one.y - other.y).abs() - 24.0).abs() < 5.0, "{state:?}");
+    assert!((state.tip.y - 150.0).abs() < 3.0, "{state:?}");
+}
+
+#[test]
 fn a_mask_that_wobbles_or_leaks_neither_moves_the_tip_nor_lengthens_its_path() {
     let clean = Case::new(Story::Wrist, 2);
     let tips: Vec<Pixel> = (0..FRAMES).map(|n| clean.pixel(Body::Grasper, n).unwrap()).collect();
