@@ -20,8 +20,8 @@ const USUALLY_TOUCHING: f32 = 0.55;
 const USUAL_GAP: f32 = 0.15;
 /// While the tip moves by `BRISK` a step, a touch lasts about this long. A hold turns into a press
 /// or back in that time.
-const SPELL_S: f32 = 0.71;
-const SWITCH_S: f32 = 0.39;
+const SPELL_S: f32 = 0.7;
+const SWITCH_S: f32 = 0.4;
 const BRISK: f32 = 0.005;
 /// In a step the true gap changes by this much, by that share of the tip's change in depth, and by
 /// the last share of its way across the picture.
@@ -30,7 +30,7 @@ const GAP_CHANGE: [f32; 3] = [0.001, 0.9, 0.54];
 /// this much of that is new at every step.
 const GAP_NOISE: [f32; 2] = [0.02, 0.012];
 /// A source's error is another one this share of the picture's side away.
-const ERROR_REACH: f32 = 0.28;
+const ERROR_REACH: f32 = 0.3;
 /// A source with this error or more does not see the dent that a tip makes.
 const BLIND_TO_DENTS: f32 = 0.06;
 
