@@ -11,7 +11,7 @@ const STATIONS: usize = 32;
 /// Any source flickers by this share, and a line along a shaft is no surer than that.
 const FLICKER: f32 = 0.004;
 /// How much the velocities of that line change in a second: its end's and its slope's.
-const AGILITY: [f32; 2] = [0.5, 0.02];
+const AGILITY: [f32; 2] = [0.5, 2.0];
 
 /// One frame. Depths are logarithms.
 #[derive(Debug, Clone, Copy)]
@@ -58,16 +58,16 @@ pub(super) fn read(
         let shaft = &state.as_ref()?.shaft;
         Some(Reading {
             by_width: (focal(lens(n), shaft) / shaft.width).ln(),
-            by_source: by_source
-                .as_ref()
-                .map(|(depths, widenings)| (depths[n].value.x, widenings[n].value.x / shaft.width)),
+            by_source: by_source.as_ref().map(|(depths, slopes)| {
+                (depths[n].value.x, slopes[n].value.x / video.field.size().side())
+            }),
             tissue: None,
         })
     };
     frames().map(reading).collect()
 }
 
-/// The tip's log depth, and the widening that the depth's slope amounts to. Along the picture of a
+/// The tip's log depth, and the taper per side of the picture that its slope amounts to. Along the picture of a
 /// straight line, inverse depth changes evenly.
 fn along_axis(
     shaft: &Shaft,
@@ -93,8 +93,9 @@ fn along_axis(
         robust_line(&nearness).filter(|line| line.0 * Shaft::DEPTH_RANGE > 1.0)?;
     let shortness = (Shaft::WORKING_END * shaft.width / (length - first + 1.0)).max(1.0);
     let sigma = FLICKER * shortness;
+    let side = depth.size().side();
     Some([
         Estimate::scalar((usual / at_tip).ln(), sigma),
-        Estimate::scalar(slope / at_tip * shaft.width, sigma * shortness),
+        Estimate::scalar(slope / at_tip * side, sigma * shortness * side / shaft.width),
     ])
 }

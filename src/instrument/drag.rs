@@ -5,6 +5,7 @@ use super::evidence::{Flow, Motion};
 use crate::geometry::stats::student;
 
 /// Tissue at a tip goes this share of the tip's way if the tip glides on it, pushes it or holds it.
+
 const GLIDED: f32 = 0.1;
 const PUSHED: f32 = 0.3;
 const HELD: f32 = 0.7;
@@ -40,7 +41,9 @@ pub(super) fn likelihoods(motion: &Motion, [near, far]: [Flow; 2]) -> [f32; 2] {
         // Tracks that disagree follow a thread, a shadow or an edge, and no sheet of tissue.
         let noise = noise.hypot(flow.scatter);
         let spread = (WAY_SPREAD + DRAG_SPREAD * share) * pull.norm();
-        let sigma = noise.hypot(spread).hypot(share * TIP_NOISE * motion.sigma_tip);
+        // A tip that seems to rest most likely does, so that resting says nothing either way.
+        let unsure = (TIP_NOISE * motion.sigma_tip).min(pull.norm());
+        let sigma = noise.hypot(spread).hypot(share * unsure);
         student((flow.shift - beyond.shift - pull * share).norm(), sigma, 2)
     };
     let sway = (far.shift - motion.rest.shift).norm();

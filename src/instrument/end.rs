@@ -17,6 +17,7 @@ const PIVOT: f32 = 2.5;
 const NOTCH: f32 = 0.15;
 /// A jaw's end is the middle of its last stretch of this length.
 const CAP: f32 = 0.15;
+
 /// No jaw is shorter than the first. Shut jaws do not show their hinge, and count as the second.
 const SHORTEST_JAW: f32 = 1.0;
 const USUAL_JAW: f32 = 1.5;
@@ -53,7 +54,7 @@ impl WorkingEnd {
         let wrist = shape.farthest(|at| if is_thick(at) { reach(at) } else { f32::MIN });
         let wrist = if is_thick(wrist) { wrist } else { shape.front(-heading) };
         // Shut jaws can be as thick as the wrist.
-        let way = (far - wrist + heading * 0.3 * width).try_normalize(0.0).unwrap_or(heading);
+        let way = (far - wrist + heading * width).try_normalize(0.0).unwrap_or(heading);
         let wrist = wrist - way * (SHORTEST_JAW * width - (far - wrist).norm()).max(0.0);
 
         let cap = |end: Pixel, other: Pixel| Cap::at(shape, wrist, [end, other], width);
@@ -92,7 +93,8 @@ impl Cap {
     /// It is read from the boundary's own pixels, since the samples are too coarse for it. Those
     /// that lie nearer to the `other` jaw's end are that jaw's.
     fn at(shape: &Silhouette, wrist: Pixel, [end, other]: [Pixel; 2], width: f32) -> Self {
-        let reach = (0.4 * width + shape.spacing).ceil() as i32;
+        // An end that stands alone may be as broad as the shaft.
+        let reach = (if end == other { 1.0 } else { 0.4 } * width + shape.spacing).ceil() as i32;
         let offsets = (-reach..=reach).flat_map(|y| (-reach..=reach).map(move |x| (x, y)));
         let near = offsets.map(|(x, y)| end + Pixel::new(x as f32, y as f32));
         let is_own = |at: Pixel| (at - end).norm() <= (at - other).norm().min(reach as f32);

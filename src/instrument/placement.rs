@@ -14,6 +14,8 @@ use crate::scene::{DepthQuality, Geometry, Place, Shaft};
 
 /// No width is read from a mask to better than this share, so neither is a diameter.
 const WIDTH_ERROR: f32 = 0.02;
+/// The width at a tip is carried there from the shaft, and is off by this share for seconds on end.
+const CARRYING_ERROR: f32 = 0.05;
 /// A tip's mean gap is known to this much if it never touches.
 const HOVER_ERROR: f32 = 0.2;
 /// Tissue keeps its shape for about this long after a touch begins.
@@ -68,7 +70,7 @@ impl Fit {
 
     /// The share that the source's depth has in the tip's, against the shaft's width.
     fn source_share(&self, frame: usize, quality: DepthQuality) -> f32 {
-        let share = weight_of(quality.error, self.sigma_width(frame));
+        let share = weight_of(quality.error, self.sigma_width(frame).hypot(CARRYING_ERROR));
         if quality.sees_instruments { share } else { 0.0 }
     }
 
@@ -160,8 +162,8 @@ impl Fit {
             let depth = depth.min(farthest).exp();
             let camera = &cameras[n];
             let position = Point::from(camera.unproject(state.tip.into(), depth));
-            let (sigma_depth, axis) =
-                (depth * sigma.hypot(diameter.sigma), axis(camera, &state.shaft));
+            let sigma = sigma.hypot(diameter.sigma).hypot((1.0 - share) * CARRYING_ERROR);
+            let (sigma_depth, axis) = (depth * sigma, axis(camera, &state.shaft));
             state.place = ((position + axis).sum() + sigma_depth).is_finite().then_some(Place {
                 position,
                 depth,

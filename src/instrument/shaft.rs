@@ -20,6 +20,8 @@ const FEW_SHORT: f32 = 0.3;
 const WORKING_END: [f32; 2] = [1.0, Shaft::WORKING_END];
 /// What the working end alone says is off by this much: in log width, and in any slope.
 const END_ERROR: [f32; 2] = [0.3, 0.5];
+/// With a step of this slope among the cuts, only the thickest of them are the shaft's.
+const CLEAR_STEP: f32 = 0.1;
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Cut {
@@ -61,6 +63,9 @@ pub(super) struct Profile {
     pub bareness: f32,
     /// What the cuts that are not whole demand at the front.
     least_width: f32,
+    /// How much steeper the taper is than in its farther half, as it is where the step at a
+    /// collar passes for a taper.
+    step: f32,
     grain: f32,
 }
 
@@ -90,7 +95,11 @@ impl Profile {
         };
         let stations: Vec<Station> = whole.iter().map(station).collect();
         let bareness = quantile(stations.iter().map(|station| station.bare), 0.9)?;
-        Some(Self { stations, bareness, least_width: demanded, grain })
+        let profile = Self { stations, bareness, least_width: demanded, step: 0.0, grain };
+        let mut widths = profile.widths();
+        widths.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let slopes = robust_line(&widths).zip(robust_line(&widths[widths.len() / 2..]));
+        Some(Self { step: slopes.map_or(0.0, |(all, far)| all.1 - far.1), ..profile })
     }
 
     /// The cuts that may be the shaft's, less the nearest quarter, since a collar can be long.
@@ -103,12 +112,18 @@ impl Profile {
     /// The error of a slope that is fitted over these places.
     fn sigma_slope(&self, samples: &[(f32, f32)]) -> f32 {
         let length = extent(samples.iter().map(|sample| sample.0));
-        (2.0 * self.grain / length).hypot(END_ERROR[1] * (1.0 - self.bareness))
+        (2.0 * self.grain / length)
+            .hypot(END_ERROR[1] * (1.0 - self.bareness))
+            .hypot(2.0 * self.step)
+    }
+
+    fn widths(&self) -> Vec<(f32, f32)> {
+        self.barest().iter().map(|it| (it.behind, it.cut.width)).collect()
     }
 
     /// How much wider the shaft gets per pixel toward the port.
     pub(super) fn widening(&self) -> Option<Estimate<1>> {
-        let samples: Vec<_> = self.barest().iter().map(|it| (it.behind, it.cut.width)).collect();
+        let samples = self.widths();
         Some(Estimate::scalar(robust_line(&samples)?.1, self.sigma_slope(&samples)))
     }
 
@@ -131,21 +146,19 @@ impl Profile {
     }
 
     /// The logarithm of the width that the shaft would have at the front.
-    pub(super) fn log_width(&self, widening: Estimate<1>) -> Option<Estimate<1>> {
+    pub(super) fn log_width(&self, widening: f32) -> Option<Estimate<1>> {
         let weight = |it: &Station| (it.bare.powi(2) + 0.02) * it.cut.width;
-        let widths = self
-            .stations
-            .iter()
-            .map(|it| (it.cut.at_front(widening.value.x * it.behind), weight(it)));
+        let widths =
+            self.stations.iter().map(|it| (it.cut.at_front(widening * it.behind), weight(it)));
         // Of a working end, only the thickest part is nearly as wide as the shaft.
-        let rough = weighted_quantile(widths.clone(), 0.9 - 0.4 * self.bareness)?;
+        let plainness = self.bareness * (1.0 - ramp(self.step, 0.0, CLEAR_STEP));
+        let rough = weighted_quantile(widths.clone(), 0.9 - 0.4 * plainness)?;
         let near = widths.filter(|it| (it.0 - rough).abs() < self.grain);
         let (sum, total) =
             near.fold((0.0, 0.0), |(sum, total), it| (sum + it.0 * it.1, total + it.1));
         let width = (sum / total).max(self.least_width);
-        let lever = weighted_quantile(self.stations.iter().map(|it| (it.behind, weight(it))), 0.5)?;
         let seen = extent(self.stations.iter().map(|it| it.behind));
-        let noise = (self.grain * (width / seen).sqrt()).hypot(widening.sigma * lever) / width;
+        let noise = self.grain / (width * seen).sqrt();
         Some(Estimate::scalar(
             width.ln(),
             noise.hypot(END_ERROR[0] * (1.0 - self.bareness).powi(2)),

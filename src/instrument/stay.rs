@@ -23,13 +23,13 @@ const USUAL_WIDTH: f32 = 0.07;
 const THINNEST: f32 = 0.7;
 /// How much velocities change in a second: the tip's in shaft widths, the heading's in radians,
 /// and those of log width and of the jaws' opening.
-const TIP_AGILITY: f32 = 2.0;
+const TIP_AGILITY: f32 = 4.0;
 const HEADING_AGILITY: f32 = 0.5;
 const WIDTH_AGILITY: f32 = 0.2;
 const JAW_AGILITY: f32 = 2.0;
 /// A tip that keeps still in the picture keeps its depth to within the first share a second. One
 /// that moves by its shaft's width changes it by about the second.
-const DEPTH_CHANGE: [f32; 2] = [0.03, 0.2];
+const DEPTH_CHANGE: [f32; 2] = [0.03, 0.1];
 /// A mask's errors last from one key frame to the next, and those in its taper for longer.
 const MASK_ERROR_S: f32 = 0.2;
 const TAPER_ERROR_S: f32 = 1.0;
@@ -71,7 +71,7 @@ impl Habit {
     pub(super) fn learn(&mut self, views: &[Option<View>], fps: f32) {
         let measure = |view: &View| {
             let profile = self.profile(view)?;
-            let width = profile.log_width(self.widening())?;
+            let width = profile.log_width(self.widening().value.x)?;
             Some((width.value.x, profile.bareness / (width.sigma.powi(2) * fps)))
         };
         let mut widths: Vec<_> = views.par_iter().flatten().filter_map(measure).collect();
@@ -139,7 +139,7 @@ impl Stay<'_> {
             let usual = habit.log_width(view);
             let found = profiles[n].as_ref().and_then(|profile| {
                 // The working end alone says only that the shaft is at least as wide.
-                let mut width = profile.log_width(widenings[n])?;
+                let mut width = profile.log_width(widenings[n].value.x)?;
                 width.value.x += (1.0 - profile.bareness) * (usual - width.value.x).max(0.0);
                 Some(width)
             });

@@ -219,16 +219,19 @@ fn each_instrument_is_as_far_as_its_own_diameter_says() {
 
 #[test]
 fn touches_are_caught_whichever_way_the_depth_errs() {
-    for story in [Story::Taps, Story::Dissection, Story::OpenJaws, Story::Behind] {
-        let case = Case::new(story, 2);
-        for error in [-0.15, 0.15] {
-            let touches = case.clone().misplace(error).touches();
-            let count = |wanted: fn(bool, bool) -> bool| {
-                touches.iter().filter(|it| wanted(it.0 >= 0.5, it.1)).count() as f32
-            };
-            let iou = count(|said, truly| said && truly) / count(|said, truly| said || truly);
-            println!("{story:?} with {error}: IoU {iou:.2}");
-            assert!(iou >= 0.7, "{story:?} with {error}: {touches:?}");
+    let cases =
+        [Story::Taps, Story::Dissection, Story::OpenJaws, Story::Behind].map(|it| Case::new(it, 2));
+    for error in [-0.15, 0.15] {
+        let stories = cases.each_ref().map(|case| case.clone().misplace(error).touches());
+        let count = |wanted: fn(bool, bool) -> bool| {
+            stories.iter().flatten().filter(|it| wanted(it.0 >= 0.5, it.1)).count() as f32
+        };
+        let iou = count(|said, truly| said && truly) / count(|said, truly| said || truly);
+        assert!(iou >= 0.8, "IoU {iou} with {error}: {stories:.2?}");
+        for touches in &stories {
+            let mut spells = touches.chunk_by(|a, b| a.1 == b.1).filter(|spell| spell[0].1);
+            let is_noticed = |spell: &[(f32, bool)]| spell.iter().any(|it| it.0 >= 0.25);
+            assert!(spells.all(is_noticed), "with {error}: {touches:.2?}");
         }
     }
 }

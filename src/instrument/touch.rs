@@ -9,12 +9,14 @@ use super::evidence::{Motion, Tissue};
 use crate::geometry::stats::{bell, student};
 use crate::scene::InstrumentState;
 
-/// The states are holding the tissue, pressing or gliding on it, and then free by one step of
-/// `GRID`, by two, and so on. Gaps are in log depth.
+/// The states are holding the tissue, pressing or gliding on it, and then free by `LEAST_GAP`,
+/// by one step of `GRID` more, and so on. Gaps are in log depth.
 const HELD: usize = 0;
 const PRESSED: usize = 1;
 const STATES: usize = 42;
 const GRID: f32 = 0.015;
+/// A jaw is about this thick, so that a tip any nearer touches.
+const LEAST_GAP: f32 = 0.03;
 /// With no evidence, a tip in view touches this often, and is otherwise about this far off.
 const USUALLY_TOUCHING: f32 = 0.55;
 const USUAL_GAP: f32 = 0.15;
@@ -65,7 +67,7 @@ pub(super) struct Belief {
 type Weights = [f32; STATES];
 
 fn gap_of(state: usize) -> f32 {
-    state.saturating_sub(PRESSED) as f32 * GRID
+    if state > PRESSED { LEAST_GAP + (state - PRESSED - 1) as f32 * GRID } else { 0.0 }
 }
 
 impl Moment {
@@ -113,16 +115,15 @@ impl Moment {
             let step = |to: f32| (-(to - gap_of(from)).abs() / change).exp();
             let mut row: Weights = std::array::from_fn(|to| step(gap_of(to)));
             if from <= PRESSED {
-                let away: Weights =
-                    std::array::from_fn(
-                        |to| if to > PRESSED { step(gap_of(to) - GRID) } else { 0.0 },
-                    );
+                let away: Weights = std::array::from_fn(|to| {
+                    if to > PRESSED { step(gap_of(to) - LEAST_GAP) } else { 0.0 }
+                });
                 row = normalised(away).map(|share| share * leaving);
                 (row[from], row[1 - from]) =
                     ((1.0 - leaving) * (1.0 - switching), (1.0 - leaving) * switching);
             } else {
                 // All that would go beyond the tissue ends on it.
-                let landing = row[HELD] / (1.0 - (-GRID / change).exp()) / 2.0;
+                let landing = step(LEAST_GAP - GRID) / (1.0 - (-GRID / change).exp()) / 2.0;
                 (row[HELD], row[PRESSED]) = (landing, landing);
                 row = normalised(row);
             }

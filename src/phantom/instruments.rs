@@ -52,6 +52,11 @@ impl Rod {
         along(self.start, self.axes[0], self.length)
     }
 
+    /// The point of its surface that reaches farthest toward the tip.
+    pub(super) fn point(&self) -> Point {
+        along(self.start, self.axes[0], -self.radius)
+    }
+
     /// `point` in the rod's own axes.
     #[inline]
     pub(super) fn local(&self, point: Point) -> Point {

@@ -111,7 +111,7 @@ impl Phantom {
 
     pub(crate) fn tip(&self, instrument: Body, frame: usize) -> TrueTip {
         let (moment, is_hook) = (self.moment(frame), instrument == Body::Hook);
-        let ends = [0, 1].map(|jaw| moment.rods[jaw].start);
+        let ends = [0, 1].map(|jaw| moment.rods[jaw].point());
         let tip = if is_hook { moment.hook_tip } else { mix(ends[0], ends[1], 0.5) };
         let position = times(tip, self.options.depth_scale);
         let pixel = self.camera(frame).project(position);

@@ -18,6 +18,8 @@ pub(crate) const ANY_TISSUE: &str = "tissue";
 const UNSURE: std::ops::Range<f32> = 0.25..0.75;
 /// Two tissues whose points come this near, as a share of depth, are as likely to touch as not.
 const ADJOINING: f32 = 0.035;
+/// A touch that is out of view for no longer than this has gone on.
+const COVERED_S: f64 = 1.0;
 /// A step of less than this, in focal lengths, is noise.
 const RESTING: f32 = 0.002;
 
@@ -48,7 +50,7 @@ pub struct Contacts {
     /// What the series cover.
     #[serde(flatten)]
     pub scope: Scope,
-    /// When they more likely touch than not.
+    /// When they more likely touch than not. A range runs through a second or less of `unknown`.
     pub ranges: Vec<Span>,
     /// When the probability is between 0.25 and 0.75. These lie both inside and outside `ranges`.
     pub unsure: Vec<Span>,
@@ -106,8 +108,8 @@ impl Toolbox {
             _ => column(&rows, |verdict| verdict.together),
         };
         let segments = self.segments();
-        let touches =
-            scope.runs(&rows, |row| row.is_some_and(|verdict| verdict.probability >= 0.5));
+        let longest = (COVERED_S * self.scene.fps()) as usize / self.scene.stride();
+        let touches = scope.runs(&touching(&rows, longest), |&touches| touches);
         let within_segments =
             |touch: Span| segments.iter().filter_map(move |s| s.shared_with(touch));
         Ok(Contacts {
@@ -218,4 +220,16 @@ impl Toolbox {
         };
         part.span.timesteps().map(judge).collect()
     }
+}
+
+/// Whether each timestep is one of touch, which outlasts up to `longest` unknown ones.
+fn touching(rows: &[Option<Verdict>], longest: usize) -> Vec<bool> {
+    let mut flags: Vec<bool> =
+        rows.iter().map(|row| row.is_some_and(|it| it.probability >= 0.5)).collect();
+    let known: Vec<usize> = (0..rows.len()).filter(|&n| rows[n].is_some()).collect();
+    for pair in known.windows(2).filter(|pair| pair[1] - pair[0] <= longest + 1) {
+        let lasts = flags[pair[0]] && flags[pair[1]];
+        flags[pair[0] + 1..pair[1]].fill(lasts);
+    }
+    flags
 }
