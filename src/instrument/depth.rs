@@ -81,21 +81,27 @@ fn along_axis(
     let length = *on_mask.last()?;
     let first = (Shaft::WORKING_END * shaft.width).min(0.6 * length);
     let bare = &on_mask[on_mask.partition_point(|&behind| behind < first)..];
-    let sample = |&behind: &f32| {
-        let surface = depth.nearest(at(behind).into()).filter(|&depth| depth > 0.0)?;
-        Some((behind, surface * (1.0 + shaft.radius(at(behind), focal))))
+    let line = |shaft: Shaft| {
+        let sample = |&behind: &f32| {
+            let surface = depth.nearest(at(behind).into()).filter(|&depth| depth > 0.0)?;
+            Some((behind, surface * (1.0 + shaft.radius(at(behind), focal))))
+        };
+        let samples: Vec<_> =
+            bare.iter().step_by(bare.len().div_ceil(STATIONS)).filter_map(sample).collect();
+        let usual = median(samples.iter().map(|sample| sample.1))?;
+        let nearness: Vec<_> =
+            samples.iter().map(|&(behind, depth)| (behind, usual / depth)).collect();
+        let (at_tip, slope) =
+            robust_line(&nearness).filter(|line| line.0 * Shaft::DEPTH_RANGE > 1.0)?;
+        Some((usual / at_tip, slope / at_tip))
     };
-    let samples: Vec<_> =
-        bare.iter().step_by(bare.len().div_ceil(STATIONS)).filter_map(sample).collect();
-    let usual = median(samples.iter().map(|sample| sample.1))?;
-    let nearness: Vec<_> = samples.iter().map(|&(behind, depth)| (behind, usual / depth)).collect();
-    let (at_tip, slope) =
-        robust_line(&nearness).filter(|line| line.0 * Shaft::DEPTH_RANGE > 1.0)?;
+    // How deep the axis lies under the surface depends on the slant, which the first line gives.
+    let (tip, taper) = line(Shaft { taper: line(*shaft)?.1, ..*shaft })?;
     let shortness = (Shaft::WORKING_END * shaft.width / (length - first + 1.0)).max(1.0);
     let sigma = FLICKER * shortness;
     let side = depth.size().side();
     Some([
-        Estimate::scalar((usual / at_tip).ln(), sigma),
-        Estimate::scalar(slope / at_tip * side, sigma * shortness * side / shaft.width),
+        Estimate::scalar(tip.ln(), sigma),
+        Estimate::scalar(taper * side, sigma * shortness * side / shaft.width),
     ])
 }
