@@ -154,7 +154,7 @@ pub(super) fn grasper_to(tip: Point, port: Point, opening: f32, bend: f32) -> [R
     let mut aim = tip;
     for _ in 0..12 {
         let [left, right, ..] = grasper(aim, port, opening, bend);
-        aim = along(aim, minus(tip, mix(left.start, right.start, 0.5)), 0.7);
+        aim = along(aim, minus(tip, mix(left.point(), right.point(), 0.5)), 0.7);
     }
     grasper(aim, port, opening, bend)
 }

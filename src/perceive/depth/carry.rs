@@ -155,8 +155,9 @@ impl<'a> Carrier<'a> {
                 ((left, bottom), (1.0 - a) * b),
                 ((right, bottom), a * b),
             ] {
+                // The floor lets any own corner stand in. A larger one would make the map creep.
                 let share =
-                    (share + 1e-3) * if owners[cell] == labels[(x, y)] { 1.0 } else { 1e-6 };
+                    (share + 2e-4) * if owners[cell] == labels[(x, y)] { 1.0 } else { 1e-6 };
                 total += share;
                 value += share * belief.mean[cell];
                 kept += share * belief.weight[cell];
