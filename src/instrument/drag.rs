@@ -5,7 +5,6 @@ use super::evidence::{Flow, Motion};
 use crate::geometry::stats::student;
 
 /// Tissue at a tip goes this share of the tip's way if the tip glides on it, pushes it or holds it.
-
 const GLIDED: f32 = 0.1;
 const PUSHED: f32 = 0.3;
 const HELD: f32 = 0.7;
