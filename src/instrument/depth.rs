@@ -67,8 +67,8 @@ pub(super) fn read(
     frames().map(reading).collect()
 }
 
-/// The tip's log depth, and the taper per side of the picture that its slope amounts to. Along the picture of a
-/// straight line, inverse depth changes evenly.
+/// The tip's log depth, and the taper per side of the picture that its slope amounts to. Along the
+/// picture of a straight line, inverse depth changes evenly.
 fn along_axis(
     shaft: &Shaft,
     depth: &Grid<f32>,

@@ -6,9 +6,8 @@ use super::frame::is_at_border;
 use super::silhouette::Silhouette;
 use crate::geometry::{Pixel, across, ring};
 
-// Lengths are in widths of the shaft.
-
-/// The jaws begin where the mask last holds a disc of this radius.
+/// The jaws begin where the mask last holds a disc of this radius, in widths of the shaft like all
+/// lengths here.
 const WRIST_RADIUS: f32 = 0.4;
 /// The tip is the farthest point from the axis this far behind the front, which holds for a
 /// wrist that is bent too.
@@ -57,14 +56,14 @@ impl WorkingEnd {
         let way = (far - wrist + heading * width).try_normalize(0.0).unwrap_or(heading);
         let wrist = wrist - way * (SHORTEST_JAW * width - (far - wrist).norm()).max(0.0);
 
-        let cap = |end: Pixel, other: Pixel| Cap::at(shape, wrist, [end, other], width);
+        let cap = |end: Pixel, other: Option<Pixel>| Cap::at(shape, wrist, end, other, width);
         let (jaws, length) = match other_jaw(shape, wrist, far, width).filter(|_| has_jaws) {
             Some(other) => {
-                let jaws = [cap(far, other).middle, cap(other, far).middle];
+                let jaws = [cap(far, Some(other)).middle, cap(other, Some(far)).middle];
                 (jaws, ((jaws[0] + jaws[1]) / 2.0 - wrist).norm().max(SHORTEST_JAW * width))
             }
             None => {
-                let Cap { middle, across } = cap(far, far);
+                let Cap { middle, across } = cap(far, None);
                 ([middle - across / 4.0, middle + across / 4.0], USUAL_JAW * width)
             }
         };
@@ -92,12 +91,13 @@ struct Cap {
 impl Cap {
     /// It is read from the boundary's own pixels, since the samples are too coarse for it. Those
     /// that lie nearer to the `other` jaw's end are that jaw's.
-    fn at(shape: &Silhouette, wrist: Pixel, [end, other]: [Pixel; 2], width: f32) -> Self {
+    fn at(shape: &Silhouette, wrist: Pixel, end: Pixel, other: Option<Pixel>, width: f32) -> Self {
         // An end that stands alone may be as broad as the shaft.
-        let reach = (if end == other { 1.0 } else { 0.4 } * width + shape.spacing).ceil() as i32;
+        let reach = (if other.is_none() { 1.0 } else { 0.4 } * width + shape.spacing).ceil() as i32;
         let offsets = (-reach..=reach).flat_map(|y| (-reach..=reach).map(move |x| (x, y)));
         let near = offsets.map(|(x, y)| end + Pixel::new(x as f32, y as f32));
-        let is_own = |at: Pixel| (at - end).norm() <= (at - other).norm().min(reach as f32);
+        let to_other = |at: Pixel| other.map_or(f32::MAX, |other| (at - other).norm());
+        let is_own = |at: Pixel| (at - end).norm() <= to_other(at).min(reach as f32);
         let near = near.filter(|&at| is_own(at) && shape.contains(at));
         let near: Vec<(Pixel, f32)> = near.map(|at| (at, (at - wrist).norm())).collect();
         let farthest = near.iter().map(|pixel| pixel.1).fold(0.0, f32::max);

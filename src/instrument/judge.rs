@@ -1,5 +1,7 @@
 //! Gathers one instrument's evidence for touch, and says which tissue it touches.
 
+use std::collections::BTreeMap;
+
 use super::evidence::{self, Motion, Tissue};
 use super::follow::runs;
 use super::placement::Diameter;
@@ -77,6 +79,7 @@ impl Fit {
             let prior =
                 Prior { gap_error: diameter.sigma, tissue_error: quality.error, touching, step_s };
             let inferred = touch::infer(&moments, &prior);
+            let supports: Vec<_> = moments.iter().zip(&inferred).map(supports).collect();
 
             for n in stay {
                 let next = frames.partition_point(|&frame| frame < n);
@@ -87,7 +90,7 @@ impl Fit {
                 };
                 let belief = Belief { touching: mix(|it| it.touching), gap: mix(|it| it.gap) };
                 beliefs[n] = Some(belief);
-                touches[n] = attributed(&tissues[n], belief, (&moments, &inferred), k, step_s);
+                touches[n] = attributed(&tissues[n], belief, (&moments, &supports), k, step_s);
             }
         }
         self.trace.touching = beliefs.last().copied().flatten().map(|belief| belief.touching);
@@ -114,26 +117,30 @@ fn mean_depth(tissues: &[Tissue]) -> Option<f32> {
     (total > 0.0).then(|| known().map(|it| it.0 * it.1).sum::<f32>() / total)
 }
 
+/// By label, how much a tissue's motion in one moment speaks for it being the touched one.
+fn supports((moment, belief): (&Moment, &Belief)) -> BTreeMap<u8, f32> {
+    let Some(motion) = &moment.motion else { return BTreeMap::new() };
+    let support = |(&label, &flows)| {
+        let [held, pressed] = drag::likelihoods(motion, flows);
+        (label, belief.touching * held.midpoint(pressed).ln())
+    };
+    motion.tissues.iter().map(support).collect()
+}
+
 /// Shares a touch at moment `k` out among the tissues at the tip, by how near each lies and by
 /// how it moves around that time.
 fn attributed(
     tissues: &[Tissue],
     belief: Belief,
-    (moments, beliefs): (&[Moment], &[Belief]),
+    (moments, supports): (&[Moment], &[BTreeMap<u8, f32>]),
     k: usize,
     step_s: f32,
 ) -> Option<Touch> {
-    let support = |label: u8, (other, moment): (usize, &Moment)| {
-        let motion = moment.motion.as_ref()?;
-        let [held, pressed] = drag::likelihoods(motion, *motion.tissues.get(&label)?);
-        let weight =
-            beliefs[other].touching * bell(other.abs_diff(k) as f32 * step_s, SAME_TISSUE_S);
-        Some(weight * held.midpoint(pressed).ln())
-    };
     let weight = |tissue: &Tissue| {
-        let support: f32 =
-            moments.iter().enumerate().filter_map(|it| support(tissue.label, it)).sum();
-
+        let nearby = |(other, all): (usize, &BTreeMap<u8, f32>)| {
+            Some(all.get(&tissue.label)? * bell(other.abs_diff(k) as f32 * step_s, SAME_TISSUE_S))
+        };
+        let support: f32 = supports.iter().enumerate().filter_map(nearby).sum();
         tissue.share.powi(2) * (support * MOTION_WEIGHT).clamp(-2.0, 2.0).exp()
     };
     let weights: Vec<f32> = tissues.iter().map(weight).collect();

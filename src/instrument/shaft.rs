@@ -5,7 +5,6 @@
 //! edges can be fitted. A cut that ends at the border or at another instrument gives only a least width.
 
 use super::frame::is_at_border;
-
 use super::silhouette::{Boundary, Silhouette};
 use super::smoother::Estimate;
 use crate::geometry::stats::{quantile, ramp, robust_line, weighted_quantile};
@@ -59,6 +58,10 @@ struct Station {
 /// What the cuts say, once it is known which end is the front.
 pub(super) struct Profile {
     stations: Vec<Station>,
+    /// The cuts that may be the shaft's, less the nearest quarter, since a collar can be long.
+    barest: Vec<Station>,
+    /// How much wider those get per pixel toward the port.
+    slope: Option<f32>,
     /// How surely any of the shaft itself is seen, from 0 to 1.
     pub bareness: f32,
     /// What the cuts that are not whole demand at the front.
@@ -95,53 +98,46 @@ impl Profile {
         };
         let stations: Vec<Station> = whole.iter().map(station).collect();
         let bareness = quantile(stations.iter().map(|station| station.bare), 0.9)?;
-        let profile = Self { stations, bareness, least_width: demanded, step: 0.0, grain };
-        let mut widths = profile.widths();
-        widths.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let slopes = robust_line(&widths).zip(robust_line(&widths[widths.len() / 2..]));
-        Some(Self { step: slopes.map_or(0.0, |(all, far)| all.1 - far.1), ..profile })
+        let mut barest: Vec<Station> =
+            stations.iter().filter(|it| it.bare >= 0.8 * bareness).copied().collect();
+        let least = quantile(barest.iter().map(|it| it.behind), 0.25)?;
+        barest.retain(|it| it.behind >= least);
+        barest.sort_by(|a, b| a.behind.total_cmp(&b.behind));
+        let widths: Vec<_> = barest.iter().map(|it| (it.behind, it.cut.width)).collect();
+        let [slope, far] = [0, widths.len() / 2].map(|from| Some(robust_line(&widths[from..])?.1));
+        let step = slope.zip(far).map_or(0.0, |(all, far)| all - far);
+        Some(Self { stations, barest, slope, bareness, least_width: demanded, step, grain })
     }
 
-    /// The cuts that may be the shaft's, less the nearest quarter, since a collar can be long.
-    fn barest(&self) -> Vec<Station> {
-        let bare = || self.stations.iter().filter(|it| it.bare >= 0.8 * self.bareness);
-        let least = quantile(bare().map(|it| it.behind), 0.25).unwrap_or(0.0);
-        bare().filter(|it| it.behind >= least).copied().collect()
-    }
-
-    /// The error of a slope that is fitted over these places.
-    fn sigma_slope(&self, samples: &[(f32, f32)]) -> f32 {
-        let length = extent(samples.iter().map(|sample| sample.0));
+    /// The error of a slope that is fitted over this length.
+    fn sigma_slope(&self, length: f32) -> f32 {
         (2.0 * self.grain / length)
             .hypot(END_ERROR[1] * (1.0 - self.bareness))
             .hypot(2.0 * self.step)
     }
 
-    fn widths(&self) -> Vec<(f32, f32)> {
-        self.barest().iter().map(|it| (it.behind, it.cut.width)).collect()
-    }
-
     /// How much wider the shaft gets per pixel toward the port.
     pub(super) fn widening(&self) -> Option<Estimate<1>> {
-        let samples = self.widths();
-        Some(Estimate::scalar(robust_line(&samples)?.1, self.sigma_slope(&samples)))
+        let length = extent(self.barest.iter().map(|it| it.behind));
+        Some(Estimate::scalar(self.slope?, self.sigma_slope(length)))
     }
 
     /// A point of the axis, and its direction. `heading` says which way round that is.
     pub(super) fn axis(&self, heading: Pixel) -> Option<(Pixel, Estimate<2>)> {
-        let cuts: Vec<Cut> = self.barest().iter().map(|station| station.cut).collect();
+        let cuts: Vec<Cut> = self.barest.iter().map(|station| station.cut).collect();
         let ways = cuts.iter().map(|cut| cut.along * cut.along.dot(&heading).signum());
         let heading = ways.sum::<Pixel>().try_normalize(0.0)?;
         let centre = cuts.iter().map(|cut| cut.middle).sum::<Pixel>() / cuts.len() as f32;
         let place =
             |cut: &Cut| (heading.dot(&(cut.middle - centre)), heading.perp(&(cut.middle - centre)));
         let samples: Vec<_> = cuts.iter().map(place).collect();
-        let is_long = extent(samples.iter().map(|sample| sample.0)) > cuts[0].width / 2.0;
+        let length = extent(samples.iter().map(|sample| sample.0));
+        let is_long = length > cuts[0].width / 2.0;
         let (aside, slope) = robust_line(&samples).filter(|_| is_long).unwrap_or_default();
         let value = (heading + across(heading) * slope).normalize();
         Some((
             centre + across(heading) * aside,
-            Estimate { value, sigma: self.sigma_slope(&samples) },
+            Estimate { value, sigma: self.sigma_slope(length) },
         ))
     }
 

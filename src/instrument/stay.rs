@@ -5,7 +5,6 @@ use serde::{Deserialize, Serialize};
 
 use super::end::WorkingEnd;
 use super::follow::View;
-
 use super::shaft::Profile;
 use super::shift::shift;
 use super::smoother::{Estimate, Series};
@@ -25,11 +24,11 @@ const THINNEST: f32 = 0.7;
 /// and those of log width and of the jaws' opening.
 const TIP_AGILITY: f32 = 4.0;
 const HEADING_AGILITY: f32 = 0.5;
-const WIDTH_AGILITY: f32 = 0.2;
+const WIDTH_AGILITY: f32 = 1.0;
 const JAW_AGILITY: f32 = 2.0;
-/// A tip that keeps still in the picture keeps its depth to within the first share a second. One
-/// that moves by its shaft's width changes it by about the second.
-const DEPTH_CHANGE: [f32; 2] = [0.03, 0.1];
+/// A tip that slides along its shaft gets farther as the taper says. Beyond that its depth changes
+/// by the first share in a second, and by the second for each width that it moves.
+const DEPTH_CHANGE: [f32; 2] = [0.08, 0.02];
 /// A mask's errors last from one key frame to the next, and those in its taper for longer.
 const MASK_ERROR_S: f32 = 0.2;
 const TAPER_ERROR_S: f32 = 1.0;
@@ -185,12 +184,13 @@ impl Stay<'_> {
         });
         let noise = frame.grain().hypot(TIP_ERROR * width);
         let tips = self.tips(&ends, width, noise)?;
-        let kept = |pair: &[Estimate<2>]| {
-            let moved = (pair[1].value - pair[0].value).norm() / width;
-            let sigma = (DEPTH_CHANGE[0] / self.fps).hypot(DEPTH_CHANGE[1] * moved);
-            Some(self.lasting(Estimate::scalar(0.0, sigma), MASK_ERROR_S))
+        let slid = |n: usize| {
+            let way = (tips[n + 1].value - tips[n].value) / rough[n];
+            let sigma = (DEPTH_CHANGE[0] / self.fps).hypot(DEPTH_CHANGE[1] * way.norm());
+            let change = Estimate::scalar(-widenings[n] * way.dot(&headings[n]), sigma);
+            Some(self.lasting(change, MASK_ERROR_S))
         };
-        let changes: Vec<_> = tips.windows(2).map(kept).collect();
+        let changes: Vec<_> = (0..tips.len() - 1).map(slid).collect();
         let widths = Series { changes: &changes, ..log_widths }.smooth()?;
 
         let asides = self.each(|n, _| {

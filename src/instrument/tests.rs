@@ -222,15 +222,15 @@ fn touches_are_caught_whichever_way_the_depth_errs() {
     let cases =
         [Story::Taps, Story::Dissection, Story::OpenJaws, Story::Behind].map(|it| Case::new(it, 2));
     for error in [-0.15, 0.15] {
-        let stories = cases.each_ref().map(|case| case.clone().misplace(error).touches());
-        let count = |wanted: fn(bool, bool) -> bool| {
-            stories.iter().flatten().filter(|it| wanted(it.0 >= 0.5, it.1)).count() as f32
-        };
-        let iou = count(|said, truly| said && truly) / count(|said, truly| said || truly);
-        assert!(iou >= 0.8, "IoU {iou} with {error}: {stories:.2?}");
-        for touches in &stories {
+        for case in &cases {
+            let touches = case.clone().misplace(error).touches();
+            let count = |wanted: fn(bool, bool) -> bool| {
+                touches.iter().filter(|it| wanted(it.0 >= 0.5, it.1)).count() as f32
+            };
+            let iou = count(|said, truly| said && truly) / count(|said, truly| said || truly);
+            assert!(iou >= 0.7, "IoU {iou} with {error}: {touches:.2?}");
             let mut spells = touches.chunk_by(|a, b| a.1 == b.1).filter(|spell| spell[0].1);
-            let is_noticed = |spell: &[(f32, bool)]| spell.iter().any(|it| it.0 >= 0.25);
+            let is_noticed = |spell: &[(f32, bool)]| spell.iter().any(|it| it.0 >= 0.5);
             assert!(spells.all(is_noticed), "with {error}: {touches:.2?}");
         }
     }
