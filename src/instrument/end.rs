@@ -33,6 +33,8 @@ pub(super) struct WorkingEnd {
     pub opening: f32,
     /// From 0 if the tip is in plain view, to 1 if the border or another instrument cuts it off.
     pub unseen: f32,
+    /// How far, in pixels, a part of the mask lies beyond all of this. It may be a jaw that was missed.
+    pub unexplained: f32,
 }
 
 impl WorkingEnd {
@@ -73,12 +75,23 @@ impl WorkingEnd {
         let is_cut_off =
             is_at_border(shape.frame.field, far) && !shape.frame.in_field(far + way * 0.3 * width);
         let unseen = if is_cut_off { 1.0 } else { covered };
-        Self { wrist, jaws, opening: (jaws[0] - jaws[1]).norm() / length, unseen }
+        let off = |&at: &Pixel| {
+            let ends = [pivot, jaws[0], jaws[1]];
+            ends.map(|end| from_segment(at, wrist, end)).into_iter().fold(f32::MAX, f32::min)
+        };
+        let ahead = shape.samples.iter().filter(|&&at| reach(at) > 0.0);
+        let unexplained = ahead.map(off).fold(width, f32::max) - width;
+        Self { wrist, jaws, opening: (jaws[0] - jaws[1]).norm() / length, unseen, unexplained }
     }
 
     pub(super) fn tip(&self) -> Pixel {
         (self.jaws[0] + self.jaws[1]) / 2.0
     }
+}
+
+fn from_segment(at: Pixel, start: Pixel, end: Pixel) -> f32 {
+    let share = (at - start).dot(&(end - start)) / (end - start).norm_squared().max(1.0);
+    (at - start.lerp(&end, share.clamp(0.0, 1.0))).norm()
 }
 
 /// The last stretch of one jaw, or of both if they are shut.

@@ -22,7 +22,13 @@ const LEVEL: f32 = 0.05;
 const MOTION_WEIGHT: f32 = 0.3;
 
 impl Fit {
-    pub(super) fn judge(&mut self, video: &Video, tracks: &Tracks, geometry: &Geometry) {
+    pub(super) fn judge(
+        &mut self,
+        video: &Video,
+        tracks: &Tracks,
+        geometry: &Geometry,
+        stillness_weight: f32,
+    ) {
         let (quality, states) = (geometry.quality, &self.instrument.states);
         let around = |n: usize| {
             Some(weighed(
@@ -76,8 +82,13 @@ impl Fit {
             let moments: Vec<Moment> = frames.iter().enumerate().map(moment).collect();
             let touching = self.trace.touching.filter(|_| stay.start == 0);
             let step_s = step as f32 / video.fps;
-            let prior =
-                Prior { gap_error: diameter.sigma, tissue_error: quality.error, touching, step_s };
+            let prior = Prior {
+                gap_error: diameter.sigma,
+                tissue_error: quality.error,
+                touching,
+                step_s,
+                stillness_weight,
+            };
             let inferred = touch::infer(&moments, &prior);
             let supports: Vec<_> = moments.iter().zip(&inferred).map(supports).collect();
 

@@ -51,8 +51,14 @@ impl<'a> Silhouette<'a> {
             let gap = body.distance(bar.centre) - bar.length / 2.0;
             let is_large = piece.area() as f32 >= LARGE_PIECE * area as f32;
             let is_in_line = body.offsets(bar.centre)[1] < body.width + 0.2 * gap.max(0.0);
+            // An open jaw points back at its hinge.
+            let points_back = |share: f32| {
+                bar.offsets(body.centre + body.direction * body.length * share)[1] < body.width
+            };
+            let is_jaw =
+                !bar.is_stubby() && [-0.5, -0.25, 0.0, 0.25, 0.5].into_iter().any(points_back);
             let reach = if is_large { body.length } else { 2.0 * body.width };
-            piece.area() >= FEWEST_PIXELS && (is_large || is_in_line) && gap < reach
+            piece.area() >= FEWEST_PIXELS && (is_large || is_in_line || is_jaw) && gap < reach
         });
         let samples: Vec<Pixel> = pieces.iter().flat_map(|it| pixels(it, spacing)).collect();
 

@@ -212,9 +212,10 @@ impl Stay<'_> {
         let state = |n: usize| {
             let (tip, heading, width) = (tips[n].value, headings[n], in_pixels(&widths[n]));
             // Where the mask and the path disagree, either may be the wrong one.
-            let miss =
-                ends[n].map_or(0.0, |end| (end.tip() - tip).norm().hypot(end.unseen * width));
-            let jaws = seen(n).filter(|_| self.has_jaws);
+            let miss = ends[n].map_or(0.0, |end| {
+                (end.tip() - tip).norm().hypot(end.unseen * width).hypot(end.unexplained)
+            });
+            let jaws = seen(n).filter(|end| self.has_jaws && end.unexplained < width / 2.0);
             let (end, sigma_width) = (tip + across(heading) * asides[n].value.x, widths[n].sigma);
             InstrumentState {
                 hidden: seen(n).is_none(),

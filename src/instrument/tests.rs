@@ -135,6 +135,26 @@ fn jaws_that_are_only_a_little_apart_keep_an_end_each() {
 }
 
 #[test]
+fn an_open_jaw_that_the_mask_has_cut_loose_moves_the_tip_or_widens_its_doubt() {
+    // One jaw goes straight on. Of the other, at 45 degrees, only the outer half is left.
+    let size = Size::new(400, 300);
+    let is_tool = |x: usize, y: usize| {
+        let is_loose = (250..285).contains(&x) && (x + y).abs_diff(350) < 8;
+        is_loose || y.abs_diff(150) < if x < 200 { 18 } else { 6 } && x < 320
+    };
+    let mut masks = Case::new(Story::Hover, 0).masks;
+    let label = |x, y| if is_tool(x, y) { Body::Grasper as u8 } else { 0 };
+    masks.frames = vec![Grid::from_fn(size, label); 5];
+    let video = Video { masks: &masks, images: &[], field: &Grid::filled(size, true), fps: 25.0 };
+    let state = Fits::follow(video, None).finish().0[0].states[2].unwrap();
+    assert!(
+        (state.tip - Pixel::new(302.0, 108.0)).norm() < 2.0 * state.sigma_px.max(5.0),
+        "{state:?}"
+    );
+    assert!(state.jaw_opening.is_none_or(|opening| opening > 0.5), "{state:?}");
+}
+
+#[test]
 fn a_mask_that_wobbles_or_leaks_neither_moves_the_tip_nor_lengthens_its_path() {
     let clean = Case::new(Story::Wrist, 2);
     let tips: Vec<Pixel> = (0..FRAMES).map(|n| clean.pixel(Body::Grasper, n).unwrap()).collect();

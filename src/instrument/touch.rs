@@ -55,6 +55,8 @@ pub(super) struct Prior {
     /// The probability of touch at the first moment, if the window before has one.
     pub touching: Option<f32>,
     pub step_s: f32,
+    /// How much it counts that tissue stays put: 1 if its motion was tracked.
+    pub stillness_weight: f32,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -109,7 +111,8 @@ impl Moment {
             (None, Some(after)) => student(after - gap_of(to), whole, 1) * whole,
             (_, None) => 1.0,
         };
-        let [held, pressed] = self.likelihoods();
+        let weighed = |ratio: f32| ratio.max(ratio.powf(prior.stillness_weight));
+        let [held, pressed] = self.likelihoods().map(weighed);
         let touching = [held, pressed];
         let row = |from: usize| {
             let step = |to: f32| (-(to - gap_of(from)).abs() / change).exp();

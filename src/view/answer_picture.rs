@@ -16,7 +16,8 @@ use crate::tools::{ObjectRef, Toolbox};
 
 pub(super) const ANSWER: Colour = [0, 255, 120];
 const ANSWER_ON_WHITE: Colour = [0, 160, 80];
-const EVIDENCE: Colour = [110, 110, 110];
+/// Not grey, which is for what is unknown.
+const EVIDENCE: Colour = [50, 100, 180];
 const MOST_EVIDENCE_ROWS: usize = 6;
 /// A timeline with its names needs this much, however small the frame is.
 const LEAST_WIDTH: u32 = 400;

@@ -155,6 +155,9 @@ fn in_words(touches: &[Touches], timestep: Timestep) -> (String, bool) {
     let is_unsure = |it: &&Touches| holds(&it.contacts.unsure);
     let sure = touches.iter().find(|it| holds(&it.contacts.ranges) && !is_unsure(it));
     match (sure, touches.iter().find(is_unsure)) {
+        (Some(Touches { tissue: None, name, .. }), Some(named)) => {
+            (format!(" touches {name}, perhaps {}", named.name), true)
+        }
         (Some(touch), _) => (format!(" touches {}", touch.name), true),
         (None, Some(touch)) => (format!(" may touch {}", touch.name), false),
         (None, None) => (String::new(), false),

@@ -114,6 +114,8 @@ impl<'a> Inquiry<'a> {
             _ => self.mover(cast)?,
         };
         if let Some(moved) = moved {
+            // For its note on what is unsure.
+            self.contacts(mover, moved)?;
             let found = self.events(mover, moved)?;
             if !found.scope.segments.is_empty() && found.scope.units == Units::Relative {
                 return decline(

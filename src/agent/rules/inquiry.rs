@@ -163,8 +163,9 @@ impl<'a> Inquiry<'a> {
         let unsure: Vec<Span> =
             found.unsure.iter().filter_map(|it| it.shared_with(self.span())).collect();
         if !unsure.is_empty() && self.answer.calls.len() > known {
+            let plural = if unsure.len() > 1 || unsure[0].count() > 1 { "s" } else { "" };
             self.note(format!(
-                "Unsure whether {} touches {b} at timesteps {}.",
+                "Unsure whether {} touches {b} at timestep{plural} {}.",
                 a.name,
                 in_words(&unsure)
             ));

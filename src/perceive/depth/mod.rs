@@ -3,19 +3,15 @@
 
 mod carry;
 mod check;
-
 mod frames;
-
 mod instruments;
 mod job;
 mod layers;
 mod motion;
 mod network;
-
 mod poses;
 mod resize;
 mod settings;
-
 mod smooth;
 mod source;
 mod steady;

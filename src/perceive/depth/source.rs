@@ -19,6 +19,8 @@ use crate::scene::{DepthQuality, Geometry, Masks, Tracks};
 /// much in log depth, since the correction itself looks like motion.
 const DRIFT_SHARE: f32 = 0.3;
 const MOST_DRIFT: f32 = 0.02;
+/// Shafts and a measured scale that differ by this factor cannot both be right.
+const MOST_DISAGREEMENT: f32 = 1.5;
 /// With no shaft to go by, it takes back this share of the change in median depth, so that the
 /// scale cannot wander off over an hour.
 const WANDER_SHARE: f32 = 0.02;
@@ -203,8 +205,16 @@ impl Source {
                 .for_each(|it| it.camera_from_world = it.camera_from_world.after(&start));
         }
 
-        let has_unit = geometry.units != Units::Relative;
-        fits.place(&geometry, |label| self.diameter_mm(masks, label).filter(|_| has_unit));
+        let is_at_odds = geometry.units == Units::Millimetres
+            && self.by_shafts(fits).is_some_and(|it| it.max(1.0 / it) > MOST_DISAGREEMENT);
+        if is_at_odds {
+            self.monitor.warn(
+        "diameter_mm is not used: it contradicts the depth's own millimetres. Check it, and \
+                 --mm-per-unit.",
+    );
+        }
+        let is_used = geometry.units != Units::Relative && !is_at_odds;
+        fits.place(&geometry, |label| self.diameter_mm(masks, label).filter(|_| is_used));
         let own_last = geometry.depth[clip.frames() - 1].clone();
         // The user's own depth stays as it is.
         if !imported {

@@ -195,3 +195,14 @@ fn windows_share_one_world_whose_unit_the_shaft_gives() {
     let gap = crate::geometry::stats::quantile(gaps, 0.95).unwrap();
     assert!(gap < 0.005 * expected, "the windows are {gap} mm apart");
 }
+
+#[test]
+fn a_diameter_that_contradicts_a_measured_scale_leaves_the_tip_on_its_tissue() {
+    let mut story = Story::new(0, Variant::Drift);
+    story.masks.legend[Body::Grasper as usize - 1].diameter_mm = Some(5.0);
+    let options = DepthOptions { mm_per_unit: Some(1000.0), ..DepthOptions::default() };
+    let (geometry, truth) = (story.builtin(&options), story.phantom.truth());
+    let frame = truth.pull[0];
+    let [tip, tissue] = story.around(&geometry, frame, Body::Grasper, truth.grasper_tips[frame]);
+    assert!((tip / tissue - 1.0).abs() < 0.05, "{tip} {tissue}");
+}
