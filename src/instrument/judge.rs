@@ -5,13 +5,11 @@ use std::collections::BTreeMap;
 use super::evidence::{self, Motion, Tissue};
 use super::follow::runs;
 use super::placement::Diameter;
-use super::touch::{self, Belief, Moment, Prior};
+use super::touch::{self, Belief, Moment, Prior, STEP_S};
 use super::{Fit, Video, depth, drag};
 use crate::geometry::stats::{bell, quantile};
 use crate::scene::{Geometry, Neighbour, Touch, Tracks};
 
-/// Evidence is taken this often: long enough for tissue to move, and shorter than a tap.
-const STEP_S: f32 = 0.08;
 /// A tip stays on one tissue for about this long.
 const SAME_TISSUE_S: f32 = 0.4;
 /// With nothing to tell an instrument's diameter, its gap may be off by any amount.
@@ -22,13 +20,7 @@ const LEVEL: f32 = 0.05;
 const MOTION_WEIGHT: f32 = 0.3;
 
 impl Fit {
-    pub(super) fn judge(
-        &mut self,
-        video: &Video,
-        tracks: &Tracks,
-        geometry: &Geometry,
-        stillness_weight: f32,
-    ) {
+    pub(super) fn judge(&mut self, video: &Video, tracks: &Tracks, geometry: &Geometry) {
         let (quality, states) = (geometry.quality, &self.instrument.states);
         let around = |n: usize| {
             Some(weighed(
@@ -82,13 +74,8 @@ impl Fit {
             let moments: Vec<Moment> = frames.iter().enumerate().map(moment).collect();
             let touching = self.trace.touching.filter(|_| stay.start == 0);
             let step_s = step as f32 / video.fps;
-            let prior = Prior {
-                gap_error: diameter.sigma,
-                tissue_error: quality.error,
-                touching,
-                step_s,
-                stillness_weight,
-            };
+            let prior =
+                Prior { gap_error: diameter.sigma, tissue_error: quality.error, touching, step_s };
             let inferred = touch::infer(&moments, &prior);
             let supports: Vec<_> = moments.iter().zip(&inferred).map(supports).collect();
 

@@ -120,7 +120,7 @@ impl<'a> Fits<'a> {
     /// must be the source's own depth, which no conclusion about these frames has changed yet.
     pub(crate) fn judge(&mut self, tracks: &Tracks, geometry: &Geometry) {
         let video = &self.video;
-        self.fits.par_iter_mut().for_each(|fit| fit.judge(video, tracks, geometry, 1.0));
+        self.fits.par_iter_mut().for_each(|fit| fit.judge(video, tracks, geometry));
     }
 
     /// What this window has measured of each label's diameter.

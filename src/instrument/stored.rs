@@ -12,9 +12,6 @@ use crate::scene::{
 
 /// This many of a window's points stand in for its tracks.
 const TRACKS: usize = 4096;
-/// Points are blends of the tracks around them, so they lag behind a tip that drags them. That
-/// they stay put counts only this much against a touch.
-const STILLNESS_WEIGHT: f32 = 0.3;
 /// Between two timesteps, a tip strays from the straight way by about this share of its length.
 const DETOUR: f32 = 0.15;
 
@@ -57,11 +54,8 @@ fn derived(scene: &Scene, index: usize) -> Result<Vec<Instrument>> {
     let fps = (scene.fps() / stride as f64) as f32;
     let video = Video { masks: &Masks { frames, legend }, images: &[], field, fps };
     let mut fits = Fits::follow(video, None);
-    let tracks = tracks(&window, geometry);
-    fits.fits.par_iter_mut().for_each(|fit| {
-        fit.judge(&video, &tracks, geometry, STILLNESS_WEIGHT);
-        fit.place_as_seen(&video, geometry);
-    });
+    fits.judge(&tracks(&window, geometry), geometry);
+    fits.fits.iter_mut().for_each(|fit| fit.place_as_seen(&video, geometry));
     let frames = scene.manifest().windows[index].frames;
     let object = |label: usize| Some(objects.get(label.checked_sub(1)?)?.id);
     let stored = fits.finish().0.into_iter().filter_map(|it| it.stored(scaling, object));

@@ -9,6 +9,8 @@ use super::evidence::{Motion, Tissue};
 use crate::geometry::stats::{bell, student};
 use crate::scene::InstrumentState;
 
+/// Evidence is taken this often: long enough for tissue to move, and shorter than a tap.
+pub(super) const STEP_S: f32 = 0.08;
 /// The states are holding the tissue, pressing or gliding on it, and then free by `LEAST_GAP`,
 /// by one step of `GRID` more, and so on. Gaps are in log depth.
 const HELD: usize = 0;
@@ -55,8 +57,6 @@ pub(super) struct Prior {
     /// The probability of touch at the first moment, if the window before has one.
     pub touching: Option<f32>,
     pub step_s: f32,
-    /// How much it counts that tissue stays put: 1 if its motion was tracked.
-    pub stillness_weight: f32,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -111,8 +111,9 @@ impl Moment {
             (None, Some(after)) => student(after - gap_of(to), whole, 1) * whole,
             (_, None) => 1.0,
         };
-        let weighed = |ratio: f32| ratio.max(ratio.powf(prior.stillness_weight));
-        let [held, pressed] = self.likelihoods().map(weighed);
+        // A long step holds the evidence of several.
+        let steps = (prior.step_s / STEP_S).max(1.0);
+        let [held, pressed] = self.likelihoods().map(|ratio| ratio.powf(steps));
         let touching = [held, pressed];
         let row = |from: usize| {
             let step = |to: f32| (-(to - gap_of(from)).abs() / change).exp();
