@@ -1,10 +1,10 @@
 """Exports a Mask2Former to ONNX, with a manifest for `lap4d --segmenter`.
 
     python models/export_mask2former.py FOLDER_OR_HUB_NAME out/organs.onnx
-    python models/export_mask2former.py facebook/mask2former-swin-base-coco-panoptic out/sasvi.onnx \\
-        --weights overseer.pth --classes classes.txt --size 299 299 --unnormalised
+    python models/export_mask2former.py facebook/mask2former-swin-base-coco-instance out/sasvi.onnx \\
+        --weights overseer.pth --sasvi
 
-The second form is for a bare state dict, as SASVi saves: the first argument gives the architecture.
+The second form is for a bare state dict: the first argument gives the architecture.
 """
 
 import argparse
@@ -22,6 +22,14 @@ UNIT_RANGE = {"mean": [0.0, 0.0, 0.0], "std": [1.0, 1.0, 1.0]}
 BACKGROUND = {"background", "black background", "unlabeled", "unlabelled", "void", "-"}
 # transformers' own post-processing mixes the queries' masks at this size.
 MIXING_SIZE = (384, 384)
+SASVI_CLASSES = [
+    *("Black Background", "Abdominal Wall", "Liver", "Gastrointestinal Tract", "Fat", "Grasper"),
+    *("Connective Tissue", "Blood", "Cystic Duct", "L-hook Electrocautery", "Gallbladder"),
+    *("Hepatic Vein", "Liver Ligament"),
+]
+SASVI_SIZE = [299, 299]
+# SASVi holds a query's belief and its mask's logits to the same threshold.
+SASVI_THRESHOLD = 0.5
 
 
 class Semantic(nn.Module):
@@ -39,14 +47,28 @@ class Semantic(nn.Module):
         return scores.reshape(1, -1, *MIXING_SIZE)
 
 
+class Overseer(Semantic):
+    """SASVi never trains channel 0: its background is what no sure query covers."""
+
+    def forward(self, pixel_values: Tensor) -> Tensor:
+        found = self.network(pixel_values=pixel_values)
+        size = pixel_values.shape[2:]
+        masks = functional.interpolate(found.masks_queries_logits, size, mode="bilinear")
+        beliefs = found.class_queries_logits.softmax(-1)[..., 1:-1]
+        sure = beliefs * (beliefs > SASVI_THRESHOLD)
+        scores = sure.transpose(1, 2) @ (masks > SASVI_THRESHOLD).flatten(2).float()
+        background = torch.full_like(scores[:, :1], SASVI_THRESHOLD / 2)
+        return torch.cat([background, scores], 1).reshape(1, -1, *size)
+
+
 def export(
-    network: nn.Module, path: Path, size: list[int], classes: list[str], normalisation: Any
+    network: Semantic, path: Path, size: list[int], classes: list[str], normalisation: Any
 ) -> None:
     """Writes the graph for pictures of `size` (width, height), and its manifest beside it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with torch.no_grad():
         torch.onnx.export(
-            Semantic(network).eval(),
+            network.eval(),
             (torch.rand(1, 3, size[1], size[0]),),
             path,
             input_names=["pixel_values"],
@@ -92,20 +114,25 @@ def main() -> None:
     parser.add_argument("--classes", type=Path, help="one name a line, in the model's order")
     parser.add_argument("--size", type=int, nargs=2, default=[384, 384], metavar=("W", "H"))
     parser.add_argument("--unnormalised", action="store_true", help="it takes RGB from 0 to 1")
+    parser.add_argument("--sasvi", action="store_true", help="it is SASVi's, for CholecSeg8k")
     args = parser.parse_args()
-    if args.weights and not args.classes:
+    if args.weights and not (args.classes or args.sasvi):
         parser.error("a state dict names no classes: add --classes")
     if args.weights:
         network = with_weights(args.model, args.weights)
     else:
         network = Mask2FormerForUniversalSegmentation.from_pretrained(args.model)
     count = network.config.num_labels
-    classes = [network.config.id2label[index] for index in range(count)]
+    classes = SASVI_CLASSES if args.sasvi else [network.config.id2label[n] for n in range(count)]
     if args.classes:
         classes = [line.strip() for line in args.classes.read_text().strip().splitlines()]
     if len(classes) != count:
-        parser.error(f"the model has {count} classes, but {args.classes} names {len(classes)}")
-    export(network, args.output, args.size, classes, UNIT_RANGE if args.unnormalised else IMAGENET)
+        parser.error(f"the model has {count} classes, but {len(classes)} are named")
+    if args.sasvi:
+        export(Overseer(network), args.output, SASVI_SIZE, classes, UNIT_RANGE)
+    else:
+        scale = UNIT_RANGE if args.unnormalised else IMAGENET
+        export(Semantic(network), args.output, args.size, classes, scale)
 
 
 if __name__ == "__main__":

@@ -7,14 +7,13 @@ The graph holds the head and points at the hub's file for DINOv2's own weights.
 """
 
 import argparse
-import json
 from pathlib import Path
 
 import cv2
 import numpy as np
 import torch
 from depth_renders import HEIGHT, WIDTH, Textures, render
-from huggingface_hub import hf_hub_download
+from dinov2 import hub_file
 from torch import Tensor, nn
 from torch.nn import functional
 from transformers import Dinov2Model
@@ -32,11 +31,6 @@ OUTPUT = (4 * ROWS, 4 * COLUMNS)
 # ramp that is nearer at the bottom. Both are a least-squares fit to the tissue of six phantoms.
 RELIEF, RAMP = 0.6, 0.047
 MEAN, STD = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
-
-
-def hub_file(name: str) -> Path:
-    source = json.loads(MANIFEST.read_text())["source"]
-    return Path(hf_hub_download(source["repository"], name, revision=source["revision"]))
 
 
 class Features(nn.Module):

@@ -39,6 +39,8 @@ pub mod view;
 
 mod eval;
 
+mod learn;
+
 #[doc(hidden)]
 pub mod cli;
 

@@ -14,6 +14,7 @@ constexpr float UNCOVERED = 0.3f;
 constexpr float DISTINCT = 0.5f;
 constexpr float LEAD = 0.05f;
 constexpr float ADAPTATION = 0.2f;
+constexpr float REDDENING = 0.06f;
 constexpr float REWARP = 0.08f;
 constexpr float COASTING = 0.7f;
 constexpr float SUPPLE = 2.0f;
@@ -55,6 +56,8 @@ INLINE Vec2 flow_at(const StepParameters& p, const Vec2* flows, Vec2 at) {
     return bilinear(shift({0, 0}), shift({1, 0}), shift({0, 1}), shift({1, 1}), rest_of(at));
 }
 
+INLINE float sudden(const Point& point) { return SUDDEN + gap_squared(point.velocity, {}); }
+
 INLINE bool holds(Match match, float least_score) { return match.score > least_score && match.uncovered > UNCOVERED; }
 
 // The better match from two starts. `uncovered` is how much of the patch is in view at the second.
@@ -79,7 +82,7 @@ INLINE void follow(Point& point, const View& view, Vec2 flowing, float* template
     cut(recent, {view.texels, view.size, view.slot - 1}, point.at, point.look);
     point.state = IN_DOUBT, point.has_last_seen = true;
     if (uncovered < CROWDED && point.conforms && point.look.layer == TISSUE) return;
-    const auto is_gentle = [&](Vec2 at) { return point.look.layer > TISSUE || gap_squared(at, coasted) < SUDDEN; };
+    const auto is_gentle = [&](Vec2 at) { return point.look.layer > TISSUE || gap_squared(at, coasted) < sudden(point); };
     match = better_of(recent, view, point.look, flowed, coasted, uncovered);
     if (!holds(match, is_gentle(match.at) ? CONFIRMED : CONFIRMED_SUDDENLY)) {
         if (!is_gentle(flowed)) return;
@@ -135,9 +138,10 @@ INLINE void steady(Point& point, const Fit& steps) {
 }
 
 INLINE void carry(Point& point, const Fit& steps, const View& view, Vec2 flowing, bool has_masks, float* templates) {
+    const float limit = sudden(point);
     point.velocity = steps.known ? steps.motion : point.state == IN_DOUBT ? flowing : COASTING * point.velocity;
     point.at = point.before + point.velocity;
-    const bool is_clear = has_masks || gap_squared(flowing, point.velocity) < SUDDEN;
+    const bool is_clear = has_masks || gap_squared(flowing, point.velocity) < limit;
     point.state = is_clear && is_shown(point.look, view, point.at) ? CHAINED : COVERED;
     if (recover(point, template_of(templates, ANCHOR), view, point.at, KEPT, 0.0f)) {
         point.state = ANCHORED;
@@ -195,6 +199,7 @@ KERNEL consult(StepParameters p, const Texel* __restrict__ views, const Vec2* __
         const Look seen = sample(view, point.at).look;
         const float rate = is_glare(point.look) ? 1.0f : is_glare(seen) ? 0.0f : ADAPTATION;
         point.look.redness += rate * (seen.redness - point.look.redness);
+        point.look.redness = clamp(point.look.redness, origin.look.redness - REDDENING, origin.look.redness + REDDENING);
         point.look.shade += rate * (seen.shade - point.look.shade);
     }
     points[thread_x()] = point;

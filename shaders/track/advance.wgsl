@@ -22,7 +22,7 @@ fn better_of(first: i32, flowed: vec2f, coasted: vec2f) -> Match {
 }
 
 fn is_gentle(at: vec2f) -> bool {
-    return point.look.z > TISSUE || gap_squared(at, point.before + point.velocity) < SUDDEN;
+    return point.look.z > TISSUE || gap_squared(at, point.before + point.velocity) < sudden();
 }
 
 fn accept(found: Match, state: u32) -> bool {

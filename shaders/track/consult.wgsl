@@ -4,6 +4,7 @@
 const SEEN_AGAIN: f32 = 0.6;
 const LEAP: f32 = 25.0;
 const ADAPTATION: f32 = 0.2;
+const REDDENING: f32 = 0.06;
 const REWARP: f32 = 0.08;
 const COASTING: f32 = 0.7;
 const SUPPLE: f32 = 2.0;
@@ -43,10 +44,11 @@ fn steady(steps: Fit) {
 
 fn carry(steps: Fit) {
     let flowing = flow_at(point.before);
+    let limit = sudden();
     let alone = select(COASTING * point.velocity, flowing, point.state == IN_DOUBT);
     point.velocity = select(alone, steps.motion, steps.known);
     point.at = point.before + point.velocity;
-    let is_clear = p.has_masks != 0 || gap_squared(flowing, point.velocity) < SUDDEN;
+    let is_clear = p.has_masks != 0 || gap_squared(flowing, point.velocity) < limit;
     point.state = select(COVERED, CHAINED, is_clear && is_shown(point.look, p.view, point.at));
     for (var slot = ANCHOR; slot <= LAST_SEEN; slot++) {
         if recover(slot, point.at, select(SEEN_AGAIN, KEPT, slot == ANCHOR), 0.0) { return; }
@@ -95,6 +97,7 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
         let seen = sampled(p.view, point.at).yzw;
         let rate = select(select(ADAPTATION, 0.0, is_glare(seen)), 1.0, is_glare(point.look));
         point.look += vec3f(rate, rate, 0.0) * (seen - point.look);
+        point.look.x = clamp(point.look.x, origin.look.x - REDDENING, origin.look.x + REDDENING);
     }
     points[thread] = point;
     observations[p.step * p.points + id.x] = Observation(point.at.x, point.at.y, u32(visible));

@@ -66,6 +66,10 @@ fn flow_at(anywhere: vec2f) -> vec2f {
     return mix(upper, lower, fract(at.y));
 }
 
+fn sudden() -> f32 {
+    return SUDDEN + dot(point.velocity, point.velocity);
+}
+
 fn holds(found: Match, least_score: f32) -> bool {
     return found.score > least_score && found.uncovered > UNCOVERED;
 }

@@ -32,6 +32,7 @@ mod eval;
 mod export;
 mod info;
 mod input;
+mod learn;
 mod mcp;
 mod models;
 mod phantom;
@@ -66,6 +67,7 @@ subcommands!(Command {
     Demo: demo,
     Reconstruct: reconstruct,
     Segment: segment,
+    Learn: learn,
     Track: track,
     Depth: depth,
     Info: info,

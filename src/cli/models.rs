@@ -11,7 +11,8 @@ use crate::perceive::{Context, depth, segment, track};
 use crate::{Error, Result};
 
 /// What `reconstruct` runs when no model is named. It can do without the last.
-const DEFAULT_MODELS: [&str; 3] = ["sam2.1-tiny", "depth-builtin", PREFERRED_DEPTH];
+const DEFAULT_MODELS: [&str; 4] =
+    ["sam2.1-tiny", "instrument-finder", "depth-builtin", PREFERRED_DEPTH];
 const PREFERRED_DEPTH: &str = "depth-anything-3-small";
 
 const EXAMPLES: &str = "\

@@ -5,10 +5,12 @@ use std::path::PathBuf;
 use super::console;
 use super::endpoint::EndpointArgs;
 use super::input::InputArgs;
-use crate::media::{Coverage, Input};
-use crate::monitor::{Monitor, check_interrupt};
+use crate::eval::report::Table;
+use crate::geometry::Grid;
+use crate::media::{Coverage, Input, Still};
+use crate::monitor::{Monitor, check_interrupt, progress};
 use crate::perceive::imported::MaskWriter;
-use crate::perceive::segment::{self, SegmentOptions};
+use crate::perceive::segment::{self, SegmentOptions, Stills};
 use crate::perceive::{Context, Handover};
 use crate::scene::{Kind, Label};
 use crate::{Error, Result};
@@ -16,7 +18,8 @@ use crate::{Error, Result};
 const EXAMPLES: &str = "\
 Examples:
   lap4d segment clip.mp4 --prompts clicks.json -o masks
-  lap4d segment clip.mp4 -o masks      (finds the objects; correct masks/prompts.json and run again)";
+  lap4d segment clip.mp4 -o masks      (finds the objects; correct masks/prompts.json and run again)
+  lap4d segment pictures --stills -o masks";
 
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Masks")]
@@ -30,18 +33,21 @@ pub(crate) struct SegmentArgs {
     /// What the masks' values mean [default: their classes.json, else CholecSeg8k's]
     #[arg(long, value_name = "C.json")]
     classes: Option<PathBuf>,
-    /// A class segmenter (its name, manifest or ONNX file), or `auto` to find objects without one
+    /// A class segmenter (from `lap4d learn`, or an ONNX model), or `auto` to find objects without one
     #[arg(long, value_name = "auto|MODEL")]
     segmenter: Option<String>,
     /// Another export of SAM 2 to follow objects with (its name or manifest) [default: sam2.1-tiny]
     #[arg(long, value_name = "MODEL", conflicts_with = "masks")]
     sam: Option<String>,
+    /// A model from `lap4d learn` to find instruments with [default: instrument-finder]
+    #[arg(long, value_name = "MODEL", conflicts_with_all = ["prompts", "masks"])]
+    finder: Option<String>,
 }
 
 impl SegmentArgs {
     pub(crate) fn options(&self) -> SegmentOptions {
-        let Self { prompts, masks, classes, segmenter, sam } = self.clone();
-        SegmentOptions { prompts, masks, classes, segmenter, sam }
+        let Self { prompts, masks, classes, segmenter, sam, finder } = self.clone();
+        SegmentOptions { prompts, masks, classes, segmenter, sam, finder }
     }
 }
 
@@ -54,6 +60,9 @@ pub(crate) struct Args {
     /// The folder for the masks, which `reconstruct --masks` reads
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
+    /// Treat each picture on its own, and write the instruments' tips too
+    #[arg(long, conflicts_with_all = ["prompts", "masks", "classes", "propose_names"])]
+    stills: bool,
     /// Neither read nor write cached results
     #[arg(long)]
     no_cache: bool,
@@ -87,9 +96,12 @@ pub(crate) fn run(args: Args) -> Result<()> {
     };
     console::stop_gently_on_ctrl_c();
     let context = Context { monitor: Monitor::default(), cache: !args.no_cache };
+    if args.stills {
+        return stills(&args, &context);
+    }
     let input = Input::open(&args.input, &args.reading.options(), &context.monitor)?;
     let mut segmenter = segment::open(&options, &input, &context)?;
-    let mut writer = MaskWriter::create(&args.output, input.scaling())?;
+    let mut writer = MaskWriter::create(&args.output)?;
 
     let mut previous: Option<Handover> = None;
     let mut frames_with = [0; 256];
@@ -98,9 +110,7 @@ pub(crate) fn run(args: Args) -> Result<()> {
         let masks = segmenter.segment(&clip, previous.as_ref())?;
         writer.append(&clip, &masks)?;
         for labels in masks.frames.iter().skip(usize::from(clip.continues)) {
-            let mut seen = [false; 256];
-            labels.values().iter().for_each(|&label| seen[usize::from(label)] = true);
-            frames_with.iter_mut().zip(seen).for_each(|(count, seen)| *count += usize::from(seen));
+            count(labels, &mut frames_with);
         }
         previous = segment::handover(masks, segmenter.found());
         check_interrupt()?;
@@ -122,6 +132,46 @@ pub(crate) fn run(args: Args) -> Result<()> {
         console::print(format!("{}: the model's names, for you to check", path.display()))?;
     }
     Ok(())
+}
+
+fn stills(args: &Args, context: &Context) -> Result<()> {
+    let (read, monitor, folder) = (args.reading.options(), &context.monitor, &args.output);
+    let pictures = Still::all(&args.input, 1, &read, monitor)?;
+    pictures.iter().try_for_each(|still| still.size().map(drop))?;
+    let mut stills = Stills::open(&args.segment.options(), context)?;
+    let mut writer = MaskWriter::for_stills(folder, &pictures)?;
+    let (legend, mut pictures_with) = (stills.legend(), [0; 256]);
+    writer.extend_legend(&legend);
+    let mut tips = Table::new("", ["image", "object", "x_px", "y_px"]);
+    for still in progress("segmenting", pictures.len()).wrap_iter(pictures.iter()) {
+        check_interrupt()?;
+        let (input, frame) = still.open(&read, monitor)?;
+        let shown = stills.segment(&input.still(frame)?)?;
+        writer.write(&still.name, &shown.labels)?;
+        count(&shown.labels, &mut pictures_with);
+        for (label, tip) in shown.tips {
+            let Label { name, class, .. } = &legend[usize::from(label) - 1];
+            let [x, y] = tip.map(|at| ((f64::from(at) * 10.0).round() / 10.0).into());
+            tips.push([
+                still.name.as_str().into(),
+                name.as_ref().unwrap_or(class).as_str().into(),
+                x,
+                y,
+            ]);
+        }
+    }
+    writer.finish()?;
+    tips.write_csv(&folder.join("tips.csv"))?;
+    console::print(format!("{}: masks and tips of {} pictures", folder.display(), pictures.len()))?;
+    let mut shown = legend.iter().zip(&pictures_with[1..]).filter(|(_, count)| **count > 0);
+    shown.try_for_each(|(label, &count)| console::print(row(label, count)))
+}
+
+/// Adds 1 for each label that the map has.
+fn count(labels: &Grid<u8>, counts: &mut [usize; 256]) {
+    let mut seen = [false; 256];
+    labels.values().iter().for_each(|&label| seen[usize::from(label)] = true);
+    counts.iter_mut().zip(seen).for_each(|(count, seen)| *count += usize::from(seen));
 }
 
 fn row(label: &Label, frames: usize) -> String {

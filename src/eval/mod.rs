@@ -27,6 +27,7 @@ pub(crate) mod depth;
 pub(crate) mod errors;
 pub(crate) mod grounding;
 pub(crate) mod m3cot;
+pub(crate) mod segment;
 pub(crate) mod surgcot;
 pub(crate) mod surgraw;
 pub(crate) mod track;

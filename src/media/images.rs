@@ -69,7 +69,7 @@ fn decode(reader: ImageReader<impl BufRead + Seek>, path: &Path) -> Result<Dynam
 }
 
 /// The size of a picture that is all there, without decoding it.
-pub(super) fn read_size(path: &Path) -> Result<Size> {
+pub(crate) fn read_size(path: &Path) -> Result<Size> {
     let size = start(open(path)?, path)?.2;
     check_whole(path).map(|()| size)
 }

@@ -13,7 +13,7 @@ use super::border::Border;
 use super::folder::Folder;
 use super::looks::{Look, Thumbnail};
 use super::video::{Reader, Video};
-use super::{Clips, Coverage, ReadOptions, images, series};
+use super::{Clip, Clips, Coverage, ReadOptions, images, series};
 use crate::geometry::{Grid, Rect, Scaling, Size, SourceFrame, stride_for};
 use crate::monitor::{Monitor, check_interrupt};
 use crate::{Error, Result};
@@ -148,6 +148,18 @@ impl Input {
         self.0.frame(frame.0)
     }
 
+    /// One frame as a window of its own.
+    pub(crate) fn still(&self, frame: SourceFrame) -> Result<Clip> {
+        Ok(Clip {
+            first_frame: frame,
+            images: vec![self.frame(frame)?],
+            stride: self.stride(),
+            field: self.field().clone(),
+            scaling: self.scaling(),
+            continues: false,
+        })
+    }
+
     /// Consecutive frames at the working size, border and all.
     pub(crate) fn frames(&self, range: Range<usize>) -> Frames {
         Frames { input: self.clone(), range, reader: None, ahead: VecDeque::new() }
@@ -248,7 +260,7 @@ impl Opened {
     }
 }
 
-fn holds_images(path: &Path) -> Result<bool> {
+pub(super) fn holds_images(path: &Path) -> Result<bool> {
     let metadata = path.metadata().map_err(|error| Error::reading(path, error))?;
     if metadata.is_dir() {
         return Ok(true);

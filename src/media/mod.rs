@@ -17,6 +17,7 @@ pub(crate) mod samples;
 mod scaler;
 pub(crate) mod series;
 mod spelling;
+mod stills;
 mod stream;
 pub(crate) mod table;
 #[cfg(test)]
@@ -29,4 +30,5 @@ pub(crate) use clips::{Clips, Coverage};
 pub(crate) use input::Input;
 pub use options::ReadOptions;
 pub(crate) use spelling::{list, suggest};
+pub(crate) use stills::Still;
 pub(crate) use video::VideoWriter;

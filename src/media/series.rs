@@ -9,11 +9,11 @@ use crate::{Error, Result};
 
 const EXTENSIONS: [&str; 7] = ["png", "jpg", "jpeg", "bmp", "tif", "tiff", "webp"];
 /// Words in the names of images that accompany frames.
-const MASK_WORDS: [&str; 3] = ["mask", "label", "seg"];
+pub(super) const MASK_WORDS: [&str; 3] = ["mask", "label", "seg"];
 const OTHER_WORDS: [&str; 4] = ["depth", "disp", "overlay", "thumb"];
 /// CholecSeg8k's frames, and its ground truth with the better kind first. `_endo_mask` is not.
 const CHOLECSEG_FRAME: &str = "_endo";
-const CHOLECSEG_MASKS: [&str; 2] = ["_endo_watershed_mask", "_endo_color_mask"];
+pub(super) const CHOLECSEG_MASKS: [&str; 2] = ["_endo_watershed_mask", "_endo_color_mask"];
 
 /// Which series to take from a folder that holds several.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -134,7 +134,7 @@ fn sort_times(entries: &mut [Entry]) {
     }
 }
 
-fn digit_runs(stem: &str) -> impl DoubleEndedIterator<Item = &str> {
+pub(super) fn digit_runs(stem: &str) -> impl DoubleEndedIterator<Item = &str> {
     stem.split(|c: char| !c.is_ascii_digit()).filter(|run| !run.is_empty())
 }
 

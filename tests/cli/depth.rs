@@ -75,6 +75,31 @@ fn batches_and_windows_of_views_join_in_one_scale_and_one_world() {
 }
 
 #[test]
+fn a_manifest_may_name_the_middle_view_and_a_canonical_lens() {
+    let Some(bench) = Bench::new() else { return };
+    let with = |model: &str, key: &str, value: Value| {
+        let mut manifest = read_json(&bench.path().join(model));
+        manifest["settings"][key] = value;
+        fs::write(bench.path().join("mine.json"), manifest.to_string()).unwrap();
+    };
+    // The toy graph's scale is that of its first view, which is now frame 4 of 0, 4 and 7.
+    with("five-views.json", "reference", "middle".into());
+    bench.depth("--depth mine.json --end 0.3");
+    bench.holds(
+        "unit = 10 * np.exp(time[4])
+        close(depth, truth * unit, rtol=0.005)
+        close(pose[:, 0, 3], (time - time[0]) * unit, atol=1e-3)",
+    );
+    // Its lens has a focal length of 100, and 90 degrees make one of 28.
+    with("five-views.json", "canonical_focal", 300.into());
+    bench.depth("--depth mine.json --end 0.3");
+    bench.holds("close(depth, truth * 10 * np.exp(time[0]) / 3, rtol=0.005)");
+    with("metric.json", "canonical_focal", 56.into());
+    bench.depth("--depth mine.json --fov 90");
+    bench.holds("close(np.median(depth / truth), 15, rtol=0.02)");
+}
+
+#[test]
 fn a_depth_only_model_is_made_steady() {
     let Some(bench) = Bench::new() else { return };
     // It flickers by 5 % about the right scale.
@@ -125,8 +150,12 @@ fn auto_takes_depth_anything_only_if_it_is_there_and_passes_its_check() {
     let here = bench.path();
     // A machine with no network, whose stock holds the built-in model alone.
     run(here, &words("models pull depth-builtin --to stock"));
-    let manifest: Value =
+    let mut manifest: Value =
         serde_json::from_str(include_str!("../../models/depth-anything-3-small.json")).unwrap();
+    // The toy graphs cannot have the pinned hashes, so a manifest without them replaces the built-in one.
+    manifest["files"] = serde_json::json!({"onnx/model.onnx": {}, "onnx/model.onnx_data": {}});
+    fs::create_dir_all(here.join("stock/models")).unwrap();
+    fs::write(here.join("stock/models/unpinned.json"), manifest.to_string()).unwrap();
     let [repository, revision] =
         ["repository", "revision"].map(|key| manifest["source"][key].as_str().unwrap());
     let files = format!("hub/models--{}/snapshots/{revision}/onnx", repository.replace('/', "--"));

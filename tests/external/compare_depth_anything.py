@@ -54,7 +54,7 @@ def small_nested() -> Any:
 def predict(network: Any, pictures: list[Any]) -> Any:
     pixels = InputProcessor()(pictures, process_res=SIDE, num_workers=1)[0]
     with torch.no_grad():
-        return OutputProcessor()(network(pixels[None], ref_view_strategy="first"))
+        return OutputProcessor()(network(pixels[None], ref_view_strategy="middle"))
 
 
 def poses(extrinsics: Any, scale: float) -> Any:
@@ -87,8 +87,7 @@ def expected(network: Any, pictures: list[Any], metric: bool) -> dict[str, Any]:
 
 def agrees(lap4d: str, work: Path, pictures: list[Any], name: str, network: Any) -> bool:
     theirs = expected(network, pictures, metric=name == "metric")
-    height, width = predict(network, pictures[:1]).depth.shape[1:]
-    export(network, work / f"{name}.onnx", VIEWS, width, height)
+    export(network, work / f"{name}.onnx", VIEWS, SIDE)
     # With no memory, each view stays as the model gave it.
     manifest = json.loads((work / f"{name}.json").read_text())
     manifest["settings"]["memory_s"] = 0.001

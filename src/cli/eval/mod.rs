@@ -5,6 +5,7 @@ mod depth;
 mod errors;
 mod grounding;
 mod m3cot;
+mod segment;
 mod surgcot;
 mod surgraw;
 mod track;
@@ -18,6 +19,7 @@ pub(crate) struct Args {
 
 subcommands!(Benchmark {
     Grounding: grounding,
+    Segment: segment,
     Depth: depth,
     Track: track,
     Surgcot: surgcot,

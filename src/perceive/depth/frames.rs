@@ -5,7 +5,7 @@ use super::job::Job;
 use super::layers::Layers;
 use super::settings::{Loaded, Output};
 use crate::Result;
-use crate::geometry::{Grid, Size};
+use crate::geometry::{Grid, Intrinsics, Size};
 use crate::monitor::progress;
 use crate::perceive::Context;
 use crate::perceive::networks::{Tensor, cache, planes};
@@ -52,6 +52,7 @@ fn predict(
 ) -> Result<Grid<f32>> {
     let content = job.content();
     let [_, size] = model.sizes(content.size());
+    let lens = job.lens().resized(content.size(), size);
     let mut pixels = planes(&job.clip.images[frame], content, size, &model.settings.normalisation);
     if mirrored {
         pixels.chunks_exact_mut(size.width).for_each(<[f32]>::reverse);
@@ -63,14 +64,22 @@ fn predict(
     if mirrored {
         values.chunks_exact_mut(size.width).for_each(<[f32]>::reverse);
     }
-    Ok(log_depth(model, size, values))
+    Ok(log_depth(model, size, values, lens))
 }
 
-pub(super) fn log_depth(model: &Loaded, size: Size, values: Vec<f32>) -> Grid<f32> {
+/// `lens` is in the model's pixels.
+pub(super) fn log_depth(
+    model: &Loaded,
+    size: Size,
+    values: Vec<f32>,
+    lens: Intrinsics,
+) -> Grid<f32> {
     // Beyond this, depth overflows or vanishes once it is scaled.
     const LARGEST: f32 = 30.0;
     let map = model.settings.output.unwrap_or(Output::Depth).log_depth(&Grid::new(size, values));
-    map.map(|&value| if value.abs() < LARGEST { value } else { f32::NAN })
+    let zoom =
+        model.settings.canonical_focal.map_or(0.0, |it| (lens.fx.midpoint(lens.fy) / it).ln());
+    map.map(|&value| if value.abs() < LARGEST { value + zoom } else { f32::NAN })
 }
 
 /// Runs the network, or takes its outputs for this very input from the cache.

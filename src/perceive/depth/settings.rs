@@ -48,6 +48,8 @@ pub(super) struct Settings {
     pub output: Option<Output>,
     /// Set for a metric model.
     pub mm_per_unit: Option<f32>,
+    /// Set if depth is given as for a lens of this focal length, in the model's pixels.
+    pub canonical_focal: Option<f32>,
     pub normalisation: Normalisation,
     pub tensors: Tensors,
     pub longest_side: usize,
@@ -56,6 +58,7 @@ pub(super) struct Settings {
     /// For a model of several views: how many go in at once, and how many of them were in before.
     pub views: usize,
     pub overlap: usize,
+    pub reference: Reference,
     /// How often a model of one view runs.
     pub key_interval_s: f32,
     /// Over how long the results are averaged.
@@ -66,6 +69,14 @@ pub(super) struct Settings {
     pub cylinders: bool,
     /// The model's usual error as a share of depth.
     pub error: f32,
+}
+
+/// Which view of a batch the others are related to. The model gets it first.
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Reference {
+    First,
+    Middle,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -82,6 +93,7 @@ impl Default for Settings {
         Self {
             output: None,
             mm_per_unit: None,
+            canonical_focal: None,
             normalisation: Normalisation::IMAGENET,
             tensors: Tensors::default(),
             longest_side: 504,
@@ -89,6 +101,7 @@ impl Default for Settings {
             multiple_of: 14,
             views: 8,
             overlap: 2,
+            reference: Reference::First,
             key_interval_s: 0.16,
             memory_s: 0.3,
             mirror: false,
@@ -115,8 +128,15 @@ impl Settings {
             Some("\"overlap\" must be at least 1 and less than \"views\"")
         } else if ![self.key_interval_s, self.memory_s].into_iter().all(positive) {
             Some("\"key_interval_s\" and \"memory_s\" must be above 0")
-        } else if !self.normalisation.std.into_iter().chain(self.mm_per_unit).all(positive) {
-            Some("\"std\" and \"mm_per_unit\" must be above 0")
+        } else if !self
+            .normalisation
+            .std
+            .into_iter()
+            .chain(self.mm_per_unit)
+            .chain(self.canonical_focal)
+            .all(positive)
+        {
+            Some("\"std\", \"mm_per_unit\" and \"canonical_focal\" must be above 0")
         } else if !DepthQuality::ERRORS.contains(&self.error) {
             Some("\"error\" must be from 0.001 to 1")
         } else if self.mm_per_unit.is_some()

@@ -13,7 +13,7 @@ use super::job::Job;
 use super::layers::Layers;
 
 use super::resize::resized;
-use super::settings::Loaded;
+use super::settings::{Loaded, Reference};
 use super::smooth::spread;
 
 use crate::Result;
@@ -101,6 +101,12 @@ fn predict(
     frames: &[usize],
     context: &Context,
 ) -> Result<Vec<View>> {
+    let mut frames = frames.to_vec();
+    // Depth Anything 3 keeps the first of two views as its reference.
+    if model.settings.reference == Reference::Middle && frames.len() > 2 {
+        let middle = frames.len() / 2;
+        frames[..=middle].rotate_right(1);
+    }
     let content = job.content();
     let sizes @ [_, size] = model.sizes(content.size());
     // A graph with a fixed number of views is filled up with the last one.
@@ -118,16 +124,16 @@ fn predict(
         return Err(model.network.unsuitable("each view needs 3x4 extrinsics and 3x3 intrinsics"));
     }
     let view = |(index, &frame): (usize, &usize)| {
-        let log_depth =
-            log_depth(model, map, depth.values[index * map.area()..][..map.area()].to_vec());
+        let k = &intrinsics[9 * index..];
+        let lens = Intrinsics { fx: k[0], fy: k[4], cx: k[2], cy: k[5] };
+        let values = depth.values[index * map.area()..][..map.area()].to_vec();
+        let log_depth = log_depth(model, map, values, lens);
         if !log_depth.values().iter().any(|value| value.is_finite()) {
             return Err(model.no_depth());
         }
         let rows = &extrinsics[index * extrinsics.len() / count..];
         let pose = Pose([0, 4, 8].map(|row| std::array::from_fn(|column| rows[row + column])));
-        let k = &intrinsics[9 * index..];
-        let lens =
-            Intrinsics { fx: k[0], fy: k[4], cx: k[2], cy: k[5] }.resized(size, content.size());
+        let lens = lens.resized(size, content.size());
         let lens =
             Intrinsics { cx: lens.cx + content.x as f32, cy: lens.cy + content.y as f32, ..lens };
         if !is_camera(lens, &pose) {
@@ -137,7 +143,9 @@ fn predict(
         }
         Ok(View { frame, log_depth, lens, pose, offset: 0.0 })
     };
-    frames.iter().enumerate().map(view).collect()
+    let mut views: Vec<View> = frames.iter().enumerate().map(view).collect::<Result<_>>()?;
+    views.sort_by_key(|view| view.frame);
+    Ok(views)
 }
 
 fn is_camera(Intrinsics { fx, fy, cx, cy }: Intrinsics, pose: &Pose) -> bool {

@@ -1,5 +1,6 @@
 //! Writes masks as `--masks` reads them.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -10,10 +11,10 @@ use tempfile::TempDir;
 
 use super::classes::{CLASSES_FILE, OBJECTS_FILE, OBJECTS_FORMAT, Objects};
 use super::new_frames;
-use crate::geometry::{Scaling, Size};
+use crate::geometry::Grid;
 use crate::media::atomic::{self, folder_of};
 use crate::media::series::{is_image_name, name};
-use crate::media::{Clip, images};
+use crate::media::{Clip, Still, images};
 use crate::scene::{Label, Masks};
 use crate::{Error, Result};
 
@@ -22,14 +23,13 @@ use crate::{Error, Result};
 pub(crate) struct MaskWriter {
     folder: PathBuf,
     draft: TempDir,
-    size: Size,
     /// The legend so far, each label with a value of its own.
     legend: Vec<Label>,
 }
 
 impl MaskWriter {
     /// Earlier masks in `folder` are replaced only if this writer made them.
-    pub(crate) fn create(folder: &Path, scaling: Scaling) -> Result<Self> {
+    pub(crate) fn create(folder: &Path) -> Result<Self> {
         let failed = |error| Error::writing(folder, error);
         let is_input = |path: &PathBuf| is_image_name(path) || name(path) == CLASSES_FILE;
         if files_in(folder)?.iter().any(is_input) && !folder.join(OBJECTS_FILE).is_file() {
@@ -41,23 +41,50 @@ impl MaskWriter {
         fs::create_dir_all(beside).map_err(failed)?;
         let draft =
             tempfile::Builder::new().prefix(".lap4d-").tempdir_in(beside).map_err(failed)?;
-        Ok(Self { folder: folder.to_owned(), draft, size: scaling.input, legend: Vec::new() })
+        Ok(Self { folder: folder.to_owned(), draft, legend: Vec::new() })
+    }
+
+    /// For masks that are named like these pictures. None of another set may stay among them,
+    /// since its values may mean something else.
+    pub(crate) fn for_stills(folder: &Path, stills: &[Still]) -> Result<Self> {
+        let names: BTreeSet<String> = stills.iter().map(|it| format!("{}.png", it.name)).collect();
+        let holds = |still: &Still| {
+            folder.canonicalize().ok() == folder_of(&still.path).canonicalize().ok()
+        };
+        let is_foreign = |path: &PathBuf| is_image_name(path) && !names.contains(&*name(path));
+        if files_in(folder)?.iter().any(is_foreign) || stills.first().is_some_and(holds) {
+            return Err(Error::bad_file(
+                folder,
+                "the folder holds other images",
+                "Choose a new or empty folder",
+            ));
+        }
+        Self::create(folder)
     }
 
     pub(crate) fn append(&mut self, clip: &Clip, masks: &Masks) -> Result<()> {
-        for label in masks.legend.iter().skip(self.legend.len()) {
+        self.extend_legend(&masks.legend);
+        new_frames(clip).into_par_iter().try_for_each(|frame| {
+            let name = format!("{:06}", clip.first_frame.0 + frame);
+            self.write(&name, &masks.frames[frame].resized_nearest(clip.scaling.input))
+        })
+    }
+
+    /// `legend` starts as it did in the calls before.
+    pub(crate) fn extend_legend(&mut self, legend: &[Label]) {
+        for label in legend.iter().skip(self.legend.len()) {
             let is_free = |&value: &u16| value > 0 && self.legend.iter().all(|l| l.value != value);
             let value = [label.value].into_iter().chain(1..).find(is_free).unwrap_or_default();
             self.legend.push(Label { value, ..label.clone() });
         }
+    }
+
+    pub(crate) fn write(&self, name: &str, labels: &Grid<u8>) -> Result<()> {
         let mut values = [0; 256];
         values[1..].iter_mut().zip(&self.legend).for_each(|(value, label)| *value = label.value);
-        new_frames(clip).into_par_iter().try_for_each(|frame| {
-            let labels = masks.frames[frame].resized_nearest(self.size);
-            let png = images::encode_values(&labels.map(|&label| values[usize::from(label)]))?;
-            let file = self.draft.path().join(format!("{:06}.png", clip.first_frame.0 + frame));
-            fs::write(file, png).map_err(|error| Error::writing(&self.folder, error))
-        })
+        let png = images::encode_values(&labels.map(|&label| values[usize::from(label)]))?;
+        let file = self.draft.path().join(format!("{name}.png"));
+        fs::write(file, png).map_err(|error| Error::writing(&self.folder, error))
     }
 
     pub(crate) fn finish(self) -> Result<()> {
@@ -74,8 +101,7 @@ impl MaskWriter {
         // Old masks go first and new ones come last. Stopped halfway, the folder then has too
         // few to be read, and never a mixture.
         own_files(folder)?.into_iter().try_for_each(fs::remove_file).map_err(failed)?;
-        let mut files = own_files(draft)?;
-        files.push(draft.join(OBJECTS_FILE));
+        let mut files = files_in(draft)?;
         files.sort_by(|a, b| b.cmp(a));
         let place = |file: &PathBuf| fs::rename(file, folder.join(&*name(file)));
         files.iter().try_for_each(place).map_err(failed)

@@ -9,7 +9,7 @@ use super::classes::{BACKGROUND, COLOUR_BACKGROUND, Classes, spell};
 use super::{frames_of, pairing};
 use crate::geometry::{Grid, Size};
 use crate::media::images::{self, COLOUR};
-use crate::media::{Clip, Input, list};
+use crate::media::{Clip, Input, Still, list};
 use crate::monitor::{Monitor, check_interrupt, progress};
 use crate::perceive::{Context, Handover, Segmenter};
 use crate::scene::{Label, Masks};
@@ -28,15 +28,23 @@ const BATCH: usize = 64;
 /// A mask as each code with the number of pixels in a row, or several rows, that have it.
 type Runs = Vec<(u32, u32)>;
 
-struct ImportedMasks {
-    /// One for each selected frame.
-    files: Vec<PathBuf>,
+/// Mask files that have been checked, and what their values mean.
+pub(crate) struct MaskFiles {
+    files: Vec<(PathBuf, Size)>,
     /// Those of the first files.
     kept: Vec<Runs>,
-    first_selected: usize,
-    /// Each object's code, and its value in [`Masks::frames`].
+    /// Each object's code, and its label.
     values: BTreeMap<u32, u8>,
-    legend: Vec<Label>,
+    /// The labels from 1 on.
+    pub legend: Vec<Label>,
+    /// Classes that a classes file names and no mask shows.
+    pub unused: Vec<String>,
+}
+
+struct ImportedMasks {
+    /// One for each selected frame.
+    files: MaskFiles,
+    first_selected: usize,
     description: &'static str,
 }
 
@@ -47,17 +55,43 @@ pub(crate) fn masks(
     input: &Input,
     context: &Context,
 ) -> Result<Box<dyn Segmenter>> {
-    let files = pairing::pair(folder, input)?;
+    let files = pairing::pair(folder, input)?.into_iter().map(|file| (file, input.size()));
+    let files = check(folder, classes, files.collect(), &context.monitor)?;
+    let is_own = input.own_masks() == Some(folder);
+    let description = if is_own { "CholecSeg8k ground truth" } else { "imported" };
+    Ok(Box::new(ImportedMasks { files, first_selected: input.selection().start, description }))
+}
+
+/// Those of `stills` that have a mask in `folder`, and these masks in the same order.
+pub(crate) fn labelled(
+    stills: Vec<Still>,
+    folder: &Path,
+    classes: Option<&Path>,
+    monitor: &Monitor,
+) -> Result<(Vec<Still>, MaskFiles)> {
+    let pairs = Still::with_masks(stills, folder, monitor)?;
+    let files = pairs.iter().map(|(still, mask)| Ok((mask.clone(), still.size()?)));
+    let files = check(folder, classes, files.collect::<Result<_>>()?, monitor)?;
+    Ok((pairs.into_iter().map(|pair| pair.0).collect(), files))
+}
+
+/// Each file comes with the size that it must have.
+fn check(
+    folder: &Path,
+    classes: Option<&Path>,
+    files: Vec<(PathBuf, Size)>,
+    monitor: &Monitor,
+) -> Result<MaskFiles> {
     let classes = Classes::find(folder, classes)?;
     let mut survey = Survey::default();
     let (mut kept, mut total_runs) = (Vec::new(), 0);
     let bar = progress("checking masks", files.len());
     for batch in files.chunks(BATCH) {
         check_interrupt()?;
-        let read: Vec<_> = batch.par_iter().map(|file| read_runs(file, input.size())).collect();
-        for (file, runs) in batch.iter().zip(read) {
+        let read: Vec<_> = batch.par_iter().map(|(file, size)| read_runs(file, *size)).collect();
+        for ((file, size), runs) in batch.iter().zip(read) {
             let runs = runs?;
-            survey.add(file, &runs, &classes, input.size())?;
+            survey.add(file, &runs, &classes, *size)?;
             total_runs += runs.len();
             if total_runs <= KEPT_RUNS {
                 kept.push(runs);
@@ -65,7 +99,7 @@ pub(crate) fn masks(
         }
         bar.inc(batch.len() as u64);
     }
-    survey.warn(&classes, &context.monitor);
+    survey.warn(&classes, monitor);
 
     let label_of = |code: &u32| classes.labels.get(code)?.as_ref();
     let mut legend: Vec<Label> = survey.codes.iter().filter_map(label_of).cloned().collect();
@@ -76,7 +110,7 @@ pub(crate) fn masks(
         return Err(Error::bad_file(folder, cause, "Map those you do not need to null"));
     }
     if legend.is_empty() {
-        context.monitor.warn(format!(
+        monitor.warn(format!(
             "the masks show no object: their values ({}) are all background; see --classes",
             list(survey.codes.iter().map(|&code| spell(code)))
         ));
@@ -86,10 +120,10 @@ pub(crate) fn masks(
         Some((*code, legend.iter().position(|entry| entry == label)? as u8 + 1))
     };
     let values = survey.codes.iter().filter_map(value_of).collect();
-    let first_selected = input.selection().start;
-    let is_own = input.own_masks() == Some(folder);
-    let description = if is_own { "CholecSeg8k ground truth" } else { "imported" };
-    Ok(Box::new(ImportedMasks { files, kept, first_selected, values, legend, description }))
+    let named = classes.labels.values().flatten().filter(|_| classes.given).map(|it| &it.class);
+    let unused: BTreeSet<_> =
+        named.filter(|&class| legend.iter().all(|it| it.class != *class)).cloned().collect();
+    Ok(MaskFiles { files, kept, values, legend, unused: unused.into_iter().collect() })
 }
 
 fn read_runs(file: &Path, size: Size) -> Result<Runs> {
@@ -156,17 +190,38 @@ impl Survey {
     }
 }
 
-impl ImportedMasks {
-    fn frame(&self, index: usize, clip: &Clip) -> Result<Grid<u8>> {
-        let size = clip.scaling.input;
-        let read = self.kept.get(index).is_none().then(|| read_runs(&self.files[index], size));
-        let read = read.transpose()?;
+impl MaskFiles {
+    /// The labels of one file, at its own size.
+    pub(crate) fn read(&self, index: usize) -> Result<Grid<u8>> {
+        let (file, size) = &self.files[index];
+        let read = self.kept.get(index).is_none().then(|| read_runs(file, *size)).transpose()?;
         let mut values = Vec::with_capacity(size.area());
         for &(code, length) in read.iter().chain(self.kept.get(index)).flatten() {
             values.resize(values.len() + length as usize, self.values.get(&code).map_or(0, |&v| v));
         }
-        let mut labels = Grid::new(size, values);
-        if size != clip.size() {
+        Ok(Grid::new(*size, values))
+    }
+
+    /// From now on, objects of one class share a label.
+    pub(crate) fn by_class(mut self) -> Self {
+        let objects = std::mem::take(&mut self.legend);
+        let mut label_of = |object: &Label| {
+            let known = self.legend.iter().position(|it| it.class == object.class);
+            1 + known.unwrap_or_else(|| {
+                self.legend.push(Label { name: None, diameter_mm: None, ..object.clone() });
+                self.legend.len() - 1
+            }) as u8
+        };
+        let labels: Vec<u8> = objects.iter().map(&mut label_of).collect();
+        self.values.values_mut().for_each(|label| *label = labels[usize::from(*label) - 1]);
+        self
+    }
+}
+
+impl ImportedMasks {
+    fn frame(&self, index: usize, clip: &Clip) -> Result<Grid<u8>> {
+        let mut labels = self.files.read(index)?;
+        if labels.size() != clip.size() {
             labels = labels.resized_nearest(clip.size());
         }
         for (label, &inside) in labels.values_mut().iter_mut().zip(clip.field.values()) {
@@ -184,6 +239,6 @@ impl Segmenter for ImportedMasks {
     fn segment(&mut self, clip: &Clip, _: Option<&Handover>) -> Result<Masks> {
         let frames = frames_of(clip).into_par_iter();
         let frames = frames.map(|frame| self.frame(frame - self.first_selected, clip));
-        Ok(Masks { frames: frames.collect::<Result<_>>()?, legend: self.legend.clone() })
+        Ok(Masks { frames: frames.collect::<Result<_>>()?, legend: self.files.legend.clone() })
     }
 }

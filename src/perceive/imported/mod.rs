@@ -18,7 +18,7 @@ use std::ops::Range;
 
 pub(crate) use self::geometry::{GeometryWriter, ImportedGeometry};
 pub(crate) use self::mask_writer::MaskWriter;
-pub(crate) use self::masks::masks;
+pub(crate) use self::masks::{labelled, masks};
 pub(crate) use self::track_writer::TrackWriter;
 pub(crate) use self::tracks::tracks;
 use crate::Result;

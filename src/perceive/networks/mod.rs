@@ -15,7 +15,7 @@ mod tensor;
 use std::path::PathBuf;
 
 pub(crate) use manifest::Task;
-pub(crate) use model::Model;
+pub(crate) use model::{FOLDER_MANIFEST, Model};
 pub(crate) use network::{Network, Port};
 pub(crate) use picture::{Normalisation, planes};
 pub(crate) use resident::{Place, Resident};

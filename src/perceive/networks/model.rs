@@ -16,6 +16,8 @@ use crate::{Error, Result};
 
 static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/models");
 
+/// The manifest of a model that is a folder.
+pub(crate) const FOLDER_MANIFEST: &str = "model.json";
 const SEE_DOCS: &str = "See docs/models.md for the manifest's format";
 
 /// A built-in model or one of the user's own. Finding one downloads nothing.
@@ -32,7 +34,8 @@ impl Model {
         Self { manifest, file: file.map(Path::to_owned), providers: Providers::default() }
     }
 
-    /// The built-in models, and those whose manifests are in the cache's `models` folder.
+    /// The built-in models, and those whose manifests are in the cache's `models` folder. Such a
+    /// manifest replaces a built-in one of its name.
     pub(crate) fn all() -> Result<Vec<Self>> {
         let is_manifest = |path: &Path| path.extension().is_some_and(|ending| ending == "json");
         let mut models = Vec::new();
@@ -42,7 +45,10 @@ impl Model {
         let own = fs::read_dir(exports_folder()).into_iter().flatten().flatten();
         for path in own.map(|entry| entry.path()).filter(|path| is_manifest(path)) {
             match Self::from_manifest(&path) {
-                Ok(model) => models.push(model),
+                Ok(model) => {
+                    models.retain(|other| other.name() != model.name());
+                    models.push(model);
+                }
                 Err(error) => log::warn!("{error}"),
             }
         }
@@ -50,9 +56,12 @@ impl Model {
         Ok(models)
     }
 
-    /// A model by name, by the path of its manifest, or by the path of its ONNX file.
+    /// A model by name, or by the path of its folder, its manifest or its ONNX file.
     pub(crate) fn find(name_or_path: &str) -> Result<Self> {
         let path = Path::new(name_or_path);
+        if path.join(FOLDER_MANIFEST).is_file() {
+            return Self::from_manifest(&path.join(FOLDER_MANIFEST));
+        }
         match path.extension().map(|ending| ending.to_ascii_lowercase()) {
             Some(ending) if ending == "json" => return Self::from_manifest(path),
             Some(ending) if ending == "onnx" => return Self::from_graph(path),

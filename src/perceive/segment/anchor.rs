@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::patch::{self, Patch};
 use super::reel::Reel;
 use super::sam::{Decoded, Meaning, Memory, Point, Proposal};
 use super::view::{CERTAIN, Scores, View};
@@ -24,7 +25,18 @@ pub(super) struct Clicks {
 }
 
 impl Clicks {
-    fn points(&self) -> Vec<Point> {
+    /// Up to `count` clicks spread over a patch and, if `boxed`, its box.
+    pub(super) fn around(patch: &Patch, count: usize, boxed: bool, view: View) -> Self {
+        let pixel = |cell: [f32; 2]| view.to_pixel(cell).map(|at| at.round().max(0.0));
+        let bounds = patch.bounds(|set| set).filter(|_| boxed).map(|cells| {
+            let corner = |x: usize, y: usize| pixel([x as f32 - 0.25, y as f32 - 0.25]);
+            [corner(cells.x, cells.y), corner(cells.x + cells.width, cells.y + cells.height)]
+        });
+        let inside = patch::spread(patch, count).into_iter().map(pixel).collect();
+        Self { inside, outside: Vec::new(), bounds }
+    }
+
+    pub(super) fn points(&self) -> Vec<Point> {
         let corners = self.bounds.into_iter().flatten();
         let corners = corners.zip([Meaning::TopLeft, Meaning::BottomRight]);
         let inside = self.inside.iter().map(|&pixel| (pixel, Meaning::Inside));

@@ -1,13 +1,13 @@
 //! Tries a segmentation model on the phantom, whose masks are known.
 
 use super::anchor::Clicks;
-use super::classes::ClassModel;
+use super::classes::Classes;
 use super::prompted::Prompted;
 use super::prompts::Target;
-use super::sam::Sam;
-use super::view::View;
+use super::reel::Reel;
+use super::sam::{DEFAULT_MODEL, Sam};
 use crate::Result;
-use crate::geometry::Size;
+use crate::geometry::{Grid, Size};
 use crate::media::Clip;
 use crate::perceive::networks::{Check, Model, Task};
 use crate::perceive::{Context, Segmenter};
@@ -41,7 +41,7 @@ fn check_following(model: &Model, context: &Context, clip: &Clip, truth: &Masks)
     let prompts = [(clip.first_frame.0, Clicks { bounds, ..Clicks::default() })].into();
     let (name, class) = ("grasper".into(), "Grasper".into());
     let targets = vec![Target { name, class, kind: Kind::Instrument, diameter_mm: None, prompts }];
-    let sam = Sam::new(model.clone(), &clip.field, context)?;
+    let sam = Sam::new(model.clone(), context)?;
     let found = Prompted { sam, input: None, targets }.segment(clip, None)?;
 
     let pairs = || found.frames[last].values().iter().zip(truth.frames[last].values());
@@ -53,11 +53,16 @@ fn check_following(model: &Model, context: &Context, clip: &Clip, truth: &Masks)
 
 /// No model knows the phantom's organs by name, so it is scored on telling them apart.
 fn check_classes(model: &Model, context: &Context, clip: &Clip, truth: &Masks) -> Result<Check> {
-    let mut classes = ClassModel::open(model.clone(), context)?;
-    let view = View::new(&clip.field, 512);
+    let mut sam = Sam::new(Model::find(DEFAULT_MODEL)?, context)?;
+    let mut classes = Classes::open(model.clone(), &sam)?;
+    let mut reel = Reel::new(&mut sam, clip, None);
+    let view = reel.sam.view;
     let mut counts = vec![[0_u32; 256]; truth.legend.len()];
     for frame in clip.timestep_frames() {
-        for (x, y, label) in classes.classify(&clip.images[frame], view)?.pixels() {
+        let things = classes.things(&mut reel, clip.first_frame.0 + frame)?;
+        let label =
+            |x, y| things.iter().rfind(|it| it.scores[(x, y)] > 0.0).map_or(0, |it| it.label);
+        for (x, y, label) in Grid::from_fn(view.cells(), label).pixels() {
             let pixel = view.to_pixel([x as f32, y as f32]);
             if let Some(body) = truth.frames[frame].nearest(pixel).filter(|&body| body > 0) {
                 counts[usize::from(body) - 1][usize::from(label)] += 1;

@@ -1,17 +1,20 @@
 //! Masks from a class segmenter. As in SASVi, it prompts SAM 2, which gives steadier masks, and
 //! prompts again whenever a class appears or vanishes.
 
+use std::collections::BTreeSet;
+
 use image::RgbImage;
 use serde::Deserialize;
 
 use super::anchor::Anchor;
 use super::follow::{Trail, follow};
+use super::learnt::Learnt;
 use super::paint::paint;
 use super::prompts::MOST_OBJECTS;
 use super::reel::Reel;
 use super::rivals::Followed;
 use super::sam::Sam;
-use super::view::{Scores, View, area};
+use super::view::{CERTAIN, Scores, View, area};
 use crate::geometry::{Grid, Size};
 use crate::media::Clip;
 use crate::monitor::progress;
@@ -36,6 +39,63 @@ struct Settings {
     size: Option<[usize; 2]>,
 }
 
+/// A class in one frame, or one instrument of that class.
+pub(super) struct Thing {
+    pub label: u8,
+    pub scores: Scores,
+}
+
+/// A class segmenter of either kind.
+pub(super) enum Classes {
+    Network(Box<ClassModel>),
+    Learnt(Box<Learnt>),
+}
+
+impl Classes {
+    pub(super) fn open(model: Model, sam: &Sam) -> Result<Self> {
+        if Learnt::is_one(&model) {
+            sam.expect_default(model.name())?;
+            return Ok(Self::Learnt(Learnt::open(&model)?.into()));
+        }
+        Ok(Self::Network(ClassModel::open(model, &sam.context)?.into()))
+    }
+
+    pub(super) fn legend(&self) -> &[Label] {
+        match self {
+            Self::Network(network) => &network.legend,
+            Self::Learnt(learnt) => learnt.legend(),
+        }
+    }
+
+    pub(super) fn describe(&self) -> String {
+        match self {
+            Self::Network(network) => network.model.describe(),
+            Self::Learnt(learnt) => learnt.description.clone(),
+        }
+    }
+
+    pub(super) fn things(&mut self, reel: &mut Reel, frame: usize) -> Result<Vec<Thing>> {
+        let network = match self {
+            Self::Network(network) => network,
+            Self::Learnt(learnt) => return learnt.things(reel, frame),
+        };
+        let map = network.classify(&reel.clip.images[frame - reel.first()], reel.sam.view)?;
+        let thing = |label: u8| Thing {
+            label,
+            scores: map.map(|&it| if it == label { CERTAIN } else { -CERTAIN }),
+        };
+        Ok(map
+            .values()
+            .iter()
+            .copied()
+            .collect::<BTreeSet<u8>>()
+            .range(1..)
+            .copied()
+            .map(thing)
+            .collect())
+    }
+}
+
 /// A semantic segmentation network.
 pub(super) struct ClassModel {
     model: Model,
@@ -49,7 +109,7 @@ pub(super) struct ClassModel {
 }
 
 impl ClassModel {
-    pub(super) fn open(model: Model, context: &Context) -> Result<Self> {
+    fn open(model: Model, context: &Context) -> Result<Self> {
         model.expect_task(Task::ClassSegmentation)?;
         let remedy = "Write its \"classes\" and \"normalisation\" in a .json manifest of the same \
                       name beside it; see docs/models.md";
@@ -91,7 +151,7 @@ impl ClassModel {
     }
 
     /// The label of each of the view's cells.
-    pub(super) fn classify(&mut self, image: &RgbImage, view: View) -> Result<Grid<u8>> {
+    fn classify(&mut self, image: &RgbImage, view: View) -> Result<Grid<u8>> {
         let cells = view.cells();
         let key = Key::new("classes").text(&self.model.fingerprint()).json(&(view.crop, cells));
         let key = key.image(image);
@@ -158,25 +218,29 @@ fn presence(shares: &[Vec<f32>]) -> Vec<Vec<bool>> {
 
 pub(super) struct ByClass {
     pub sam: Sam,
-    pub classes: ClassModel,
+    pub classes: Classes,
 }
 
 impl Segmenter for ByClass {
     fn describe(&self) -> String {
-        format!("{} prompted by {}", self.sam.describe(), self.classes.model.describe())
+        format!("{} prompted by {}", self.sam.describe(), self.classes.describe())
     }
 
     fn segment(&mut self, clip: &Clip, _previous: Option<&Handover>) -> Result<Masks> {
         let mut reel = Reel::new(&mut self.sam, clip, None);
-        let (view, keys, legend) = (reel.sam.view, reel.keys.clone(), self.classes.legend.clone());
+        let (view, keys, legend) =
+            (reel.sam.view, reel.keys.clone(), self.classes.legend().to_vec());
         let bar = progress("segmenting by class", 2 * keys.len());
         let mut maps = Vec::new();
         for key in bar.wrap_iter(keys.iter()) {
-            maps.push(self.classes.classify(&clip.images[key - clip.first_frame.0], view)?);
+            maps.push(self.classes.things(&mut reel, *key)?);
         }
-        let mask = |map: &Grid<u8>, class: usize| -> Scores {
-            let certain = super::view::CERTAIN;
-            map.map(|&label| if usize::from(label) == class + 1 { certain } else { -certain })
+        let mask = |things: &Vec<Thing>, class: usize| -> Scores {
+            let own: Vec<_> =
+                things.iter().filter(|it| usize::from(it.label) == class + 1).collect();
+            Grid::from_fn(view.cells(), |x, y| {
+                own.iter().map(|it| it.scores[(x, y)]).fold(-CERTAIN, f32::max)
+            })
         };
         let share = |map, class| area(&mask(map, class)) as f32 / view.cells().area() as f32;
         let shares = |map| (0..legend.len()).map(|class| share(map, class)).collect();

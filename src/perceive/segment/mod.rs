@@ -9,13 +9,16 @@ mod check;
 mod classes;
 mod discover;
 mod follow;
+mod learnt;
 mod naming;
 mod paint;
+mod patch;
 mod prompted;
 mod prompts;
 mod reel;
 mod rivals;
 mod sam;
+mod stills;
 mod view;
 
 use std::path::PathBuf;
@@ -23,8 +26,10 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 pub(crate) use check::check;
+pub(crate) use learnt::Learner;
 pub(crate) use naming::propose_names;
 pub(crate) use prompts::Target;
+pub(crate) use stills::Stills;
 
 use super::networks::Model;
 use super::{Context, Handover, Segmenter, imported};
@@ -49,6 +54,27 @@ pub struct SegmentOptions {
     pub segmenter: Option<String>,
     /// The name or manifest of the SAM 2 that follows objects; `sam2.1-tiny` if unset.
     pub sam: Option<String>,
+    /// A model from `lap4d learn` that finds instruments with no prompts; `instrument-finder` if unset.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub finder: Option<String>,
+}
+
+impl SegmentOptions {
+    fn sam(&self, context: &Context) -> Result<sam::Sam> {
+        sam::Sam::new(Model::find(self.sam.as_deref().unwrap_or(sam::DEFAULT_MODEL))?, context)
+    }
+
+    /// `None` if there is no segmenter, or objects are to be found.
+    fn class_segmenter(&self) -> Result<Option<&str>> {
+        let name = self.segmenter.as_deref().filter(|&name| name != "auto");
+        if self.finder.is_some()
+            && (name.is_some() || self.prompts.is_some() || self.masks.is_some())
+        {
+            let cause = "it is for when there are no prompts, masks or class segmenter";
+            return Err(Error::bad_input("--finder", cause, "Give only one source of masks"));
+        }
+        Ok(name)
+    }
 }
 
 /// The source of masks that the options ask for. The user's files are checked here, and SAM 2 is
@@ -58,12 +84,11 @@ pub(crate) fn open(
     input: &Input,
     context: &Context,
 ) -> Result<Box<dyn Segmenter>> {
-    let sam = || {
-        let model = Model::find(options.sam.as_deref().unwrap_or(sam::DEFAULT_MODEL))?;
-        sam::Sam::new(model, input.field(), context)
-    };
+    let sam = || options.sam(context);
     let classes = options.classes.as_deref();
-    let unset = options.prompts.is_none() && options.segmenter.is_none();
+    let unset =
+        options.prompts.is_none() && options.segmenter.is_none() && options.finder.is_none();
+    let by_class = options.class_segmenter()?;
     let masks = options.masks.as_deref().or(input.own_masks().filter(|_| unset));
     Ok(match (&options.prompts, masks, options.segmenter.as_deref()) {
         (None, Some(folder), None) => imported::masks(folder, classes, input, context)?,
@@ -74,12 +99,18 @@ pub(crate) fn open(
             let targets = prompts::read(path, input)?;
             Box::new(prompted::Prompted { sam: sam()?, input: Some(input.clone()), targets })
         }
-        (None, None, None | Some("auto")) => {
-            Box::new(discover::Discovery::new(sam()?, input.clone()))
-        }
-        (None, None, Some(name)) => {
-            let classes = classes::ClassModel::open(Model::find(name)?, context)?;
-            Box::new(classes::ByClass { sam: sam()?, classes })
+        (None, None, _) => {
+            let sam = sam()?;
+            match by_class {
+                Some(name) => Box::new(classes::ByClass {
+                    classes: classes::Classes::open(Model::find(name)?, &sam)?,
+                    sam,
+                }),
+                None => {
+                    let finder = discover::Finder::open(options.finder.as_deref(), &sam)?;
+                    Box::new(discover::Discovery::new(sam, finder, input.clone()))
+                }
+            }
         }
         _ => {
             let subject = "--prompts, --masks and --segmenter";

@@ -16,10 +16,10 @@ use crate::scene::Kind;
 const COLOUR_NOISE: f32 = 18.0;
 
 /// One object in one frame.
-struct Layer<'a> {
-    label: u8,
-    kind: Kind,
-    scores: &'a Scores,
+pub(super) struct Layer<'a> {
+    pub label: u8,
+    pub kind: Kind,
+    pub scores: &'a Scores,
 }
 
 /// One label map per frame of the clip. Every trail has each of `keys`.
@@ -116,7 +116,7 @@ fn winner(layers: &[Layer], score: impl Fn(&Scores) -> f32) -> u8 {
     best.1
 }
 
-fn labels(layers: &[Layer], view: View, field: &Grid<bool>) -> Grid<u8> {
+pub(super) fn labels(layers: &[Layer], view: View, field: &Grid<bool>) -> Grid<u8> {
     let coarse = Grid::from_fn(view.cells(), |x, y| winner(layers, |scores| scores[(x, y)]));
     let last = view.cells().width - 1;
     Grid::from_fn(field.size(), |x, y| {

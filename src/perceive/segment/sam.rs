@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::anchor::Anchor;
 use super::view::View;
-use crate::geometry::{Grid, Size};
+use crate::geometry::{Grid, Rect, Size};
 use crate::perceive::Context;
 use crate::perceive::networks::cache::{self, Key};
 use crate::perceive::networks::{Model, Network, Normalisation, Place, Resident, Task, planes};
@@ -28,8 +28,8 @@ struct Settings {
 
 /// What the encoder sees in one frame, at 1/4, 1/8 and 1/16 of the network's side.
 pub(super) struct Features {
-    fine: Resident,
-    medium: Resident,
+    pub fine: Resident,
+    pub medium: Resident,
     pub coarse: Resident,
 }
 
@@ -95,14 +95,15 @@ fn scalar(set: bool) -> Result<Resident> {
 }
 
 impl Sam {
-    pub(super) fn new(model: Model, field: &Grid<bool>, context: &Context) -> Result<Self> {
+    pub(super) fn new(model: Model, context: &Context) -> Result<Self> {
         model.expect_task(Task::VideoSegmentation)?;
         let settings: Settings = model.settings()?;
         if !(64..=2048).contains(&settings.side) || !settings.side.is_multiple_of(32) {
             let cause = "its \"side\" must be a multiple of 32 from 64 to 2048";
             return Err(Error::bad_input(model.name(), cause, "Correct its manifest"));
         }
-        let view = View::new(field, settings.side);
+        // Each reel sets its own crop.
+        let view = View { crop: Rect::whole(Size::new(1, 1)), side: settings.side };
         let (fingerprint, context) = (model.fingerprint(), context.clone());
         let (anchors, networks) = Default::default();
         Ok(Self { model, settings, fingerprint, view, context, anchors, networks })
@@ -111,6 +112,14 @@ impl Sam {
     /// Tells outputs of this model and view from any other's.
     pub(super) fn key(&self) -> Key {
         Key::new("sam").text(&self.fingerprint).json(&self.view.crop)
+    }
+
+    /// Fails unless its features are those that the head of this name was trained on.
+    pub(super) fn expect_default(&self, head: &str) -> Result<()> {
+        let cause =
+            format!("it reads the features of {DEFAULT_MODEL}, not those of {}", self.model.name());
+        let is_default = self.model.name() == DEFAULT_MODEL && self.view.side == 512;
+        is_default.then_some(()).ok_or_else(|| Error::bad_input(head, cause, "Leave out --sam"))
     }
 
     pub(super) fn describe(&self) -> String {

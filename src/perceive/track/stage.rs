@@ -38,6 +38,7 @@ impl Stage {
         let files = [&masks.prompts, &masks.masks, &masks.classes];
         let wanted = files.iter().any(|file| file.is_some())
             || masks.segmenter.is_some()
+            || masks.finder.is_some()
             || input.own_masks().is_some();
         Ok(Self {
             input: input.clone(),

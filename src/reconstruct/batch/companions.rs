@@ -39,6 +39,7 @@ pub(super) fn options_for(clip: &Found, batch: &Options) -> Result<Options> {
         (Some(named), _, _) => segment.prompts = Some(PROMPTS.within(named, clip)?),
         (_, Some(named), _) => segment.masks = Some(MASKS.within(named, clip)?),
         (_, _, Some(_)) => {}
+        _ if segment.finder.is_some() => {}
         _ => match MASKS.beside(clip) {
             None => segment.prompts = PROMPTS.beside(clip).or_else(|| plain_prompts(clip)),
             masks => segment.masks = masks,

@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use super::{Bench, area, mask, on_bar, overlap};
-use crate::support::read_json;
+use super::{Bench, area, fails, mask, on_bar, overlap};
+use crate::support::{read_json, stderr};
 
 const JOB: &str = "segment frames --sam toy.json -o masks";
 
@@ -19,6 +19,18 @@ fn an_instrument_that_enters_late_and_returns_windows_later_has_one_name() {
         assert!(found > 0.6, "frame {frame}: IoU {found}");
     }
     assert!((0..=28).chain(80..=188).all(|frame| area(&mask(&masks, frame), 1) == 0));
+}
+
+#[test]
+fn another_sam_finds_without_the_head_and_says_so() {
+    let Some(bench) = Bench::new() else { return };
+    bench.film(9, &[]);
+    let output = bench.command(JOB).output().unwrap();
+    assert!(output.status.success() && stderr(&output).contains("motion alone"), "{output:?}");
+    assert!(!String::from_utf8_lossy(&output.stdout).contains("instrument"), "{output:?}");
+    for flag in ["--finder", "--segmenter"] {
+        fails(&mut bench.command(&format!("{JOB} {flag} instrument-finder")), 2, &["--sam"]);
+    }
 }
 
 #[test]

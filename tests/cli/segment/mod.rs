@@ -4,9 +4,11 @@
 mod classes;
 mod discovery;
 mod downloads;
+mod learn;
 mod prompts;
 mod real;
 mod runtime;
+mod stills;
 
 use std::fs;
 use std::ops::Range;

@@ -1,5 +1,7 @@
 //! `lap4d eval track`.
 
+use std::fs;
+
 use serde_json::{Value, json};
 
 use super::{with_phantom, write_json};
@@ -22,6 +24,30 @@ fn the_builtin_tracker_beats_chained_dis_flow_on_real_labels() {
         assert!((error("still") - still).abs() < 0.06, "{kind}: {}", error("still"));
         assert!(error("builtin") < dis, "{kind}: {}", error("builtin"));
     }
+}
+
+#[test]
+fn the_joints_of_a_shiny_wrist_stay_on_it_for_fifteen_seconds() {
+    let Some(data) = shared("data/robotic") else { return };
+    let folder = tempfile::tempdir().unwrap();
+    let mut truth = serde_json::Map::new();
+    for row in fs::read_to_string(data.join("robotic3.joints.csv")).unwrap().lines().skip(1) {
+        let cells: Vec<_> = row.split(',').collect();
+        let joint = |at: usize| Some([cells[at].parse::<f32>().ok()?, cells[at + 1].parse().ok()?]);
+        // The head and the shaft.
+        truth.insert(cells[0].into(), json!([joint(6), joint(8)]));
+    }
+    let first = truth.remove("0").unwrap();
+    let queries = [0, 1].map(|joint| json!([0, first[joint][0], first[joint][1]]));
+    let labels = json!({"queries": queries, "truth": truth});
+    fs::write(folder.path().join("t.json"), labels.to_string()).unwrap();
+    let video = data.join("robotic3.avi");
+    run(
+        folder.path(),
+        &["eval", "track", video.to_str().unwrap(), "--truth", "t.json", "-o", "run"],
+    );
+    let metrics = read_json(&folder.path().join("run/metrics.json"));
+    assert!(mean(&metrics["methods"]["builtin"], "endpoint_px") < 14.0, "{metrics}");
 }
 
 #[test]

@@ -128,11 +128,11 @@ fn written_masks_keep_named_objects_apart_and_replace_only_their_own_kind() {
         let input = from_frame(&scratch, first);
         let frames = (first..6).map(|t| Grid::from_fn(SIZE, |x, _| ((x + t) % 3) as u8)).collect();
         let made = Masks { frames, legend: vec![grasper("left", 50), grasper("right", 300)] };
-        let mut writer = MaskWriter::create(&scratch.path("out"), input.scaling()).unwrap();
+        let mut writer = MaskWriter::create(&scratch.path("out")).unwrap();
         writer.append(&windows(&input)[0], &made).unwrap();
         writer.finish().unwrap();
         assert!(read(&scratch, "out", &input).unwrap().0 == made);
         assert_eq!(std::fs::read_dir(scratch.path("out")).unwrap().count(), 6 - first + 2);
-        assert_refused(MaskWriter::create(&scratch.path("frames"), input.scaling()), &["frames"]);
+        assert_refused(MaskWriter::create(&scratch.path("frames")), &["frames"]);
     }
 }

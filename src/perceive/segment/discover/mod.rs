@@ -1,7 +1,9 @@
 //! Masks with no prompts: objects are found, prompted, and followed as a user's would be.
 
-mod instruments;
-mod patch;
+mod cues;
+mod finder;
+#[cfg(test)]
+mod fit;
 mod probe;
 mod search;
 mod tissue;
@@ -11,6 +13,8 @@ use std::path::Path;
 
 use image::RgbImage;
 
+pub(super) use self::finder::Finder;
+pub(super) use self::search::MOST_INSTRUMENTS;
 use super::prompted::{labels_before, masks_of};
 use super::prompts::{PromptsFile, Target};
 use super::reel::Reel;
@@ -28,6 +32,7 @@ const MOST_PANELS: usize = 12;
 
 pub(super) struct Discovery {
     sam: Sam,
+    finder: Finder,
     input: Input,
     targets: Vec<Target>,
     /// The frames where objects were first prompted, with their numbers drawn on.
@@ -35,8 +40,8 @@ pub(super) struct Discovery {
 }
 
 impl Discovery {
-    pub(super) fn new(sam: Sam, input: Input) -> Self {
-        Self { sam, input, targets: Vec::new(), panels: Vec::new() }
+    pub(super) fn new(sam: Sam, finder: Finder, input: Input) -> Self {
+        Self { sam, finder, input, targets: Vec::new(), panels: Vec::new() }
     }
 
     fn add_panels(&mut self, clip: &Clip, masks: &Masks, known: usize) {
@@ -61,7 +66,7 @@ impl Discovery {
 
 impl Segmenter for Discovery {
     fn describe(&self) -> String {
-        format!("{} with no prompts", self.sam.describe())
+        format!("{} with no prompts, by {}", self.sam.describe(), self.finder.describe())
     }
 
     fn segment(&mut self, clip: &Clip, previous: Option<&Handover>) -> Result<Masks> {
@@ -70,8 +75,12 @@ impl Segmenter for Discovery {
         }
         let known = self.targets.len();
         let mut reel = Reel::new(&mut self.sam, clip, Some(&self.input));
-        let objects =
-            search::Search::run(&mut reel, &mut self.targets, labels_before(clip, previous))?;
+        let objects = search::Search::run(
+            &mut reel,
+            &mut self.finder,
+            &mut self.targets,
+            labels_before(clip, previous),
+        )?;
         let masks = masks_of(&reel, &self.targets, objects);
         self.add_panels(clip, &masks, known);
         Ok(masks)

@@ -3,9 +3,9 @@
 //! A regular grid of clicks is slow and misses thin instruments. Here the encoder's own features
 //! are clustered, and each cluster is clicked once: whatever looks different gets a click.
 
+use super::super::patch::{self, Patch};
 use super::super::reel::Reel;
 use super::super::sam::{Meaning, Proposal};
-use super::patch::{self, Patch};
 use crate::Result;
 use crate::geometry::{Grid, Size};
 use crate::perceive::networks::{Tensor, cache};

@@ -4,12 +4,13 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::super::anchor::{Clicks, choose};
+use super::super::patch::{self, Field, Patch};
 use super::super::prompted::{follow_target, glimpse};
 use super::super::prompts::{MOST_OBJECTS, Target};
 use super::super::reel::Reel;
 use super::super::rivals::Followed;
-use super::instruments::{Field, Sighting, sightings};
-use super::patch::{self, Patch};
+use super::cues::Cues;
+use super::finder::{Finder, Sighting};
 use super::probe::{Region, regions};
 use super::tissue::divide;
 use crate::Result;
@@ -21,7 +22,7 @@ use crate::scene::Kind;
 const SEARCH_EVERY: usize = 4;
 /// Each object in view costs a pass of the networks, so their number is bounded.
 const MOST_TISSUES: usize = 8;
-const MOST_INSTRUMENTS: usize = 6;
+pub(in super::super) const MOST_INSTRUMENTS: usize = 6;
 /// How many objects that have left are tried when an unknown one of their kind appears.
 const RECALLED: usize = 8;
 /// From this IoU on, what SAM 2 recalls of such an object is the unknown one.
@@ -32,6 +33,12 @@ const MOST_PROMPTS: usize = 3;
 const LEAST_TISSUE: [f32; 2] = [0.025, 0.06];
 /// Ports do not move: an instrument comes back within this share of the picture's side.
 const SAME_PORT: f32 = 0.2;
+/// No one frame has more than these log odds to say, since SAM 2 strays now and then.
+const SUREST: f32 = 4.0;
+
+fn explains(object: &Followed, sighting: &Sighting) -> bool {
+    patch::share_in(&sighting.patch, &patch::of(&object.trail[&sighting.frame])) >= 0.6
+}
 
 /// The object among `glimpses` that `patch` shows.
 fn recognise(glimpses: &[(usize, Patch)], patch: &Patch) -> Option<usize> {
@@ -53,6 +60,7 @@ impl<'a, 'r> Search<'a, 'r> {
     /// Extends `targets`, and returns those in the window. `before` labels its first frame.
     pub(super) fn run(
         reel: &'a mut Reel<'r>,
+        finder: &mut Finder,
         targets: &'a mut Vec<Target>,
         before: Option<&'a Grid<u8>>,
     ) -> Result<Vec<Followed>> {
@@ -63,16 +71,19 @@ impl<'a, 'r> Search<'a, 'r> {
         let frames: Vec<usize> = keys.iter().copied().skip(skipped).step_by(SEARCH_EVERY).collect();
 
         let bar = progress("finding objects", frames.len());
-        let mut probed = Vec::new();
+        let (mut probed, mut judged, mut seen) = (Vec::new(), Vec::new(), Vec::new());
         for frame in bar.wrap_iter(frames.into_iter()) {
             probed.push((frame, regions(search.reel, frame, &search.field.inside)?));
+            let (cues, sightings) = finder.search(search.reel, frame, &search.field)?;
+            judged.push((frame, cues));
+            seen.extend(sightings);
         }
         for index in 0..search.targets.len() {
             if before.is_some_and(|labels| labels.values().contains(&(index as u8 + 1))) {
                 search.follow(index)?;
             }
         }
-        search.add_instruments(&probed)?;
+        search.add_instruments(seen, &judged)?;
         search.add_tissue(&probed)?;
         Ok(search.followed.into_values().collect())
     }
@@ -86,16 +97,17 @@ impl<'a, 'r> Search<'a, 'r> {
         self.followed.iter().filter(move |(_, o)| o.kind == kind).map(|(&index, o)| (index, o))
     }
 
-    fn add_instruments(&mut self, probed: &[(usize, Vec<Region>)]) -> Result<()> {
-        let in_frame = |(frame, regions): &(usize, Vec<Region>)| {
-            let image = self.reel.image(*frame)?;
-            Some(sightings(*frame, image, regions, self.reel.sam.view, &self.field))
-        };
-        let mut seen: Vec<Sighting> = probed.iter().filter_map(in_frame).flatten().collect();
+    fn add_instruments(&mut self, mut seen: Vec<Sighting>, judged: &[(usize, Cues)]) -> Result<()> {
         seen.sort_by(|a, b| b.evidence.total_cmp(&a.evidence));
 
+        let mut refuted: Vec<Followed> = Vec::new();
         for sighting in &seen {
-            if self.is_explained(sighting) {
+            if self
+                .of_kind(Kind::Instrument)
+                .map(|it| it.1)
+                .chain(&refuted)
+                .any(|it| explains(it, sighting))
+            {
                 continue;
             }
             let room = self.of_kind(Kind::Instrument).count() < MOST_INSTRUMENTS;
@@ -106,7 +118,10 @@ impl<'a, 'r> Search<'a, 'r> {
             }
             let Some(index) = known else { continue };
             self.correct(index, sighting.frame, &sighting.patch)?;
-            if index == count
+            if index == count && !self.holds_up(index, judged) {
+                refuted.extend(self.followed.remove(&index));
+                self.targets.pop();
+            } else if index == count
                 && let Some((bearer, body)) = self.bearer_of(index, sighting)
             {
                 self.followed.remove(&index);
@@ -139,10 +154,16 @@ impl<'a, 'r> Search<'a, 'r> {
         away.into_iter().take(RECALLED).map(look).collect()
     }
 
-    fn is_explained(&self, sighting: &Sighting) -> bool {
-        self.of_kind(Kind::Instrument).any(|(_, object)| {
-            patch::share_in(&sighting.patch, &patch::of(&object.trail[&sighting.frame])) >= 0.6
-        })
+    /// Whether what was followed looks like an instrument over the window, as a fold that passed
+    /// for one in a single frame does not.
+    fn holds_up(&self, index: usize, judged: &[(usize, Cues)]) -> bool {
+        let verdict = |(frame, cues): &(usize, Cues)| {
+            let mask =
+                patch::both(&patch::of(&self.followed[&index].trail[frame]), &self.field.inside);
+            (patch::count(&mask) > 0)
+                .then(|| cues.verdict(&mask, &self.field).clamp(-SUREST, SUREST))
+        };
+        judged.iter().filter_map(verdict).sum::<f32>() > 0.0
     }
 
     /// The instrument that `index` is only a part of, and its mask in the sighting's frame. An open
@@ -249,17 +270,9 @@ impl<'a, 'r> Search<'a, 'r> {
 
     /// Gives an object the clicks from which SAM 2 draws the mask most like `wanted`.
     fn prompt(&mut self, index: usize, frame: usize, wanted: &Patch) -> Result<()> {
-        let view = self.reel.sam.view;
-        let pixel = |cell: [f32; 2]| view.to_pixel(cell).map(|at| at.round().max(0.0));
-        let points: Vec<[f32; 2]> = patch::spread(wanted, 5).into_iter().map(pixel).collect();
-        let bounds = wanted.bounds(|set| set).map(|cells| {
-            let corner = |x: usize, y: usize| pixel([x as f32 - 0.25, y as f32 - 0.25]);
-            [corner(cells.x, cells.y), corner(cells.x + cells.width, cells.y + cells.height)]
-        });
         let mut best = (f32::NEG_INFINITY, Clicks::default());
-        for (count, bounds) in [(1, None), (3, None), (5, None), (3, bounds)] {
-            let inside = points[..count.min(points.len())].to_vec();
-            let clicks = Clicks { inside, outside: Vec::new(), bounds };
+        for (count, boxed) in [(1, false), (3, false), (5, false), (3, true)] {
+            let clicks = Clicks::around(wanted, count, boxed, self.reel.sam.view);
             let drawn = patch::of(&choose(self.reel, frame, &clicks, &[])?.logits);
             let likeness = patch::likeness(&drawn, wanted);
             if likeness > best.0 {

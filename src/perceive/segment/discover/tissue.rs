@@ -1,7 +1,6 @@
 //! Divides what no object covers yet into regions of tissue.
 
-use super::instruments::Field;
-use super::patch::{self, Patch};
+use super::super::patch::{self, Field, Patch};
 use super::probe::Region;
 
 /// A mask over more of the picture than this has merged several organs.

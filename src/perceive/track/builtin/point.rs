@@ -14,7 +14,8 @@ const SEEN_AGAIN: f32 = 0.6;
 /// The correlation with the last frame that confirms a step, and one that changes speed suddenly.
 const CONFIRMED: f32 = 0.5;
 const CONFIRMED_SUDDENLY: f32 = 0.8;
-/// A change of speed is sudden above this, in reduced pixels per frame, squared.
+/// A change of speed is sudden above this, in reduced pixels per frame, squared, plus the square of
+/// the speed: what moves fast may stop within a frame.
 const SUDDEN: f32 = 1.5;
 /// A point in view that would leap this far, squared, needs a match halfway to perfect. Otherwise
 /// it would slide along a shaft, where every place looks much the same.
@@ -29,6 +30,9 @@ const DISTINCT: f32 = 0.5;
 const LEAD: f32 = 0.05;
 /// How fast a point's colour follows the light.
 const ADAPTATION: f32 = 0.2;
+/// Light changes redness by no more than this. Without a limit, a point at the edge of steel would
+/// turn into the tissue behind it, step by step.
+const REDDENING: f32 = 0.06;
 /// The change in warp at which the query frame's patch is cut anew.
 const REWARP: f32 = 0.08;
 /// How much of its speed a hidden point with no visible neighbour keeps per frame.
@@ -120,6 +124,10 @@ impl<'a> Point<'a> {
         }
     }
 
+    fn sudden(&self) -> f32 {
+        SUDDEN + gap_squared(self.last_step, [0.0; 2])
+    }
+
     pub(super) fn observation(&self) -> Observation {
         Observation { at: self.at, visible: (self.state != State::Covered).into() }
     }
@@ -173,7 +181,7 @@ impl<'a> Point<'a> {
         view: &View,
         starts @ [flowed, coasted]: [[f32; 2]; 2],
     ) -> Option<Match> {
-        let is_gentle = |at| self.look.layer > TISSUE || gap_squared(at, coasted) < SUDDEN;
+        let is_gentle = |at| self.look.layer > TISSUE || gap_squared(at, coasted) < self.sudden();
         let (matched, _) = self.better_of(simd, recent, view, starts);
         if matched.holds(if is_gentle(matched.at) { CONFIRMED } else { CONFIRMED_SUDDENLY }) {
             Some(matched)
@@ -234,6 +242,8 @@ impl<'a> Point<'a> {
         }
         if self.state != State::Covered {
             self.look.adapt(view.look(self.at), ADAPTATION);
+            let own = self.origin.look.redness;
+            self.look.redness = self.look.redness.clamp(own - REDDENING, own + REDDENING);
         }
     }
 
@@ -280,7 +290,7 @@ impl<'a> Point<'a> {
         };
         self.at = plus(self.before, self.velocity);
         // Without masks, a thing of the same colour shows itself by moving otherwise.
-        let is_clear = view.has_masks || gap_squared(flowing, self.velocity) < SUDDEN;
+        let is_clear = view.has_masks || gap_squared(flowing, self.velocity) < self.sudden();
         let is_seen = is_clear && self.look.is_shown(view, self.at);
         self.state = if is_seen { State::Chained } else { State::Covered };
         if let Some(found) = self.search(simd, &self.anchor, view, self.at)

@@ -1,6 +1,8 @@
 //! One frame as the tracker sees it, in reduced pixels.
 
 use super::texture::within_outlines;
+use crate::geometry::ring;
+use crate::geometry::stats::median;
 use crate::media::Clip;
 use crate::perceive::flow::plane::{Plane, split};
 use crate::perceive::flow::simd::{Lanes, Simd, vectorised};
@@ -23,6 +25,7 @@ const LEAST_SUPPORT: f32 = 0.02;
 const ADMITTED: f32 = 0.8;
 /// The shade above which a pixel is a highlight and tells nothing of the surface's colour.
 const GLARE: f32 = 0.92;
+const BESIDE_GLARE: [f32; 3] = [2.0, 4.0, 8.0];
 
 pub(super) struct View {
     pub pyramid: Pyramid,
@@ -107,6 +110,14 @@ impl<'a> Viewer<'a> {
         let pixel = self.reduction.enlarge(at);
         let label = self.masks.and_then(|masks| masks.frames[frame].nearest(pixel)).unwrap_or(0);
         let mut look = view.look(at);
+        if look.is_glare() {
+            // A highlight has the lamp's colour, so the surface's is read beside it.
+            let around =
+                BESIDE_GLARE.map(|radius| ring(at.into(), radius).map(|at| view.look(at.into())));
+            let matt =
+                around.iter().flatten().filter(|it| !it.is_glare() && it.layer == look.layer);
+            look.redness = median(matt.take(8).map(|it| it.redness)).unwrap_or(look.redness);
+        }
         if look.layer != OUTSIDE {
             look.layer = self.layer_of[usize::from(label)];
         }

@@ -2,7 +2,7 @@
 
 use std::f32::consts::PI;
 
-use super::super::view::Scores;
+use super::view::{CERTAIN, Scores, View};
 use crate::geometry::Grid;
 use crate::instrument::Bar;
 
@@ -11,6 +11,11 @@ pub(super) type Patch = Grid<bool>;
 
 pub(super) fn of(scores: &Scores) -> Patch {
     scores.map(|&score| score > 0.0)
+}
+
+/// The scores of a patch that is known for certain.
+pub(super) fn scores(patch: &Patch) -> Scores {
+    patch.map(|&set| if set { CERTAIN } else { -CERTAIN })
 }
 
 pub(super) fn count(patch: &Patch) -> usize {
@@ -154,6 +159,42 @@ pub(super) fn spread(patch: &Patch, wanted: usize) -> Vec<[f32; 2]> {
         chosen.extend(farthest);
     }
     chosen
+}
+
+pub(super) fn mean_within(values: &Grid<f32>, patch: &Patch) -> f32 {
+    let inside = values.values().iter().zip(patch.values()).filter(|(_, set)| **set);
+    inside.map(|(value, _)| value).sum::<f32>() / count(patch).max(1) as f32
+}
+
+/// The cells of the scope's picture, and those along its edge.
+pub(super) struct Field {
+    pub inside: Patch,
+    pub rim: Patch,
+}
+
+impl Field {
+    pub(super) fn new(field: &Grid<bool>, view: View) -> Self {
+        let inside = view.average(field.size(), |x, y| f32::from(field[(x, y)])).map(|&v| v > 0.9);
+        let rim = depths(&inside, 0).map(|depth| (1..=2).contains(depth));
+        Self { inside, rim }
+    }
+
+    pub(super) fn share(&self, patch: &Patch) -> f32 {
+        count(patch) as f32 / count(&self.inside).max(1) as f32
+    }
+
+    /// Whether `part` hangs on a larger `body` and does not reach the border by itself.
+    pub(super) fn hangs_on(&self, part: &Patch, body: &Patch) -> bool {
+        share_in(part, &self.rim) == 0.0
+            && count(part) < count(body)
+            && share_in(part, &grown(body, 3)) > 0.0
+    }
+
+    /// Where a patch comes in from the border, or else its centre.
+    pub(super) fn entry(&self, patch: &Patch) -> Option<[f32; 2]> {
+        let on_rim = centre(&cells(&both(patch, &self.rim)));
+        on_rim.or_else(|| centre(&cells(patch)))
+    }
 }
 
 #[cfg(test)]
