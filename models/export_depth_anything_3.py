@@ -15,7 +15,7 @@ from unittest.mock import patch
 
 import torch
 from depth_anything_3.cfg import create_object, load_config
-from depth_anything_3.model.da3 import DepthAnything3Net, NestedDepthAnything3Net
+from depth_anything_3.model.da3 import NestedDepthAnything3Net
 from depth_anything_3.registry import MODEL_REGISTRY
 from depth_anything_3.utils.alignment import (
     apply_metric_scaling,

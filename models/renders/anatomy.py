@@ -3,7 +3,7 @@
 import numpy as np
 
 from .scene import Scene, Tissue, turned
-from .textures import Map, Random, ramp, ratio
+from .textures import Map, Random, floats, ramp, ratio
 
 LIVERS = [
     Tissue((0.50, 0.24, 0.25), 0.05, 0.03, 0.05),
@@ -90,7 +90,9 @@ def add_sheet(scene: Scene) -> None:
     rng = scene.rng
     x, y, behind = scene.somewhere(0.9)
     u, v = turned(scene.x - x, scene.y - y, rng.uniform(0, 6.3))
-    width = rng.uniform(0.02, 0.15) + np.abs(u) * np.where(u > 0, *np.float32(rng.random(2)))
+    width = rng.uniform(0.02, 0.15) + np.abs(u) * floats(
+        np.where(u > 0, rng.random(), rng.random())
+    )
     width += rng.uniform(0, 1) * u**2
     tissue = pick(rng, MEMBRANES + FATS[1:])
     v = v + rng.normal(0, 0.3) * u**2 + rng.uniform(0.005, 0.03) * scene.waves(100)
@@ -128,7 +130,7 @@ def dissect(scene: Scene) -> None:
     scene.log_depth += holes * rng.uniform(0.03, 0.25) + site * strands * rng.uniform(0.003, 0.012)
     for share, kinds in ((site * rng.uniform(0.3, 1), MEMBRANES + FATS), (holes * 0.8, LIVERS)):
         tissue = pick(rng, kinds)
-        fields = np.float32([*tissue.colour, 0.5, 0.4, 1, rng.uniform(0.5, 1.3), 0])
+        fields = floats([*tissue.colour, 0.5, 0.4, 1, rng.uniform(0.5, 1.3), 0])
         scene.tissue += share[::2, ::2, None] * (fields - scene.tissue)
 
 

@@ -116,7 +116,8 @@ def draw(scene: Scene, rods: list[Rod], label: int) -> None:
     """Adds one thing to the lit scene. Its first rod is its shaft."""
     rng = scene.rng
     room = blurred(scene.radiance, ratio(rng, 3, 25))
-    layer, depths = np.zeros((SIDE, SIDE, 4), np.float32), np.full((SIDE, SIDE), np.inf, np.float32)
+    layer: Map = np.zeros((SIDE, SIDE, 4), np.float32)
+    depths = np.full((SIDE, SIDE), np.inf, np.float32)
     tissue = np.exp(scene.log_depth)
     smears = scene.rags(ratio(rng, 150, 500)) - rng.uniform(0.8, 5)
     # Surgeons keep a shaft clear of the organs, but now and then one lies in front of it.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from .textures import TILE, Map, Random, Textures, ramp, ratio
+from .textures import TILE, Map, Random, Textures, floats, ramp, ratio
 
 SIDE = 448
 
@@ -91,7 +91,7 @@ class Scene:
         blend = ratio(rng, 0.004, 0.08)
         share = ramp(ahead[::2, ::2], 0, blend)[..., None]
         fields = [*tissue.colour, tissue.vessels, tissue.lobules, tissue.fibres]
-        self.tissue += share * (np.float32([*fields, tissue.raw, tissue.weave]) - self.tissue)
+        self.tissue += share * (floats([*fields, tissue.raw, tissue.weave]) - self.tissue)
         self.log_depth -= np.maximum(ahead, 0) * ramp(ahead, -blend / 2, blend / 2)
         np.copyto(self.log_depth, log_depth, where=ahead > 5)
         scale = self.grain * ratio(rng, 0.6, 1.6)

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from .scene import SIDE, Scene
-from .textures import Map, blurred, ramp, ratio
+from .textures import Map, blurred, floats, ramp, ratio
 
 BLOOD, CLOT, CHAR = (0.60, 0.08, 0.08), (0.28, 0.04, 0.07), (0.20, 0.14, 0.10)
 FAT, FIBRIN, BILE = (0.88, 0.68, 0.34), (0.88, 0.80, 0.78), (0.55, 0.48, 0.15)
@@ -30,9 +30,9 @@ def paint(scene: Scene) -> tuple[Map, Map, Map]:
         return scene.sample(textures.ragged, u * scale, v * scale * rng.uniform(1, 2))
 
     def stain(tint: tuple[float, float, float], share: Map) -> None:
-        colour[:] += (np.float32(tint)[:, None, None] - colour) * np.minimum(share, 1)
+        colour[:] += (floats(tint)[:, None, None] - colour) * np.minimum(share, 1)
 
-    tint = np.float32(rng.normal(0, 0.03, 3) + rng.normal(0, 0.06))[:, None, None]
+    tint = floats(rng.normal(0, 0.03, 3) + rng.normal(0, 0.06))[:, None, None]
     colour *= 1 + tint * patches(ratio(rng, 0.15, 0.6))
     for tone in (FAT, FIBRIN, BLOOD):
         edge = patches(ratio(rng, 0.15, 0.7)) + 0.3 * fibres * fibrous + 0.2 * mottle

@@ -53,7 +53,7 @@ def save(folder: Path, moving: bool, index: int) -> None:
 
 def stock(folder: Path, indices: range, moving: bool = False) -> Path:
     """Renders what the folder lacks. With `moving`, each picture gets a second one in `later`."""
-    for part in ("images", "masks",  "later"):
+    for part in ("images", "masks", "later"):
         (folder / part).mkdir(parents=True, exist_ok=True)
     classes = {str(number): "instrument" for number in (1, 2, 3)}
     (folder / "masks/classes.json").write_text(json.dumps(classes))

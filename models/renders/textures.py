@@ -13,6 +13,11 @@ TILE = 512
 TILES = 10
 
 
+def floats(values: Any) -> Map:
+    """Single precision, which halves the time of all that follows."""
+    return np.asarray(values, np.float32)
+
+
 def ratio(rng: Random, low: float, high: float) -> float:
     """Each factor between the two is as likely as any other."""
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))

@@ -101,9 +101,16 @@ def agrees(lap4d: str, work: Path, pictures: list[Any], name: str, network: Any)
         "translation": stored["extrinsics"][:, :, 3],
         "focal lengths": stored["intrinsics"][:, [0, 1], [0, 1]],
     }
-    shares = []
+    ours = {key: values[::STRIDE] for key, values in ours.items()}
+    # lap4d steadies the scale from view to view, so only its mean is the model's.
+    ratio = np.exp(np.log(ours["depth"] / theirs["depth"]).mean())
+    print(f"{name} scale: {ratio:.4f} of theirs")
+    shares = [abs(ratio - 1)] if name == "metric" else []
+    for side in (ours, theirs):
+        levels = np.median(side["depth"], (1, 2), keepdims=True)
+        side["depth"], side["translation"] = side["depth"] / levels, side["translation"] / levels[0]
     for key, values in theirs.items():
-        difference, variation = np.abs(ours[key][::STRIDE] - values).mean(), values.std(0).mean()
+        difference, variation = np.abs(ours[key] - values).mean(), values.std(0).mean()
         print(f"{name} {key}: differs by {difference:.2g}, varies over time by {variation:.2g}")
         shares.append(difference / variation)
     return bool(np.max(shares) < TOLERANCE)

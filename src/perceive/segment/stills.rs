@@ -20,7 +20,7 @@ use crate::{Error, Result};
 const SMALLEST_PIECE: usize = 40;
 
 enum Source {
-    Finder(Finder),
+    Finder(Box<Finder>),
     Classes(Classes),
 }
 
@@ -48,7 +48,7 @@ impl Stills {
         }
         let sam = options.sam(context)?;
         let source = match options.class_segmenter()? {
-            None => Source::Finder(Finder::open(options.finder.as_deref(), &sam)?),
+            None => Source::Finder(Finder::open(options.finder.as_deref(), &sam)?.into()),
             Some(name) => Source::Classes(Classes::open(Model::find(name)?, &sam)?),
         };
         Ok(Self { sam, source })

@@ -40,6 +40,9 @@ const HEAD_FILE: &str = "head.bin";
 struct Settings {
     /// The head's outputs after the first, which is the background.
     classes: Vec<Class>,
+    /// Taken from the background's logit. A head that learnt from renders is less sure of real things.
+    #[serde(default)]
+    leniency: f32,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -97,10 +100,11 @@ impl Learnt {
         let refuse = |cause| Error::bad_input(model.name(), cause, "Make it with `lap4d learn`");
         let graph =
             model.manifest().graphs.get(HEAD).ok_or_else(|| refuse("it is no learnt model"))?;
-        let Settings { classes } = model.settings()?;
-        let head = Head::from_bytes(&model.data(&graph.file)?, classes.len() + 1)
+        let Settings { classes, leniency } = model.settings()?;
+        let mut head = Head::from_bytes(&model.data(&graph.file)?, classes.len() + 1)
             .filter(|_| (1..=MOST_OBJECTS).contains(&classes.len()))
             .ok_or_else(|| refuse("its weights are damaged, or do not fit its classes"))?;
+        head.classes[(head::HIDDEN, 0)] -= leniency;
         let label = |(value, class): (u16, Class)| Label {
             kind: class.kind,
             ..Label::of_class(&class.name, value)
@@ -149,7 +153,7 @@ impl Trained {
             "task": Task::ClassSegmentation,
             "description": description,
             "graphs": {HEAD: {"file": HEAD_FILE}},
-            "settings": Settings { classes: self.legend.iter().map(class).collect() },
+            "settings": Settings { classes: self.legend.iter().map(class).collect(), leniency: 0.0 },
         });
         atomic::write(&folder.join(HEAD_FILE), &self.head.to_bytes())?;
         atomic::write_json(&folder.join(FOLDER_MANIFEST), &manifest)
