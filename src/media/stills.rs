@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::input::holds_images;
 use super::series::{CHOLECSEG_MASKS, MASK_WORDS, digit_runs, is_image_name};
+use super::spelling::plain;
 use super::{Input, ReadOptions, images};
 use crate::geometry::{Size, SourceFrame};
 use crate::monitor::Monitor;
@@ -133,10 +134,6 @@ fn match_by(key: fn(&str) -> String, stills: &[Still], masks: &[Still]) -> Vec<O
     }
     owners.remove("");
     masks.iter().map(|mask| *owners.get(&key(&mask.name))?).collect()
-}
-
-fn plain(name: &str) -> String {
-    name.to_lowercase().replace(|letter: char| !letter.is_alphanumeric(), "")
 }
 
 /// Without the words that say that it is a mask.

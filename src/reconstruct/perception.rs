@@ -62,11 +62,7 @@ impl Perception {
 
     /// For depth alone: masks sharpen it if the user has some, but no objects are searched for.
     pub(crate) fn for_depth(input: &Input, options: &Options) -> Result<Self> {
-        let given = &options.segment;
-        let asked = given.prompts.is_some()
-            || given.masks.is_some()
-            || given.segmenter.is_some()
-            || given.finder.is_some();
+        let asked = options.segment.names_a_source();
         Self::with_masks_if(asked || input.own_masks().is_some(), input, options)
     }
 

@@ -89,8 +89,8 @@ impl Job<'_> {
             return Ok((
                 description,
                 Box::new(move |asked: &Asked| {
+                    let frame = asked.still.open(&self.read, monitor)?.1.0;
                     loop {
-                        let frame = asked.still.open(&self.read, monitor)?.1.0;
                         if let Some((first, masks)) = &window
                             && let Some(labels) = masks.frames.get(frame - first)
                         {
@@ -164,9 +164,10 @@ pub(crate) fn evaluate(job: &Job, options: &RunOptions) -> Result<Finished> {
     };
     let (stills, truth) = imported::labelled(stills, job.truth, job.truth_classes, monitor)?;
     let truth = truth.by_class();
+    let whole = clip.as_ref().map(Input::fingerprint);
     let ask = |(index, still): (usize, Still)| {
-        let fingerprint = match &clip {
-            Some(input) => input.fingerprint(),
+        let fingerprint = match &whole {
+            Some(whole) => whole.clone(),
             None => digest(
                 std::fs::read(&still.path).map_err(|error| Error::reading(&still.path, error))?,
             ),

@@ -10,6 +10,7 @@ use super::anchor::Anchor;
 use super::follow::{Trail, follow};
 use super::learnt::Learnt;
 use super::paint::paint;
+use super::patch;
 use super::prompts::MOST_OBJECTS;
 use super::reel::Reel;
 use super::rivals::Followed;
@@ -80,10 +81,7 @@ impl Classes {
             Self::Learnt(learnt) => return learnt.things(reel, frame),
         };
         let map = network.classify(&reel.clip.images[frame - reel.first()], reel.sam.view)?;
-        let thing = |label: u8| Thing {
-            label,
-            scores: map.map(|&it| if it == label { CERTAIN } else { -CERTAIN }),
-        };
+        let thing = |label: u8| Thing { label, scores: patch::scores(&map.map(|&it| it == label)) };
         Ok(map
             .values()
             .iter()

@@ -60,6 +60,13 @@ pub struct SegmentOptions {
 }
 
 impl SegmentOptions {
+    pub(crate) fn names_a_source(&self) -> bool {
+        self.prompts.is_some()
+            || self.masks.is_some()
+            || self.segmenter.is_some()
+            || self.finder.is_some()
+    }
+
     fn sam(&self, context: &Context) -> Result<sam::Sam> {
         sam::Sam::new(Model::find(self.sam.as_deref().unwrap_or(sam::DEFAULT_MODEL))?, context)
     }
@@ -86,10 +93,9 @@ pub(crate) fn open(
 ) -> Result<Box<dyn Segmenter>> {
     let sam = || options.sam(context);
     let classes = options.classes.as_deref();
-    let unset =
-        options.prompts.is_none() && options.segmenter.is_none() && options.finder.is_none();
     let by_class = options.class_segmenter()?;
-    let masks = options.masks.as_deref().or(input.own_masks().filter(|_| unset));
+    let masks =
+        options.masks.as_deref().or(input.own_masks().filter(|_| !options.names_a_source()));
     Ok(match (&options.prompts, masks, options.segmenter.as_deref()) {
         (None, Some(folder), None) => imported::masks(folder, classes, input, context)?,
         (_, None, _) if classes.is_some() => {

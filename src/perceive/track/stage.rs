@@ -35,11 +35,8 @@ impl Stage {
         cache: bool,
     ) -> Result<Self> {
         let context = Context { monitor: input.monitor().clone(), cache };
-        let files = [&masks.prompts, &masks.masks, &masks.classes];
-        let wanted = files.iter().any(|file| file.is_some())
-            || masks.segmenter.is_some()
-            || masks.finder.is_some()
-            || input.own_masks().is_some();
+        let wanted =
+            masks.names_a_source() || masks.classes.is_some() || input.own_masks().is_some();
         Ok(Self {
             input: input.clone(),
             options: options.clone(),

@@ -6,12 +6,9 @@ use std::path::Path;
 use image::GrayImage;
 use tempfile::TempDir;
 
+use super::real::words;
 use super::{fails, mask, overlap};
 use crate::support::{command, read_json, run};
-
-fn words(line: &str) -> Vec<&str> {
-    line.split(' ').collect()
-}
 
 fn files(folder: &Path) -> Vec<std::path::PathBuf> {
     let mut files: Vec<_> = fs::read_dir(folder).unwrap().map(|it| it.unwrap().path()).collect();

@@ -11,7 +11,7 @@ use crate::equipment::shared;
 use crate::evaluators::chat_server::{ChatServer, Scripted};
 use crate::support::{command, read_json, run};
 
-fn words(line: &str) -> Vec<&str> {
+pub(super) fn words(line: &str) -> Vec<&str> {
     line.split(' ').collect()
 }
 
