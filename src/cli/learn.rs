@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use regex::Regex;
 
 use super::console;
+use super::input::InputArgs;
 use crate::Result;
 use crate::learn::{Job, learn};
 use crate::perceive::Context;
@@ -39,6 +40,8 @@ pub(crate) struct Args {
     /// Neither read nor write cached results
     #[arg(long)]
     no_cache: bool,
+    #[command(flatten)]
+    reading: InputArgs,
 }
 
 pub(crate) fn run(args: Args) -> Result<()> {
@@ -50,6 +53,7 @@ pub(crate) fn run(args: Args) -> Result<()> {
         operation: args.operation.as_ref(),
         hold_out: &args.hold_out,
         output: &args.output,
+        read: args.reading.options(),
     };
     console::print(learn(&job, &Context { cache: !args.no_cache, ..Context::default() })?)
 }

@@ -9,9 +9,9 @@ use crate::eval::report::Table;
 use crate::geometry::Grid;
 use crate::media::{Coverage, Input, Still};
 use crate::monitor::{Monitor, check_interrupt, progress};
-use crate::perceive::imported::MaskWriter;
+use crate::perceive::Context;
+use crate::perceive::imported::{MaskWriter, TIPS_FILE};
 use crate::perceive::segment::{self, SegmentOptions, Stills};
-use crate::perceive::{Context, Handover};
 use crate::scene::{Kind, Label};
 use crate::{Error, Result};
 
@@ -103,23 +103,22 @@ pub(crate) fn run(args: Args) -> Result<()> {
     let mut segmenter = segment::open(&options, &input, &context)?;
     let mut writer = MaskWriter::create(&args.output)?;
 
-    let mut previous: Option<Handover> = None;
     let mut frames_with = [0; 256];
     for clip in input.clips(Coverage::EveryFrame) {
         let clip = clip?;
-        let masks = segmenter.segment(&clip, previous.as_ref())?;
+        let masks = segmenter.next(&clip)?;
         writer.append(&clip, &masks)?;
         for labels in masks.frames.iter().skip(usize::from(clip.continues)) {
             count(labels, &mut frames_with);
         }
-        previous = segment::handover(masks, segmenter.found());
+
         check_interrupt()?;
     }
     writer.finish()?;
-    segmenter.save_findings(&args.output)?;
+    segmenter.source.save_findings(&args.output)?;
     log::debug!("seconds: {:?}", context.monitor.seconds());
 
-    let legend = previous.map(|last| last.legend).unwrap_or_default();
+    let legend = segmenter.last.map(|last| last.legend).unwrap_or_default();
     let total = input.selection().len();
     console::print(format!("{}: masks of {total} frames", args.output.display()))?;
     for (label, &count) in legend.iter().zip(&frames_with[1..]) {
@@ -138,6 +137,10 @@ fn stills(args: &Args, context: &Context) -> Result<()> {
     let (read, monitor, folder) = (args.reading.options(), &context.monitor, &args.output);
     let pictures = Still::all(&args.input, 1, &read, monitor)?;
     pictures.iter().try_for_each(|still| still.size().map(drop))?;
+    let inside = std::fs::read_dir(&args.input).into_iter().flatten().flatten();
+    if inside.map(|it| it.path()).any(|it| it.is_dir() && it.file_name() != folder.file_name()) {
+        monitor.warn("the folders inside are left out; run --stills on each");
+    }
     let mut stills = Stills::open(&args.segment.options(), context)?;
     let mut writer = MaskWriter::for_stills(folder, &pictures)?;
     let (legend, mut pictures_with) = (stills.legend(), [0; 256]);
@@ -161,7 +164,7 @@ fn stills(args: &Args, context: &Context) -> Result<()> {
         }
     }
     writer.finish()?;
-    tips.write_csv(&folder.join("tips.csv"))?;
+    tips.write_csv(&folder.join(TIPS_FILE))?;
     console::print(format!("{}: masks and tips of {} pictures", folder.display(), pictures.len()))?;
     let mut shown = legend.iter().zip(&pictures_with[1..]).filter(|(_, count)| **count > 0);
     shown.try_for_each(|(label, &count)| console::print(row(label, count)))

@@ -134,6 +134,27 @@ impl<T: Copy> Grid<T> {
         self.size.pixel_at(at).map(|pixel| self[pixel])
     }
 
+    /// Each value with the number of pixels in a row, or several rows, that have it.
+    pub(crate) fn runs(&self) -> Vec<(T, u32)>
+    where
+        T: PartialEq,
+    {
+        self.values.chunk_by(|a, b| a == b).map(|run| (run[0], run.len() as u32)).collect()
+    }
+
+    /// Pixels that the runs do not reach get the default value.
+    pub(crate) fn from_runs(size: Size, runs: impl IntoIterator<Item = (T, u32)>) -> Self
+    where
+        T: Default,
+    {
+        let mut values = Vec::with_capacity(size.area());
+        for (value, length) in runs {
+            values.resize(size.area().min(values.len() + length as usize), value);
+        }
+        values.resize(size.area(), T::default());
+        Self::new(size, values)
+    }
+
     /// Every pixel as `(x, y, value)`.
     pub(crate) fn pixels(&self) -> impl Iterator<Item = (usize, usize, T)> + '_ {
         (0..self.size.height)

@@ -30,11 +30,12 @@ pub(crate) struct Job<'a> {
     pub operation: Option<&'a Regex>,
     pub hold_out: &'a [String],
     pub output: &'a Path,
+    pub read: ReadOptions,
 }
 
 /// Writes the model's folder, and returns what to tell the user.
 pub(crate) fn learn(job: &Job, context: &Context) -> Result<String> {
-    let (monitor, read, folder) = (&context.monitor, ReadOptions::default(), job.output);
+    let (monitor, read, folder) = (&context.monitor, job.read.clone(), job.output);
     let is_used = folder.is_file() || fs::read_dir(folder).is_ok_and(|mut it| it.next().is_some());
     if is_used && !folder.join(SCORES_FILE).is_file() {
         return Err(Error::bad_file(

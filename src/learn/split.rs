@@ -14,6 +14,10 @@ const ONE_IN: usize = 5;
 /// The first folder, or what stands before the last number, as in `video07` of `video07_001250`.
 fn operation<'a>(name: &'a str, pattern: Option<&Regex>) -> Result<&'a str> {
     let Some(pattern) = pattern else {
+        if name.contains('/') && name.ends_with("_endo") {
+            // CholecSeg8k cuts `video01` into folders such as `video01_00080`.
+            return Ok(name.split(['/', '_']).next().unwrap_or(name));
+        }
         let stem = name.trim_end_matches(|letter: char| !letter.is_ascii_digit());
         let before = stem.trim_end_matches(|letter: char| letter.is_ascii_digit());
         return Ok(name
@@ -67,6 +71,10 @@ pub(super) fn held_out<'a>(
         );
         return Ok(((0..names.len()).map(|index| index + aim >= names.len()).collect(), held));
     }
+    if counts.len() == names.len() {
+        monitor
+            .warn("each picture counts as an operation of its own; if it is not, see --operation");
+    }
     if wanted.is_empty() {
         // Several small operations say more than one large one.
         let mut by_size: Vec<_> =
@@ -107,6 +115,10 @@ mod tests {
         assert_eq!(
             held("a/v1/f_1_endo a/v2/f_1_endo b/v3/f_1_endo", None, &["a"]).unwrap(),
             "a/v1/f_1_endo a/v2/f_1_endo"
+        );
+        assert_eq!(
+            held("v1_0/f_1_endo v1_8/f_9_endo v2_0/f_1_endo", None, &["v1"]).unwrap(),
+            "v1_0/f_1_endo v1_8/f_9_endo"
         );
         assert_eq!(held("1-x 2-y 3-x 4-x", Some("-(.)"), &[]).unwrap(), "2-y");
         assert_eq!(held("f1 f2 f3 f4 f5 f6", None, &[]).unwrap(), "f5 f6");

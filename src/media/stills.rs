@@ -1,7 +1,10 @@
 //! Pictures that stand each on its own, and the mask files that belong to them.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
+
+use image::ImageFormat;
 
 use super::input::holds_images;
 use super::series::{CHOLECSEG_MASKS, MASK_WORDS, digit_runs, is_image_name};
@@ -46,14 +49,18 @@ impl Still {
         holds_images(path)
     }
 
-    /// They are named by their number in a folder's names, or else in the input.
     pub(crate) fn frames_of(input: &Input) -> Vec<Self> {
+        Self::frames(input, input.selection())
+    }
+
+    /// They are named by their number in a folder's names, or else in the input.
+    fn frames(input: &Input, frames: Range<usize>) -> Vec<Self> {
         let still = |frame: usize| Self {
             name: format!("{:06}", input.frame_numbers().map_or(frame as u64, |all| all[frame])),
             path: input.path().into(),
             within: Some((input.clone(), SourceFrame(frame))),
         };
-        input.selection().map(still).collect()
+        frames.map(still).collect()
     }
 
     pub(crate) fn size(&self) -> Result<Size> {
@@ -70,11 +77,17 @@ impl Still {
     }
 
     /// Each mask in `folder` with the picture that it is named after, in the pictures' order.
+    /// If `by_place`, a mask's number may be its picture's place among them, from 0.
     pub(crate) fn with_masks(
         mut stills: Vec<Self>,
         folder: &Path,
+        by_place: bool,
         monitor: &Monitor,
     ) -> Result<Vec<(Self, PathBuf)>> {
+        // Masks may lie outside the selection.
+        if let Some((input, _)) = stills.first().and_then(|it| it.within.clone()) {
+            stills = Self::frames(&input, 0..input.times_s().len());
+        }
         let real = |still: &Self| still.path.canonicalize().ok();
         let mut masks = files_in(folder, usize::MAX)?;
         let mut prefer = |wanted: &dyn Fn(&Self) -> bool| {
@@ -83,7 +96,7 @@ impl Still {
             }
         };
         CHOLECSEG_MASKS.iter().for_each(|suffix| prefer(&|it| it.name.ends_with(suffix)));
-        prefer(&|it| it.path.extension().is_some_and(|it| it.eq_ignore_ascii_case("png")));
+        prefer(&|it| ImageFormat::from_path(&it.path).ok() != Some(ImageFormat::Jpeg));
         // Where both share a folder, only their names tell them apart.
         let root = folder.canonicalize().ok();
         let is_beside = |it: &Self| {
@@ -100,11 +113,12 @@ impl Still {
         stills.retain(|it| !taken.contains(&real(it)));
         let masks = distinct(folder, masks)?;
 
-        let keys: [fn(&str) -> String; 3] = [str::to_owned, bare, numbers];
-        let tries = keys.map(|key| match_by(key, &stills, &masks));
-        let best =
-            tries.into_iter().min_by_key(|owners| owners.iter().filter(|it| it.is_none()).count());
-        let mut pairs = BTreeMap::new();
+        let keys: [fn(&str) -> String; 5] = [str::to_owned, bare, shared, stem, numbers];
+        let place = |mask: &Self| mask.name.parse().ok().filter(|&at: &usize| at < stills.len());
+        let places = by_place.then(|| masks.iter().map(place).collect::<Vec<_>>());
+        let tries = places.into_iter().chain(keys.map(|key| match_by(key, &stills, &masks)));
+        let best = tries.min_by_key(|owners| owners.iter().filter(|it| it.is_none()).count());
+        let (mut pairs, mut odd) = (BTreeMap::new(), None);
         for (mask, owner) in masks.into_iter().zip(best.unwrap_or_default()) {
             let Some(owner) = owner.filter(|owner| !pairs.contains_key(owner)) else {
                 let remedy = "Name each mask after its picture, as in 12.jpg and 12.png";
@@ -114,13 +128,31 @@ impl Still {
                     remedy,
                 ));
             };
+            let names = [&stills[owner].name, &mask.name];
+            let [a, b] = names.map(|name| stem(name).replace(|it: char| it.is_ascii_digit(), ""));
+            if !(a.is_empty() || b.is_empty() || a == b) {
+                odd.get_or_insert(format!("{} with {}", names[0], names[1]));
+            }
             pairs.insert(owner, mask.path);
+        }
+        if let Some(pair) = odd {
+            monitor.warn(format!("pictures pair with masks by their numbers alone, as {pair}"));
         }
         let unlabelled =
             |index: &usize| !pairs.contains_key(index) && stills[*index].within.is_none();
         if let Some(first) = (0..stills.len()).find(unlabelled) {
             let (count, name) = (stills.len() - pairs.len(), &stills[first].name);
-            monitor.warn(format!("pictures without a mask are left out: {count}, such as {name}"));
+            monitor.warn(format!("pictures without a mask: {count}, such as {name}"));
+        }
+        pairs.retain(|&index, _| {
+            stills[index].within.as_ref().is_none_or(|it| it.0.selection().contains(&index))
+        });
+        if pairs.is_empty() {
+            return Err(Error::bad_file(
+                folder,
+                "no mask lies between --start and --end",
+                "Choose other times",
+            ));
         }
         Ok(pairs.into_iter().map(|(index, mask)| (stills[index].clone(), mask)).collect())
     }
@@ -136,11 +168,24 @@ fn match_by(key: fn(&str) -> String, stills: &[Still], masks: &[Still]) -> Vec<O
     masks.iter().map(|mask| *owners.get(&key(&mask.name))?).collect()
 }
 
-/// Without the words that say that it is a mask.
-fn bare(name: &str) -> String {
+fn without(name: &str, starts: &[&str]) -> String {
     let lower = name.to_lowercase();
     let words = lower.split(|letter: char| !letter.is_alphanumeric());
-    words.filter(|word| !MASK_WORDS.iter().any(|start| word.starts_with(start))).collect::<String>()
+    words.filter(|word| !starts.iter().any(|start| word.starts_with(start))).collect()
+}
+
+/// Without the words that say that it is a mask.
+fn bare(name: &str) -> String {
+    without(name, &MASK_WORDS)
+}
+
+/// What `7/images/1` and `7/masks/1` have in common.
+fn shared(name: &str) -> String {
+    without(name, &[&MASK_WORDS[..], &["images", "pictures", "frames"]].concat())
+}
+
+fn stem(name: &str) -> String {
+    bare(name.rsplit('/').next().unwrap_or(name))
 }
 
 fn numbers(name: &str) -> String {
@@ -174,7 +219,11 @@ fn files_in(path: &Path, depth: usize) -> Result<Vec<Still>> {
 fn distinct(folder: &Path, stills: Vec<Still>) -> Result<Vec<Still>> {
     if let Some([twin, _]) = stills.array_windows().find(|[a, b]| a.name == b.name) {
         let cause = format!("two images are named {}", twin.name);
-        return Err(Error::bad_file(folder, cause, "Keep one of them, or rename it"));
+        return Err(Error::bad_file(
+            folder,
+            cause,
+            "Rename one, and keep masks in a folder of their own",
+        ));
     }
     if stills.is_empty() {
         let remedy = "Name the folder that holds the PNG, JPEG, BMP, TIFF or WebP files themselves";
@@ -195,7 +244,8 @@ mod tests {
         }
         let (options, monitor) = Default::default();
         let stills = Still::all(&folder.path().join(pictures), usize::MAX, &options, &monitor)?;
-        let pairs = Still::with_masks(stills, &folder.path().join(masks), &monitor)?;
+        let pairs =
+            Still::with_masks(stills, &folder.path().join(masks), masks == "own", &monitor)?;
         let spell = |(still, mask): &(Still, PathBuf)| {
             format!("{}={}", still.name, mask.file_stem().unwrap().display())
         };
@@ -222,6 +272,14 @@ mod tests {
             ("1.png 1_label.png 2.png 2_label.png", ".", ".", "1=1_label 2=2_label"),
             ("1.png 2.png truth/1.png truth/2.png", ".", "truth", "1=1 2=2"),
             ("i/x/1.png i/y/1.png m/y/1.png", "i", "m", "y/1=1"),
+            ("i/f_1.png i/f_2.png i/f_3.png own/000001.png", "i", "own", "f_2=000001"),
+            (
+                "a/images/0.png a/masks/0.png b/images/0.png b/masks/0.png",
+                ".",
+                ".",
+                "a/images/0=0 b/images/0=0",
+            ),
+            ("i/x/a.png i/y/b.png m/a.png m/b.tif", "i", "m", "x/a=a y/b=b"),
             (cholec, ".", ".", "v/f_9_endo=f_9_endo_watershed_mask"),
         ] {
             assert_eq!(pairs(files, pictures, masks).unwrap(), expected, "{files}");

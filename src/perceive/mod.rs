@@ -8,4 +8,4 @@ pub(crate) mod segment;
 mod stages;
 pub(crate) mod track;
 
-pub(crate) use stages::{Context, Handover, Notes, Query, Segmenter, Tracker};
+pub(crate) use stages::{Context, Handover, Masking, Notes, Query, Segmented, Segmenter, Tracker};

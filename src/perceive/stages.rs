@@ -21,7 +21,7 @@ pub(crate) struct Context {
     pub cache: bool,
 }
 
-/// All that one window leaves for the next, so that an interrupted job can resume from it.
+/// What one window leaves for the depth of the next, so that an interrupted job can resume.
 ///
 /// The maps and the camera are those of the window's last frame. They describe the next window's
 /// first frame if that [`Clip::continues`].
@@ -38,8 +38,6 @@ pub(crate) struct Handover {
 /// What the stages must remember besides maps.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Notes {
-    /// The objects that the segmenter has found by itself.
-    pub found: Vec<Target>,
     pub scale: Option<Scale>,
     pub instruments: Traces,
 }
@@ -56,7 +54,7 @@ pub(crate) trait Segmenter {
     /// The source, for the scene's provenance. It names no path.
     fn describe(&self) -> String;
 
-    fn segment(&mut self, clip: &Clip, previous: Option<&Handover>) -> Result<Masks>;
+    fn segment(&mut self, clip: &Clip, previous: Option<&Segmented>) -> Result<Masks>;
 
     /// Saves what the user may want to correct, such as prompts that it found itself, in `folder`.
     fn save_findings(&self, _folder: &Path) -> Result<()> {
@@ -66,6 +64,31 @@ pub(crate) trait Segmenter {
     /// The objects that it has found by itself so far.
     fn found(&self) -> Vec<Target> {
         Vec::new()
+    }
+}
+
+/// What one window leaves for the masks of the next.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Segmented {
+    /// Those of its last frame.
+    pub labels: Grid<u8>,
+    pub legend: Vec<Label>,
+    /// The objects that the segmenter has found by itself.
+    pub found: Vec<Target>,
+}
+
+/// A segmenter on its way through a video.
+pub(crate) struct Masking {
+    pub source: Box<dyn Segmenter>,
+    pub last: Option<Segmented>,
+}
+
+impl Masking {
+    pub(crate) fn next(&mut self, clip: &Clip) -> Result<Masks> {
+        let masks = self.source.segment(clip, self.last.as_ref())?;
+        let (labels, legend) = (masks.frames[clip.frames() - 1].clone(), masks.legend.clone());
+        self.last = Some(Segmented { labels, legend, found: self.source.found() });
+        Ok(masks)
     }
 }
 

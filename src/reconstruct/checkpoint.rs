@@ -12,7 +12,8 @@ use super::assembly::Progress;
 use super::perception::{Memory, Running};
 use crate::geometry::{Camera, Size, SourceFrame};
 use crate::media::Input;
-use crate::perceive::{Handover, Notes};
+use crate::perceive::segment::Target;
+use crate::perceive::{Handover, Notes, Segmented};
 use crate::scene::archive::{ArchiveReader, ArchiveWriter};
 use crate::scene::{Draft, Label};
 use crate::{Error, Result};
@@ -28,7 +29,9 @@ pub(super) struct Checkpoint {
 #[derive(Serialize, Deserialize)]
 struct State {
     last_frame: SourceFrame,
-    legend: Vec<Label>,
+    /// The segmenter's, and that of the objects.
+    legends: [Vec<Label>; 2],
+    found: Vec<Target>,
     camera: Camera,
     notes: Notes,
     running: Running,
@@ -63,9 +66,12 @@ fn stamp_named_files(setting: &Value, hash: &mut Sha256) {
 impl Checkpoint {
     pub(super) fn save(self, draft: &Draft, job: &[u8]) -> Result<()> {
         let Self { last_frame, memory, progress, warnings } = self;
-        let Memory { handover, objects, running } = memory;
-        let Handover { labels, legend, depth, camera, notes } = handover;
-        let state = State { last_frame, legend, camera, notes, running, progress, warnings };
+        let Memory { segmented, handover, running } = memory;
+        let Segmented { labels, legend: classes, found } = segmented;
+        let Handover { labels: objects, legend, depth, camera, notes } = handover;
+        let legends = [classes, legend];
+        let state =
+            State { last_frame, legends, found, camera, notes, running, progress, warnings };
         ArchiveWriter::write(&draft.checkpoint_path(), |file| {
             file.bytes("job", job)?;
             file.json("state.json", &state)?;
@@ -110,11 +116,13 @@ impl Checkpoint {
         if file.bytes("job")? != job {
             return Ok(None);
         }
-        let State { last_frame, legend, camera, notes, running, progress, warnings } =
+        let State { last_frame, legends, found, camera, notes, running, progress, warnings } =
             file.json("state.json")?;
-        let (labels, depth) = (file.grid("labels", size)?, file.grid("depth", size)?);
+        let [classes, legend] = legends;
+        let segmented = Segmented { labels: file.grid("labels", size)?, legend: classes, found };
+        let (labels, depth) = (file.grid("objects", size)?, file.grid("depth", size)?);
         let handover = Handover { labels, legend, depth, camera, notes };
-        let memory = Memory { handover, objects: file.grid("objects", size)?, running };
+        let memory = Memory { segmented, handover, running };
         Ok(Some(Self { last_frame, memory, progress, warnings }))
     }
 }

@@ -12,14 +12,16 @@ use crate::instrument::{Fits, Video};
 use crate::media::{Clip, Input};
 use crate::monitor::{Monitor, check_interrupt};
 use crate::perceive::track::TrackOptions;
-use crate::perceive::{Context, Handover, Notes, Segmenter, Tracker, depth, segment, track};
+use crate::perceive::{
+    Context, Handover, Masking, Notes, Segmented, Tracker, depth, segment, track,
+};
 use crate::scene::{Geometry, Instrument, Masks, Sources, Tracks};
 
 /// The median depth that the paper's thresholds suit.
 const PAPER_SCENE_DEPTH: f32 = 0.5;
 
 pub(crate) struct Perception {
-    segmenter: Option<Box<dyn Segmenter>>,
+    segmenter: Option<Masking>,
     tracker: Box<dyn Tracker>,
     depth: depth::Source,
     fps: f32,
@@ -41,10 +43,10 @@ pub(crate) struct Perceived {
 /// What the last window left for the next.
 #[derive(Debug, Clone)]
 pub(super) struct Memory {
-    /// As the stages made it: labels before classes were split, depth before any rescaling.
+    /// With the labels before classes were split into objects.
+    pub segmented: Segmented,
+    /// With the depth before any rescaling.
     pub handover: Handover,
-    /// The last frame's labels after the split.
-    pub objects: Grid<u8>,
     pub running: Running,
 }
 
@@ -91,11 +93,13 @@ impl Perception {
     /// With the factors by which instruments have changed the depth, if there are masks.
     pub(crate) fn perceive_to_save(&mut self, clip: &Clip) -> Result<(Perceived, Vec<Grid<f32>>)> {
         let monitor = self.monitor.clone();
-        let mut memory = self.memory.take();
+        let memory = self.memory.take();
         let mut running = memory.as_ref().map(|last| last.running.clone()).unwrap_or_default();
 
         let found = monitor.time("segment", || match &mut self.segmenter {
-            Some(segmenter) => segmenter.segment(clip, memory.as_ref().map(|last| &last.handover)),
+            Some(segmenter) => {
+                segmenter.source.segment(clip, memory.as_ref().map(|last| &last.segmented))
+            }
             None => {
                 let frames = vec![Grid::filled(clip.size(), 0); clip.frames()];
                 Ok(Masks { frames, legend: Vec::new() })
@@ -105,7 +109,7 @@ impl Perception {
         let (labels, legend) = (found.frames[last].clone(), found.legend.clone());
         // The paper's method finds its instances later, in 3D, from the masks as they are.
         let as_found = self.paper.then(|| found.clone());
-        let before = memory.as_ref().filter(|_| clip.continues).map(|last| &last.objects);
+        let before = memory.as_ref().filter(|_| clip.continues).map(|last| &last.handover.labels);
         let masks = monitor.time("segment", || running.identities.split(clip, found, before))?;
         check_interrupt()?;
 
@@ -115,11 +119,7 @@ impl Perception {
         })?;
         check_interrupt()?;
 
-        let previous = memory.take().map(|last| Handover {
-            labels: last.objects,
-            legend: last.running.identities.legend(&last.handover.legend),
-            ..last.handover
-        });
+        let previous = memory.map(|last| last.handover);
         let video =
             Video { masks: &masks, images: &clip.images, field: &clip.field, fps: self.fps };
         let traces =
@@ -130,9 +130,15 @@ impl Perception {
         check_interrupt()?;
 
         let (instruments, traces) = fits.finish();
-        let found = self.segmenter.as_ref().map(|segmenter| segmenter.found()).unwrap_or_default();
-        let notes = Notes { found, scale: Some(scale), instruments: traces };
-        let handover = Handover { labels, legend, depth, camera: geometry.cameras[last], notes };
+        let found = self.segmenter.as_ref().map(|it| it.source.found()).unwrap_or_default();
+        let segmented = Segmented { labels, legend, found };
+        let handover = Handover {
+            labels: masks.frames[last].clone(),
+            legend: masks.legend.clone(),
+            depth,
+            camera: geometry.cameras[last],
+            notes: Notes { scale: Some(scale), instruments: traces },
+        };
         if self.rescale_for_paper {
             let kept = running.paper_scale.filter(|_| clip.continues);
             running.paper_scale =
@@ -140,7 +146,7 @@ impl Perception {
             geometry.scale(running.paper_scale.unwrap_or(1.0));
             geometry.units = Units::Relative;
         }
-        self.memory = Some(Memory { handover, objects: masks.frames[last].clone(), running });
+        self.memory = Some(Memory { segmented, handover, running });
         let drawn = if self.segmenter.is_some() { drawn } else { Vec::new() };
         Ok((Perceived { masks: as_found.unwrap_or(masks), tracks, geometry, instruments }, drawn))
     }
@@ -148,7 +154,7 @@ impl Perception {
     /// `auto` may settle on a source only once it has run, so ask after the first window.
     pub(crate) fn sources(&self) -> Sources {
         Sources {
-            segment: self.segmenter.as_ref().map_or("none".into(), |source| source.describe()),
+            segment: self.segmenter.as_ref().map_or("none".into(), |it| it.source.describe()),
             track: self.tracker.describe(),
             depth: self.depth.describe(),
             ..Sources::default()
@@ -156,6 +162,6 @@ impl Perception {
     }
 
     pub(super) fn save_findings(&self, folder: &Path) -> Result<()> {
-        self.segmenter.as_ref().map_or(Ok(()), |segmenter| segmenter.save_findings(folder))
+        self.segmenter.as_ref().map_or(Ok(()), |it| it.source.save_findings(folder))
     }
 }

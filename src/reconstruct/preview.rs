@@ -36,7 +36,7 @@ pub(crate) fn preview_masks(input: &Path, picture: &Path, options: &Options) -> 
             scaling: input.scaling(),
             continues: false,
         };
-        let masks = segmenter.segment(&clip, None)?;
+        let masks = segmenter.next(&clip)?;
         let names = masks.legend.iter().map(|label| label.name.as_ref().unwrap_or(&label.class));
         let names: Vec<String> = names.cloned().collect();
         draw::numbered(&mut image, &masks.frames[0].map(|&value| value.into()), &names);

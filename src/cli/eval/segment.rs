@@ -49,5 +49,5 @@ pub(crate) fn run(args: Args) -> Result<()> {
         source: args.segment.options(),
         read: args.reading.options(),
     };
-    evaluate(&job, &args.run)?.conclude(console::print)
+    evaluate(job, &args.run)?.conclude(console::print)
 }

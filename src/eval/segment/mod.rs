@@ -15,7 +15,7 @@ use crate::llm::Image;
 use crate::media::{Coverage, Input, ReadOptions, Still, list};
 use crate::perceive::networks::Model;
 use crate::perceive::segment::{self, SegmentOptions, Stills};
-use crate::perceive::{Context, Handover, imported};
+use crate::perceive::{Context, imported};
 use crate::scene::{Label, Masks};
 use crate::{Error, Result};
 
@@ -53,21 +53,17 @@ impl Item for Asked {
 #[derive(Clone, Serialize, Deserialize)]
 struct Answer {
     legend: Vec<Label>,
-    /// Each label with the number of pixels in a row that have it.
-    runs: Vec<(u8, usize)>,
+    runs: Vec<(u8, u32)>,
 }
 
 impl Answer {
     fn new(labels: &Grid<u8>, legend: &[Label]) -> Self {
-        let runs = labels.values().chunk_by(|a, b| a == b).map(|run| (run[0], run.len()));
-        Self { legend: legend.to_vec(), runs: runs.collect() }
+        Self { legend: legend.to_vec(), runs: labels.runs() }
     }
 
     fn labels(&self, size: Size) -> Grid<u8> {
         let known = |label: u8| if usize::from(label) <= self.legend.len() { label } else { 0 };
-        let labels =
-            self.runs.iter().flat_map(|&(label, length)| std::iter::repeat_n(known(label), length));
-        Grid::new(size, labels.chain(std::iter::repeat(0)).take(size.area()).collect())
+        Grid::from_runs(size, self.runs.iter().map(|&(label, length)| (known(label), length)))
     }
 }
 
@@ -84,8 +80,8 @@ impl Job<'_> {
         let Context { monitor, .. } = context;
         if let Some(input) = clip {
             let mut segmenter = segment::open(&self.source, &input, context)?;
-            let (mut clips, mut previous) = (input.clips(Coverage::EveryFrame), None::<Handover>);
-            let (description, mut window) = (segmenter.describe(), None::<(usize, Masks)>);
+            let mut clips = input.clips(Coverage::EveryFrame);
+            let (description, mut window) = (segmenter.source.describe(), None::<(usize, Masks)>);
             return Ok((
                 description,
                 Box::new(move |asked: &Asked| {
@@ -107,9 +103,7 @@ impl Job<'_> {
                             )
                         };
                         let clip = clips.next().ok_or_else(ended)??;
-                        let masks = segmenter.segment(&clip, previous.as_ref())?;
-                        previous = segment::handover(masks.clone(), segmenter.found());
-                        window = Some((clip.first_frame.0, masks));
+                        window = Some((clip.first_frame.0, segmenter.next(&clip)?));
                     }
                 }),
             ));
@@ -120,12 +114,15 @@ impl Job<'_> {
                 imported::labelled(all, folder, self.source.classes.as_deref(), monitor)?;
             let place = |asked: &Asked| stills.iter().position(|it| it.name == asked.still.name);
             let places: Vec<_> = asked.iter().map(place).collect();
+            // A class that the source names and never shows scores 0.
+            let unused = files.unused.iter().map(|class| Label::of_class(class, 0));
+            let legend: Vec<Label> = files.legend.iter().cloned().chain(unused).collect();
             return Ok((
                 "imported".into(),
                 Box::new(move |asked: &Asked| match places[asked.index] {
-                    Some(place) => Ok(Answer::new(&files.read(place)?, &files.legend)),
+                    Some(place) => Ok(Answer::new(&files.read(place)?, &legend)),
                     // A mask that is missing counts as empty.
-                    None => Ok(Answer { legend: files.legend.clone(), runs: Vec::new() }),
+                    None => Ok(Answer { legend: legend.clone(), runs: Vec::new() }),
                 }),
             ));
         }
@@ -153,7 +150,13 @@ impl Job<'_> {
     }
 }
 
-pub(crate) fn evaluate(job: &Job, options: &RunOptions) -> Result<Finished> {
+pub(crate) fn evaluate(mut job: Job, options: &RunOptions) -> Result<Finished> {
+    let SegmentOptions { prompts, masks, segmenter, sam, finder, .. } = &mut job.source;
+    let is_auto = segmenter.as_ref().is_none_or(|name| name == "auto");
+    if prompts.is_none() && masks.is_none() && sam.is_none() && is_auto {
+        // A finder that is named runs or fails, so nothing else is scored in its name.
+        finder.get_or_insert(segment::BUILT_IN_FINDER.into());
+    }
     let context = Context { cache: true, ..Context::default() };
     let monitor = &context.monitor;
     let is_clip = job.is_clip || job.source.prompts.is_some() || !Still::stand_alone(job.input)?;
@@ -177,7 +180,9 @@ pub(crate) fn evaluate(job: &Job, options: &RunOptions) -> Result<Finished> {
     let asked: Vec<Asked> =
         options.limited(stills).into_iter().enumerate().map(ask).collect::<Result<_>>()?;
     let (description, mut source) = job.source(&asked, clip, &context)?;
-    let settings = json!({"source": description, "files": job.fingerprint()?, "clip": is_clip});
+    let settings = json!({
+        "source": description, "files": job.fingerprint()?, "clip": is_clip, "reading": job.read
+    });
     let phase = Phase { repeated: false, ..Phase::answers(None, settings) };
 
     let mut run = Run::open(options, "segment")?;

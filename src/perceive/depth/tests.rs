@@ -105,7 +105,7 @@ fn builtin(
         legend: masks.legend.clone(),
         depth: own_last,
         camera: geometry.cameras[last],
-        notes: Notes { scale: Some(scale), instruments: fits.finish().1, ..Notes::default() },
+        notes: Notes { scale: Some(scale), instruments: fits.finish().1 },
     };
     (geometry, handover)
 }

@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 use tempfile::TempDir;
 
 use super::classes::{CLASSES_FILE, OBJECTS_FILE, OBJECTS_FORMAT, Objects};
-use super::new_frames;
+use super::{TIPS_FILE, new_frames};
 use crate::geometry::Grid;
 use crate::media::atomic::{self, folder_of};
 use crate::media::series::{is_image_name, name};
@@ -28,8 +28,17 @@ pub(crate) struct MaskWriter {
 }
 
 impl MaskWriter {
-    /// Earlier masks in `folder` are replaced only if this writer made them.
+    /// For a clip's masks.
     pub(crate) fn create(folder: &Path) -> Result<Self> {
+        if folder.join(TIPS_FILE).exists() {
+            let cause = "the folder holds the masks of stills";
+            return Err(Error::bad_file(folder, cause, "Choose a new or empty folder"));
+        }
+        Self::begin(folder)
+    }
+
+    /// Earlier masks in `folder` are replaced only if this writer made them.
+    fn begin(folder: &Path) -> Result<Self> {
         let failed = |error| Error::writing(folder, error);
         let is_input = |path: &PathBuf| is_image_name(path) || name(path) == CLASSES_FILE;
         if files_in(folder)?.iter().any(is_input) && !folder.join(OBJECTS_FILE).is_file() {
@@ -59,7 +68,7 @@ impl MaskWriter {
                 "Choose a new or empty folder",
             ));
         }
-        Self::create(folder)
+        Self::begin(folder)
     }
 
     pub(crate) fn append(&mut self, clip: &Clip, masks: &Masks) -> Result<()> {

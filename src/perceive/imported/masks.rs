@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use super::classes::{BACKGROUND, COLOUR_BACKGROUND, Classes, spell};
+use super::TIPS_FILE;
+use super::classes::{BACKGROUND, COLOUR_BACKGROUND, Classes, OBJECTS_FILE, spell};
 use super::{frames_of, pairing};
 use crate::geometry::{Grid, Size};
 use crate::media::images::{self, COLOUR};
 use crate::media::{Clip, Input, Still, list};
 use crate::monitor::{Monitor, check_interrupt, progress};
-use crate::perceive::{Context, Handover, Segmenter};
+use crate::perceive::{Context, Segmented, Segmenter};
 use crate::scene::{Label, Masks};
 use crate::{Error, Result};
 
@@ -69,7 +70,9 @@ pub(crate) fn labelled(
     classes: Option<&Path>,
     monitor: &Monitor,
 ) -> Result<(Vec<Still>, MaskFiles)> {
-    let pairs = Still::with_masks(stills, folder, monitor)?;
+    // `lap4d segment` numbers a clip's masks from 0, whatever its frames are named.
+    let by_place = folder.join(OBJECTS_FILE).is_file() && !folder.join(TIPS_FILE).is_file();
+    let pairs = Still::with_masks(stills, folder, by_place, monitor)?;
     let files = pairs.iter().map(|(still, mask)| Ok((mask.clone(), still.size()?)));
     let files = check(folder, classes, files.collect::<Result<_>>()?, monitor)?;
     Ok((pairs.into_iter().map(|pair| pair.0).collect(), files))
@@ -133,7 +136,7 @@ fn read_runs(file: &Path, size: Size) -> Result<Runs> {
         let remedy = "Use masks of this input, resized without smoothing if need be";
         return Err(Error::bad_file(file, cause, remedy));
     }
-    Ok(codes.values().chunk_by(|a, b| a == b).map(|run| (run[0], run.len() as u32)).collect())
+    Ok(codes.runs())
 }
 
 /// The codes seen so far.
@@ -195,11 +198,9 @@ impl MaskFiles {
     pub(crate) fn read(&self, index: usize) -> Result<Grid<u8>> {
         let (file, size) = &self.files[index];
         let read = self.kept.get(index).is_none().then(|| read_runs(file, *size)).transpose()?;
-        let mut values = Vec::with_capacity(size.area());
-        for &(code, length) in read.iter().chain(self.kept.get(index)).flatten() {
-            values.resize(values.len() + length as usize, self.values.get(&code).map_or(0, |&v| v));
-        }
-        Ok(Grid::new(*size, values))
+        let label =
+            |&(code, length): &(u32, u32)| (self.values.get(&code).map_or(0, |&v| v), length);
+        Ok(Grid::from_runs(*size, read.iter().chain(self.kept.get(index)).flatten().map(label)))
     }
 
     /// From now on, objects of one class share a label.
@@ -236,7 +237,7 @@ impl Segmenter for ImportedMasks {
         self.description.to_owned()
     }
 
-    fn segment(&mut self, clip: &Clip, _: Option<&Handover>) -> Result<Masks> {
+    fn segment(&mut self, clip: &Clip, _: Option<&Segmented>) -> Result<Masks> {
         let frames = frames_of(clip).into_par_iter();
         let frames = frames.map(|frame| self.frame(frame - self.first_selected, clip));
         Ok(Masks { frames: frames.collect::<Result<_>>()?, legend: self.files.legend.clone() })

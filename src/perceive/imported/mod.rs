@@ -25,6 +25,8 @@ use crate::Result;
 use crate::media::npz::NpzArray;
 use crate::media::{Clip, Input};
 
+/// `segment --stills` writes it beside its masks.
+pub(crate) const TIPS_FILE: &str = "tips.csv";
 const OTHER_INPUT: &str = "Check that it was made from this input, with the same --start and --end";
 
 /// How many frames an import must have, for a message.

@@ -21,7 +21,7 @@ use crate::media::Clip;
 use crate::monitor::progress;
 use crate::perceive::networks::cache::{self, Key};
 use crate::perceive::networks::{Model, Network, Normalisation, Task, Tensor, planes};
-use crate::perceive::{Context, Handover, Segmenter};
+use crate::perceive::{Context, Segmented, Segmenter};
 use crate::scene::{Kind, Label, Masks};
 use crate::{Error, Result};
 
@@ -224,7 +224,7 @@ impl Segmenter for ByClass {
         format!("{} prompted by {}", self.sam.describe(), self.classes.describe())
     }
 
-    fn segment(&mut self, clip: &Clip, _previous: Option<&Handover>) -> Result<Masks> {
+    fn segment(&mut self, clip: &Clip, _previous: Option<&Segmented>) -> Result<Masks> {
         let mut reel = Reel::new(&mut self.sam, clip, None);
         let (view, keys, legend) =
             (reel.sam.view, reel.keys.clone(), self.classes.legend().to_vec());

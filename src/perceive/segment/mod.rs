@@ -26,16 +26,16 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 pub(crate) use check::check;
-pub(crate) use learnt::Learner;
+pub(crate) use learnt::{BUILT_IN as BUILT_IN_FINDER, Learner};
 pub(crate) use naming::propose_names;
 pub(crate) use prompts::Target;
 pub(crate) use stills::Stills;
 
 use super::networks::Model;
-use super::{Context, Handover, Segmenter, imported};
-use crate::geometry::{Camera, Grid, Intrinsics, Pose, Size};
+use super::{Context, Masking, Segmenter, imported};
+
 use crate::media::Input;
-use crate::scene::Masks;
+
 use crate::{Error, Result};
 
 /// Where masks come from. Set at most one of `prompts`, `masks` and `segmenter`.
@@ -86,17 +86,13 @@ impl SegmentOptions {
 
 /// The source of masks that the options ask for. The user's files are checked here, and SAM 2 is
 /// not fetched until the first window.
-pub(crate) fn open(
-    options: &SegmentOptions,
-    input: &Input,
-    context: &Context,
-) -> Result<Box<dyn Segmenter>> {
+pub(crate) fn open(options: &SegmentOptions, input: &Input, context: &Context) -> Result<Masking> {
     let sam = || options.sam(context);
     let classes = options.classes.as_deref();
     let by_class = options.class_segmenter()?;
     let masks =
         options.masks.as_deref().or(input.own_masks().filter(|_| !options.names_a_source()));
-    Ok(match (&options.prompts, masks, options.segmenter.as_deref()) {
+    let source: Box<dyn Segmenter> = match (&options.prompts, masks, options.segmenter.as_deref()) {
         (None, Some(folder), None) => imported::masks(folder, classes, input, context)?,
         (_, None, _) if classes.is_some() => {
             return Err(Error::bad_input("--classes", "there are no masks to name", "Add --masks"));
@@ -122,17 +118,6 @@ pub(crate) fn open(
             let subject = "--prompts, --masks and --segmenter";
             return Err(Error::bad_input(subject, "each is a source of masks", "Give only one"));
         }
-    })
-}
-
-/// What a window leaves for the next when no depth is computed. No segmenter reads that.
-pub(crate) fn handover(mut masks: Masks, found: Vec<Target>) -> Option<Handover> {
-    let intrinsics = Intrinsics { fx: 1.0, fy: 1.0, cx: 0.0, cy: 0.0 };
-    Some(Handover {
-        labels: masks.frames.pop()?,
-        legend: masks.legend,
-        depth: Grid::filled(Size::new(1, 1), 0.0),
-        camera: Camera { intrinsics, camera_from_world: Pose::IDENTITY },
-        notes: super::Notes { found, ..Default::default() },
-    })
+    };
+    Ok(Masking { source, last: None })
 }

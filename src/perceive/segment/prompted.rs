@@ -13,7 +13,7 @@ use crate::geometry::Grid;
 use crate::instrument::untangle;
 use crate::media::{Clip, Input};
 use crate::monitor::progress;
-use crate::perceive::{Handover, Segmenter};
+use crate::perceive::{Segmented, Segmenter};
 use crate::scene::{Kind, Masks};
 
 /// A click that SAM 2 leaves out is given this radius, in working pixels.
@@ -31,7 +31,7 @@ impl Segmenter for Prompted {
         format!("{} from prompts", self.sam.describe())
     }
 
-    fn segment(&mut self, clip: &Clip, previous: Option<&Handover>) -> Result<Masks> {
+    fn segment(&mut self, clip: &Clip, previous: Option<&Segmented>) -> Result<Masks> {
         let mut reel = Reel::new(&mut self.sam, clip, self.input.as_ref());
         let before = labels_before(clip, previous);
         let bar = progress("following objects", self.targets.len());
@@ -56,7 +56,7 @@ impl Segmenter for Prompted {
 /// The labels of the clip's first frame, if the window before has them.
 pub(super) fn labels_before<'a>(
     clip: &Clip,
-    previous: Option<&'a Handover>,
+    previous: Option<&'a Segmented>,
 ) -> Option<&'a Grid<u8>> {
     previous.filter(|_| clip.continues).map(|previous| &previous.labels)
 }

@@ -23,6 +23,8 @@ pub(super) struct Reel<'a> {
     /// Stands for the model and the key frames in cache keys.
     pub key: Key,
     features: BTreeMap<usize, Rc<Features>>,
+    /// The packed regions of frames that have been probed.
+    pub probed: BTreeMap<usize, Vec<u8>>,
 }
 
 impl<'a> Reel<'a> {
@@ -34,7 +36,7 @@ impl<'a> Reel<'a> {
         let key = keys.iter().fold(sam.key(), |key, &index| key.image(&clip.images[index]));
         let keys: Vec<usize> = keys.into_iter().map(|index| clip.first_frame.0 + index).collect();
         let key = key.json(&keys).json(&clip.stride);
-        Self { sam, clip, input, keys, key, features: BTreeMap::new() }
+        Self { sam, clip, input, keys, key, features: BTreeMap::new(), probed: BTreeMap::new() }
     }
 
     pub(super) fn first(&self) -> usize {

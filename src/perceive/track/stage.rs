@@ -11,7 +11,7 @@ use crate::media::npz::NpzWriter;
 use crate::media::{Clip, Coverage, Input};
 use crate::perceive::imported::TrackWriter;
 use crate::perceive::segment::{self, SegmentOptions};
-use crate::perceive::{Context, Handover, Query, Segmenter, Tracker};
+use crate::perceive::{Context, Masking, Query, Tracker};
 use crate::scene::{Label, Masks, Tracks};
 
 /// Frames held at a time when given points are followed through a long input.
@@ -20,8 +20,8 @@ const STRETCH: usize = 200;
 pub(crate) struct Stage {
     input: Input,
     options: TrackOptions,
-    segmenter: Option<Box<dyn Segmenter>>,
-    previous: Option<Handover>,
+    segmenter: Option<Masking>,
+
     tracker: Box<dyn Tracker>,
 }
 
@@ -41,7 +41,6 @@ impl Stage {
             input: input.clone(),
             options: options.clone(),
             segmenter: wanted.then(|| segment::open(masks, input, &context)).transpose()?,
-            previous: None,
             tracker: super::open(options, backend, input, &context)?,
         })
     }
@@ -119,13 +118,9 @@ impl Stage {
     }
 
     fn masks(&mut self, clip: &Clip) -> Result<Option<Masks>> {
-        let Some(segmenter) = &mut self.segmenter else { return Ok(None) };
-        let masks = self
-            .input
-            .monitor()
-            .time("segment", || segmenter.segment(clip, self.previous.as_ref()))?;
-        self.previous = segment::handover(masks.clone(), segmenter.found());
-        Ok(Some(masks))
+        let next =
+            |masking: &mut Masking| self.input.monitor().time("segment", || masking.next(clip));
+        self.segmenter.as_mut().map(next).transpose()
     }
 
     fn track(&mut self, clip: &Clip, masks: Option<&Masks>, queries: &[Query]) -> Result<Tracks> {
@@ -142,19 +137,13 @@ struct KeptMasks {
 
 impl KeptMasks {
     fn append(&mut self, masks: Masks, continues: bool) {
-        for labels in masks.frames.iter().skip(continues.into()) {
-            let runs = labels.values().chunk_by(|a, b| a == b);
-            self.frames.push(runs.map(|run| (run[0], run.len() as u32)).collect());
-        }
+        self.frames.extend(masks.frames.iter().skip(continues.into()).map(Grid::runs));
         self.legend = masks.legend;
     }
 
     fn of(&self, frames: &[usize], clip: &Clip) -> Option<Masks> {
         let expand = |&frame: &usize| {
-            let runs = self.frames.get(frame)?.iter();
-            let labels =
-                runs.flat_map(|&(label, length)| std::iter::repeat_n(label, length as usize));
-            Some(Grid::new(clip.size(), labels.collect()))
+            Some(Grid::from_runs(clip.size(), self.frames.get(frame)?.iter().copied()))
         };
         Some(Masks {
             frames: frames.iter().map(expand).collect::<Option<_>>()?,

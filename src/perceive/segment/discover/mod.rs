@@ -4,6 +4,7 @@ mod cues;
 mod finder;
 #[cfg(test)]
 mod fit;
+mod port;
 mod probe;
 mod search;
 mod tissue;
@@ -20,7 +21,7 @@ use super::prompts::{PromptsFile, Target};
 use super::reel::Reel;
 use super::sam::Sam;
 use crate::media::{Clip, Input, atomic, images, json};
-use crate::perceive::{Handover, Segmenter};
+use crate::perceive::{Segmented, Segmenter};
 use crate::scene::Masks;
 use crate::{Error, Result, draw};
 
@@ -69,9 +70,9 @@ impl Segmenter for Discovery {
         format!("{} with no prompts, by {}", self.sam.describe(), self.finder.describe())
     }
 
-    fn segment(&mut self, clip: &Clip, previous: Option<&Handover>) -> Result<Masks> {
+    fn segment(&mut self, clip: &Clip, previous: Option<&Segmented>) -> Result<Masks> {
         if let Some(previous) = previous.filter(|_| self.targets.is_empty()) {
-            self.targets.clone_from(&previous.notes.found);
+            self.targets.clone_from(&previous.found);
         }
         let known = self.targets.len();
         let mut reel = Reel::new(&mut self.sam, clip, Some(&self.input));

@@ -30,7 +30,7 @@ pub(super) struct Region {
 /// The regions of a frame. `field` is true for the cells inside the scope's picture.
 pub(super) fn regions(reel: &mut Reel, frame: usize, field: &Patch) -> Result<Vec<Region>> {
     let (key, view) = (reel.key_of(frame).text("regions"), reel.sam.view);
-    let packed = match cache::get(&reel.sam.context, &key) {
+    let packed = match reel.probed.remove(&frame).or_else(|| cache::get(&reel.sam.context, &key)) {
         Some(packed) => packed,
         None => {
             let features = reel.features(frame)?;
@@ -53,7 +53,9 @@ pub(super) fn regions(reel: &mut Reel, frame: usize, field: &Patch) -> Result<Ve
         let [quality, steadiness] = [bytes[0], bytes[1]].map(|level| f32::from(level) / 255.0);
         Region { patch: patch::both(&mask, field), quality, steadiness }
     };
-    Ok(packed.chunks_exact(2 + view.cells().area()).map(unpack).collect())
+    let regions = packed.chunks_exact(2 + view.cells().area()).map(unpack).collect();
+    reel.probed.insert(frame, packed);
+    Ok(regions)
 }
 
 /// Appends a usable proposal: a byte each for its quality, its steadiness and every cell.

@@ -11,6 +11,7 @@ use super::super::reel::Reel;
 use super::super::rivals::Followed;
 use super::cues::Cues;
 use super::finder::{Finder, Sighting};
+use super::port::keep_to_port;
 use super::probe::{Region, regions};
 use super::tissue::divide;
 use crate::Result;
@@ -89,7 +90,11 @@ impl<'a, 'r> Search<'a, 'r> {
     }
 
     fn follow(&mut self, index: usize) -> Result<()> {
-        self.followed.insert(index, follow_target(self.reel, self.targets, index, self.before)?);
+        let mut object = follow_target(self.reel, self.targets, index, self.before)?;
+        if object.kind == Kind::Instrument {
+            keep_to_port(&mut object, &self.field);
+        }
+        self.followed.insert(index, object);
         Ok(())
     }
 

@@ -31,7 +31,7 @@ use crate::scene::{Kind, Label};
 use crate::{Error, Result};
 
 /// The finder that ships. Its manifest also has the DINOv2 that every head reads.
-pub(super) const BUILT_IN: &str = "instrument-finder";
+pub(crate) const BUILT_IN: &str = "instrument-finder";
 const HEAD: &str = "head";
 const HEAD_FILE: &str = "head.bin";
 
@@ -178,5 +178,34 @@ impl Trained {
             }
         }
         Ok(things)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::perceive::networks::Tensor;
+
+    /// Users keep these folders, so their layout is written out here and must not change.
+    #[test]
+    fn a_model_of_format_1_opens_and_reads_the_same_channels() {
+        let folder = tempfile::tempdir().unwrap();
+        let manifest = r#"{"format": 1, "name": "organs", "task": "class-segmentation",
+            "description": "", "graphs": {"head": {"file": "head.bin"}},
+            "settings": {"classes": [{"name": "liver", "kind": "tissue"}], "leniency": 0.0}}"#;
+        let mut weights = vec![0f32; 737 * 64 + 65 * 2];
+        // The second unit reads the first channel of each level, and the liver reads that unit.
+        for (row, weight) in [(0, 1.0), (384, 2.0), (640, 3.0), (704, 4.0), (736, 0.5)] {
+            weights[737 + row] = weight;
+        }
+        weights[737 * 64 + 65 + 1] = 2.0;
+        let bytes: Vec<u8> = weights.into_iter().flat_map(f32::to_le_bytes).collect();
+        std::fs::write(folder.path().join("model.json"), manifest).unwrap();
+        std::fs::write(folder.path().join("head.bin"), bytes).unwrap();
+        let learnt = Learnt::open(&Model::find(folder.path().to_str().unwrap()).unwrap()).unwrap();
+        let level = |(channels, value)| Tensor::new([1, channels, 1, 1], vec![value; channels]);
+        let cells = Cells([(384, 1000.0), (256, 100.0), (64, 10.0), (32, 1.0)].map(level));
+        assert_eq!(learnt.model.head.logits(&cells)[1].values(), [2469.0]);
+        assert_eq!(learnt.legend()[0].class, "liver");
     }
 }
