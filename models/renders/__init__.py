@@ -37,5 +37,8 @@ def render(seed: int, index: int, textures: Textures) -> Render:
     for rods in litter(scene):
         draw(scene, rods, 0)
     for number in range(scene.rng.choice([0, 1, 1, 2, 2, 2, 3])):
-        draw(scene, instrument(scene), number + 1)
+        is_far = scene.rng.random() < 0.2
+        # Surgeons keep a shaft clear of the organs, but now and then one lies in front of it.
+        is_clear = not is_far and scene.rng.random() < 0.9
+        draw(scene, instrument(scene, is_far), number + 1, is_clear)
     return Render(photograph(scene), scene.log_depth, scene.labels)

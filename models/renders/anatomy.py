@@ -1,4 +1,4 @@
-"""The cavity and what lies in it: organs, fat, stretched sheets, ducts and gauze."""
+"""The cavity and what lies in it: organs, fat, stretched sheets, ducts, gauze and bags."""
 
 import numpy as np
 
@@ -27,6 +27,7 @@ MEMBRANES = [
     Tissue((0.70, 0.30, 0.26), 0.4, 0.30, 0.9, raw=0.8),  # muscle
 ]
 GAUZE = Tissue((0.88, 0.76, 0.76), 0, 0.8, 0.4, raw=0.3, weave=1)
+BAG = Tissue((0.80, 0.77, 0.77), 0, 0.3, 1.5)
 
 
 def pick(rng: Random, kinds: list[Tissue]) -> Tissue:
@@ -67,7 +68,7 @@ def add_wall(scene: Scene) -> None:
     scene.add(wall, np.ones_like(x), pick(rng, MEMBRANES[4:]), fixed(scene, wall, rng.normal()))
 
 
-def add_organ(scene: Scene, relief: float, tissue: Tissue) -> None:
+def add_organ(scene: Scene, relief: float, tissue: Tissue, lift: float = 0) -> None:
     rng = scene.rng
     x, y, behind = scene.somewhere(1.1)
     radius, angle = scene.half_width * ratio(rng, 0.3, 1.4), rng.uniform(0, 6.3)
@@ -80,7 +81,7 @@ def add_organ(scene: Scene, relief: float, tissue: Tissue) -> None:
     bulge = np.maximum(inside, 1e-6) ** float(rng.choice([0.3, 0.5, 0.5, 0.8, 1.3]))
     bulge *= narrow * rng.uniform(0.25, 0.9) * min(1, 10 * relief)
     lean = (scene.x - x) * rng.normal(0, 0.25) + (scene.y - y) * rng.normal(-0.25, 0.3)
-    surface = behind - rng.exponential(relief) + relief + lean - bulge
+    surface = behind - lift - rng.exponential(relief) + relief + lean - bulge
     surface += scene.waves(rng.uniform(60, 170)) * relief * rng.uniform(0.05, 0.4)
     scene.add(surface, inside, tissue, fixed(scene, surface, angle))
 
@@ -152,5 +153,8 @@ def compose(scene: Scene) -> None:
         dissect(scene)
     for _ in range(rng.choice([0, 0, 0, 1, 2])):
         add_duct(scene)
-    if rng.random() < 0.07:
-        add_organ(scene, relief, pick(rng, [GAUZE]))
+    if rng.random() < 0.12:
+        add_organ(scene, relief, pick(rng, [GAUZE, BAG]))
+    if rng.random() < 0.2:
+        # Something hangs before the lens, burns out, and leaves the rest in the dark.
+        add_organ(scene, relief, pick(rng, FATS + MEMBRANES), rng.uniform(0.3, 0.8))

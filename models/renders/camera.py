@@ -33,7 +33,8 @@ def photograph(scene: Scene) -> NDArray[np.uint8]:
     picture = grey + (picture - grey) * rng.uniform(0.65, 1.25)
     picture += (grey - cv2.GaussianBlur(grey, (0, 0), 1.3)[..., None]) * rng.uniform(0, 1.5)
     picture += rng.standard_normal(grey.shape, np.float32) * rng.uniform(0, 0.012)
-    picture += floats(rng.exponential(0.012, 3))
+    # Recorders lift the blacks, or crush them.
+    picture += floats(rng.exponential(0.012, 3) - rng.exponential(0.02))
     pixels = np.clip(picture * 255, 0, 255).astype(np.uint8)
     quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(65, 98))]
     stored = cv2.imencode(".jpg", pixels[..., ::-1], quality)[1]

@@ -151,21 +151,28 @@ class Assembly:
         self.at = self.point(length - 1)
 
 
-def instrument(scene: Scene) -> list[Rod]:
+def instrument(scene: Scene, is_far: bool) -> list[Rod]:
+    """One that `is_far` works in the dark at the back, and comes from behind the organs."""
     rng = scene.rng
     x, y, behind = scene.somewhere(0.75)
     angle = rng.uniform(0, 2 * np.pi)
     way = np.array([np.cos(angle), np.sin(angle)])
-    if rng.random() < 0.25:
+    if is_far:
+        x, y, behind = max((scene.somewhere(0.7) for _ in range(4)), key=lambda place: place[2])
+    elif rng.random() < 0.3:
         # Only the working end is in view.
-        x, y = way * (scene.half_width, scene.half_height) * rng.uniform(0.55, 0.9)
+        x, y = way * (scene.half_width, scene.half_height) * rng.uniform(0.55, 0.95)
         behind = scene.log_depth_at(x, y)
     gap = rng.exponential(0.18) if rng.random() < 0.45 else rng.normal(0.03, 0.03)
     tip = np.array([x, y, 1]) * np.exp(behind - min(gap, 0.6))
     # Most ports lie about level with the scope.
     port = np.array([*(way * rng.uniform(0.4, 1.4)), rng.uniform(-0.4, 0.6)]) * tip[2]
     port[:2] += tip[:2] / 2
-    heading, radius = unit(tip - port), ratio(rng, 0.024, 0.11) * tip[2] ** 0.5
+    radius = ratio(rng, 0.024, 0.11) * tip[2] ** 0.5
+    if is_far:
+        tip *= 0.9
+        port[2], radius = tip[2] * rng.uniform(0.4, 0.8), ratio(rng, 0.015, 0.04) * tip[2]
+    heading = unit(tip - port)
 
     built, kind = Assembly(rng, heading, radius), rng.random()
     finishes = [insulation] * 6 + [steel] * (1 if kind < 0.3 else 6) + [plastic]

@@ -112,16 +112,14 @@ def shade(
     return lit, seen * mirror[:, None] + room[::16, ::16].mean((0, 1)) * albedo * 0.3
 
 
-def draw(scene: Scene, rods: list[Rod], label: int) -> None:
-    """Adds one thing to the lit scene. Its first rod is its shaft."""
+def draw(scene: Scene, rods: list[Rod], label: int, is_clear: bool = False) -> None:
+    """Adds one thing to the lit scene. If it `is_clear`, no organ hides its first rod."""
     rng = scene.rng
     room = blurred(scene.radiance, ratio(rng, 3, 25))
     layer: Map = np.zeros((SIDE, SIDE, 4), np.float32)
     depths = np.full((SIDE, SIDE), np.inf, np.float32)
     tissue = np.exp(scene.log_depth)
     smears = scene.rags(ratio(rng, 150, 500)) - rng.uniform(0.8, 5)
-    # Surgeons keep a shaft clear of the organs, but now and then one lies in front of it.
-    is_clear = rng.random() < 0.85
     for index, rod in enumerate(rods):
         box = window(scene, rod)
         depth, behind = trace(rod, scene.x[box], scene.y[box])

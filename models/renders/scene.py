@@ -47,7 +47,7 @@ class Scene:
         # Cameras flatten the inverse square law by different amounts, and lamps differ in spread.
         beam = (self.x - rng.normal(0, 0.12)) ** 2 + (self.y - rng.normal(0, 0.12)) ** 2
         self.beam = -beam * rng.uniform(0, 1) ** 2 * 3
-        self.falloff = rng.uniform(0, 2)
+        self.falloff = rng.triangular(0.2, 2, 2.4)
 
     def sample(self, tiles: list[Map], u: Map, v: Map) -> Map:
         left, top = (self.rng.random(2) * TILE).tolist()
