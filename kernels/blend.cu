@@ -1,12 +1,11 @@
-// Moves one dense point per thread through at most 32 keys. Bit k of its flags says whether it is
-// observed at the kth of them.
+// Moves one dense point per thread through at most 32 keys. A word of flags for each point follows
+// the positions: bit k says whether it is observed at the kth key.
 #include "common.cuh"
 
 struct BlendParameters { u32 points, width, first_key, keys; };
 
 KERNEL blend(BlendParameters p, const Binding* __restrict__ bindings,
-             const Control* __restrict__ controls, Vec3* __restrict__ positions,
-             u32* __restrict__ flags) {
+             const Control* __restrict__ controls, Vec3* __restrict__ positions) {
     const u32 point = thread_x();
     if (point >= p.points) return;
     const Binding binding = bindings[point];
@@ -22,5 +21,5 @@ KERNEL blend(BlendParameters p, const Binding* __restrict__ bindings,
         positions[key * p.points + point] = position;
         observed |= u32(seen >= 0.5f) << key;
     }
-    flags[point] = observed;
+    reinterpret_cast<u32*>(positions + p.keys * p.points)[point] = observed;
 }

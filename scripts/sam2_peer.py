@@ -23,7 +23,7 @@ from torch.nn import functional
 from transformers import Sam2VideoInferenceSession
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "models"))
-from export_sam2 import MANIFEST, SIDE, load_model
+from sam2_parts import MANIFEST, SIDE, load_model
 
 OUTSIDE, INSIDE, TOP_LEFT, BOTTOM_RIGHT = range(4)
 

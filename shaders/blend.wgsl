@@ -1,13 +1,12 @@
-// Moves one dense point per thread through at most 32 keys. Bit k of its flags says whether it is
-// observed at the kth of them.
+// Moves one dense point per thread through at most 32 keys. A word of flags for each point follows
+// the positions: bit k says whether it is observed at the kth key.
 
 struct Parameters { points: u32, width: u32, first_key: u32, keys: u32 }
 
 @group(0) @binding(0) var<uniform> p: Parameters;
 @group(0) @binding(1) var<storage> bindings: array<Binding>;
 @group(0) @binding(2) var<storage> controls: array<vec4f>;
-@group(0) @binding(3) var<storage, read_write> positions: array<array<f32, 3>>;
-@group(0) @binding(4) var<storage, read_write> flags: array<u32>;
+@group(0) @binding(3) var<storage, read_write> words: array<u32>;
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(global_invocation_id) id: vec3u) {
@@ -20,8 +19,10 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
             + tie.weights[0] * controls[row + tie.controls[0]]
             + tie.weights[1] * controls[row + tie.controls[1]]
             + tie.weights[2] * controls[row + tie.controls[2]];
-        positions[key * p.points + id.x] = array(sum.x, sum.y, sum.z);
+        for (var axis = 0u; axis < 3u; axis++) {
+            words[3u * (key * p.points + id.x) + axis] = bitcast<u32>(sum[axis]);
+        }
         observed |= u32(sum.w >= 0.5) << key;
     }
-    flags[id.x] = observed;
+    words[3u * p.keys * p.points + id.x] = observed;
 }

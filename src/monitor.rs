@@ -52,6 +52,9 @@ pub(crate) struct Monitor(Arc<Mutex<Record>>);
 struct Record {
     warnings: Vec<String>,
     seconds: BTreeMap<&'static str, f64>,
+    waited: BTreeMap<&'static str, f64>,
+    network_runs: usize,
+    is_cancelled: bool,
 }
 
 impl Monitor {
@@ -80,6 +83,34 @@ impl Monitor {
         let result = work();
         *self.record().seconds.entry(stage).or_default() += start.elapsed().as_secs_f64();
         result
+    }
+
+    /// Runs `wait`, in which `stage` waits for another, and adds up its wall time.
+    pub(crate) fn wait<T>(&self, stage: &'static str, wait: impl FnOnce() -> T) -> T {
+        let start = Instant::now();
+        let result = wait();
+        *self.record().waited.entry(stage).or_default() += start.elapsed().as_secs_f64();
+        result
+    }
+
+    pub(crate) fn waited(&self) -> BTreeMap<&'static str, f64> {
+        self.record().waited.clone()
+    }
+
+    /// Counts a network's run, unless the job has been stopped.
+    pub(crate) fn start_network_run(&self) -> Result<()> {
+        let mut record = self.record();
+        record.network_runs += 1;
+        if record.is_cancelled { Err(Error::Interrupted) } else { check_interrupt() }
+    }
+
+    pub(crate) fn network_runs(&self) -> usize {
+        self.record().network_runs
+    }
+
+    /// Stops this job's networks, so that one stage's failure does not wait for the others.
+    pub(crate) fn cancel(&self) {
+        self.record().is_cancelled = true;
     }
 
     pub(crate) fn seconds(&self) -> BTreeMap<&'static str, f64> {

@@ -6,7 +6,8 @@ namespace tracker {
 
 constexpr float RIDGE = 8.0f;
 constexpr float KINDRED = 1.0f;
-constexpr int MOST_NEIGHBOURS = 40;
+// Each lane takes this many of a point's 40 neighbours.
+constexpr int SAMPLES = 2;
 
 enum State : u32 { WAITING, ANCHORED, CHAINED, IN_DOUBT, COVERED };
 
@@ -22,22 +23,23 @@ struct Fit { Vec2 motion; Warp gradient; bool known; };
 struct Sample { Vec2 offset, motion; float weight; };
 enum Evidence { ANCHORED_PATHS, ALL_PATHS, STEPS };
 
-INLINE Fit least_squares(const Sample* samples, int count) {
+INLINE Fit least_squares(const Sample (&samples)[SAMPLES]) {
     float total = 0.0f;
     Vec2 place = {}, motion = {};
-    for (int index = 0; index < count; index++) {
-        const Sample one = samples[index];
+    for (const Sample& one : samples) {
         total += one.weight, place = place + one.weight * one.offset, motion = motion + one.weight * one.motion;
     }
-    place = (1.0f / total) * place, motion = (1.0f / total) * motion;
+    total = over_lanes(total);
+    place = (1.0f / total) * over_lanes(place), motion = (1.0f / total) * over_lanes(motion);
     Information spread = {};
     Warp joint = {};
-    for (int index = 0; index < count; index++) {
-        const Vec2 offset = samples[index].offset - place, moved = samples[index].motion - motion;
-        const Vec2 lever = (samples[index].weight / total) * offset;
+    for (const Sample& one : samples) {
+        const Vec2 offset = one.offset - place, moved = one.motion - motion;
+        const Vec2 lever = (one.weight / total) * offset;
         spread.xx += lever.x * offset.x, spread.xy += lever.x * offset.y, spread.yy += lever.y * offset.y;
         joint = {joint.x + moved.x * lever, joint.y + moved.y * lever};
     }
+    spread = over_lanes(spread), joint = {over_lanes(joint.x), over_lanes(joint.y)};
     const Warp gradient = {solve(spread, RIDGE, joint.x), solve(spread, RIDGE, joint.y)};
     return {motion - apply(gradient, place), gradient, true};
 }
@@ -45,21 +47,24 @@ INLINE Fit least_squares(const Sample* samples, int count) {
 // Fits the neighbours, then again with less say for those that were off by more than `tolerance`.
 // For `STEPS`, those count most that last moved by `last_step` too.
 OUTLINE Fit fit(Around around, Evidence evidence, float tolerance, Vec2 last_step) {
-    Sample samples[MOST_NEIGHBOURS];
-    int count = 0;
-    for (const Neighbour* neighbour = around.first; neighbour < around.end; neighbour++) {
+    Sample samples[SAMPLES] = {};
+    float count = 0.0f;
+    for (int index = 0; index < SAMPLES; index++) {
+        if (index * LANES + lane() >= around.end - around.first) continue;
+        const Neighbour* neighbour = around.first + index * LANES + lane();
         const Report report = around.reports[neighbour->index];
         if (report.state != ANCHORED && (report.state != CHAINED || evidence == ANCHORED_PATHS)) continue;
         const float unlike = evidence == STEPS ? 1.0f + gap_squared(report.last_step, last_step) / KINDRED : 1.0f;
-        samples[count++] = {neighbour->offset, evidence == STEPS ? report.step : report.path, neighbour->weight * report.say / (unlike * unlike)};
+        count += 1.0f;
+        samples[index] = {neighbour->offset, evidence == STEPS ? report.step : report.path, neighbour->weight * report.say / (unlike * unlike)};
     }
-    if (count < 3) return {};
-    const Fit first = least_squares(samples, count);
-    for (int index = 0; index < count; index++) {
-        const Vec2 fitted = first.motion + apply(first.gradient, samples[index].offset);
-        samples[index].weight /= 1.0f + gap_squared(fitted, samples[index].motion) / (tolerance * tolerance);
+    if (over_lanes(count) < 3.0f) return {};
+    const Fit first = least_squares(samples);
+    for (Sample& one : samples) {
+        const Vec2 fitted = first.motion + apply(first.gradient, one.offset);
+        one.weight /= 1.0f + gap_squared(fitted, one.motion) / (tolerance * tolerance);
     }
-    const Fit second = least_squares(samples, count);
+    const Fit second = least_squares(samples);
     return is_finite(second.motion.x) && is_finite(second.motion.y) ? second : Fit{};
 }
 

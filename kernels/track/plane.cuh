@@ -27,6 +27,20 @@ struct Information { float xx, xy, yy; };
 // What the search knows of one patch.
 struct alignas(16) Found { Information texture; float error; Vec2 shift; };
 
+// A warp follows one point. Its lanes share out pixels and neighbours, and all make the same choices.
+constexpr u32 LANES = 32, ALL_LANES = 0xffffffff;
+INLINE int lane() { return threadIdx.x % LANES; }
+INLINE u32 own_point() { return thread_x() / LANES; }
+
+// Every lane gets the same bits, since both sides of each pair add the same two numbers.
+INLINE float over_lanes(float value) {
+    for (int apart = LANES / 2; apart > 0; apart /= 2) value += __shfl_xor_sync(ALL_LANES, value, apart);
+    return value;
+}
+
+INLINE Vec2 over_lanes(Vec2 a) { return {over_lanes(a.x), over_lanes(a.y)}; }
+INLINE Information over_lanes(Information a) { return {over_lanes(a.xx), over_lanes(a.xy), over_lanes(a.yy)}; }
+
 INLINE Int2 operator+(Int2 a, Int2 b) { return {a.x + b.x, a.y + b.y}; }
 INLINE Vec2 operator+(Vec2 a, Vec2 b) { return {a.x + b.x, a.y + b.y}; }
 INLINE Vec2 operator-(Vec2 a, Vec2 b) { return {a.x - b.x, a.y - b.y}; }

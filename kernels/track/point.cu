@@ -1,5 +1,5 @@
-// One point's (x) step from a frame to the next, as in src/perceive/track/builtin/point.rs.
-// `advance` writes every report before `consult` reads any; all else that a thread writes is its own.
+// Each warp takes one point's step from a frame to the next, as in src/perceive/track/builtin/point.rs.
+// `advance` writes every report before `consult` reads any; all else that a warp writes is its own.
 #include "neighbours.cuh"
 
 namespace tracker {
@@ -47,7 +47,7 @@ struct Observation { float x, y; u32 visible; };
 enum Slot { ANCHOR, LAST_SEEN, RECENT, SLOTS };
 
 INLINE Template template_of(float* templates, Slot slot) {
-    return {templates + (thread_x() / WEAVE * SLOTS + slot) * TEMPLATE * WEAVE + thread_x() % WEAVE};
+    return templates + (own_point() * SLOTS + slot) * TEMPLATE;
 }
 
 INLINE Vec2 flow_at(const StepParameters& p, const Vec2* flows, Vec2 at) {
@@ -95,9 +95,9 @@ INLINE void follow(Point& point, const View& view, Vec2 flowing, float* template
 KERNEL advance(StepParameters p, const Texel* __restrict__ views, const Vec2* __restrict__ flows,
                const Origin* __restrict__ origins, Point* __restrict__ points, Report* __restrict__ reports,
                float* __restrict__ templates) {
-    if (thread_x() >= p.points) return;
-    const Origin origin = origins[thread_x()];
-    Point point = p.step > 0 ? points[thread_x()] : Point{};
+    if (own_point() >= p.points) return;
+    const Origin origin = origins[own_point()];
+    Point point = p.step > 0 ? points[own_point()] : Point{};
     if (origin.view == p.starting) {
         const Warp identity = {{1.0f, 0.0f}, {0.0f, 1.0f}};
         point = {origin.look, ANCHORED, {}, true, identity, origin.at, origin.at, flow_at(p, flows, origin.at), false};
@@ -111,9 +111,12 @@ KERNEL advance(StepParameters p, const Texel* __restrict__ views, const Vec2* __
     const Information firm = point.firmness;
     const float weakest = (firm.xx * firm.yy - firm.xy * firm.xy) / (firm.xx + firm.yy + 1e-6f);
     const float say = (weakest + LEAST_SAY) / (weakest + 1.0f);
-    reports[thread_x()] = {point.at - origin.at, step, point.velocity, point.state, say};
+    // No lane may still be about to read the point.
+    __syncwarp();
+    if (lane() > 0) return;
+    reports[own_point()] = {point.at - origin.at, step, point.velocity, point.state, say};
     if (point.state == ANCHORED || point.state == CHAINED) point.velocity = step, point.has_last_seen = false;
-    points[thread_x()] = point;
+    points[own_point()] = point;
 }
 
 // Moves the point to where `patch` is found near `start`, if it is. `doubt` raises the score that a
@@ -169,14 +172,14 @@ KERNEL consult(StepParameters p, const Texel* __restrict__ views, const Vec2* __
                const Origin* __restrict__ origins, Point* __restrict__ points, const Report* __restrict__ reports,
                float* __restrict__ templates, const Neighbour* __restrict__ neighbours,
                Observation* __restrict__ observations) {
-    if (thread_x() >= p.points) return;
-    const Origin origin = origins[thread_x()];
+    if (own_point() >= p.points) return;
+    const Origin origin = origins[own_point()];
     const Around around = {neighbours + origin.first, neighbours + origin.end, reports};
     const View view = {views, p.size, p.view};
     const Template anchor = template_of(templates, ANCHOR);
-    Point point = points[thread_x()];
+    Point point = points[own_point()];
     if (point.state != WAITING && (point.state != ANCHORED || point.look.layer > TISSUE)) {
-        const Fit steps = fit(around, STEPS, STEP_TOLERANCE, reports[thread_x()].last_step);
+        const Fit steps = fit(around, STEPS, STEP_TOLERANCE, reports[own_point()].last_step);
         if (point.state == IN_DOUBT || point.state == COVERED) {
             carry(point, steps, view, flow_at(p, flows, point.before), p.has_masks, templates);
         } else if (steps.known) {
@@ -202,8 +205,10 @@ KERNEL consult(StepParameters p, const Texel* __restrict__ views, const Vec2* __
         point.look.redness = clamp(point.look.redness, origin.look.redness - REDDENING, origin.look.redness + REDDENING);
         point.look.shade += rate * (seen.shade - point.look.shade);
     }
-    points[thread_x()] = point;
-    observations[p.step * p.points + thread_x()] = {point.at.x, point.at.y, visible};
+    __syncwarp();
+    if (lane() > 0) return;
+    points[own_point()] = point;
+    observations[p.step * p.points + own_point()] = {point.at.x, point.at.y, visible};
 }
 
 }  // namespace tracker

@@ -16,16 +16,14 @@ constexpr float AT_REST = 0.004f;
 constexpr float PRIOR = 0.05f;
 constexpr float GRAIN = 0.3f;
 
-// A template is its texture with a rim of one pixel, its weights, and these three numbers. Those of
-// WEAVE neighbouring points are interleaved, so that their threads read adjacent words.
+// A template is its texture with a rim of one pixel, its weights, and these three numbers.
 constexpr int RIMMED = SIDE + 2, WEIGHTS = RIMMED * RIMMED;
 constexpr int CENTRE = WEIGHTS + SIDE * SIDE, WHOLE = CENTRE + 2;
-constexpr int TEMPLATE = WHOLE + 1, WEAVE = 32;
+constexpr int TEMPLATE = WHOLE + 1;
+// The pixels of a patch that each lane takes.
+constexpr int SHARE = SIDE * SIDE / LANES;
 
-struct Template {
-    float* first;
-    __device__ float& operator[](int element) const { return first[element * WEAVE]; }
-};
+using Template = float*;
 
 struct View { const Texel* texels; Int2 size; int slot; };
 // A linear map of the plane, by rows.
@@ -79,11 +77,14 @@ __constant__ const float WINDOW[SIDE] = {0.15f, 0.27f, 0.42f, 0.58f, 0.74f, 0.87
 // Completes a template whose texture is there and whose weights hold the support.
 INLINE void weigh(Template patch, Vec2 centre) {
     float all = 0.0f;
-    for (int pixel = 0; pixel < SIDE * SIDE; pixel++) {
+    __syncwarp();
+    for (int pixel = lane(); pixel < SIDE * SIDE; pixel += LANES) {
         const float own = patch[WEIGHTS + pixel], weight = own * WINDOW[pixel % SIDE] * WINDOW[pixel / SIDE];
         patch[WEIGHTS + pixel] = weight, all += weight * own;
     }
-    patch[CENTRE] = centre.x, patch[CENTRE + 1] = centre.y, patch[WHOLE] = all + 1e-3f;
+    all = over_lanes(all);
+    if (lane() == 0) patch[CENTRE] = centre.x, patch[CENTRE + 1] = centre.y, patch[WHOLE] = all + 1e-3f;
+    __syncwarp();
 }
 
 // The whole pixels around `at`.
@@ -92,8 +93,9 @@ OUTLINE void cut(Template patch, View view, Vec2 at, Look look) {
     const Texel* rimmed = square_of(view, whole(at - half) + Int2{-1, -1}, RIMMED);
     const Texel* inner = square_of(view, whole(at - half), SIDE);
     const int pitch = stride(view.size);
-    for (int pixel = 0; pixel < WEIGHTS; pixel++) patch[pixel] = rimmed[pixel / RIMMED * pitch + pixel % RIMMED].value;
-    for (int pixel = 0; pixel < SIDE * SIDE; pixel++) {
+    __syncwarp();
+    for (int pixel = lane(); pixel < WEIGHTS; pixel += LANES) patch[pixel] = rimmed[pixel / RIMMED * pitch + pixel % RIMMED].value;
+    for (int pixel = lane(); pixel < SIDE * SIDE; pixel += LANES) {
         patch[WEIGHTS + pixel] = support(look, inner[pixel / SIDE * pitch + pixel % SIDE].look);
     }
     weigh(patch, half + rest_of(at - half));
@@ -104,7 +106,8 @@ OUTLINE void cut_warped(Template patch, View view, Vec2 at, Look look, Warp warp
     const float scale = 1.0f / determinant(warp);
     const Warp back = {scale * Vec2{warp.y.y, -warp.x.y}, scale * Vec2{-warp.y.x, warp.x.x}};
     const Vec2 half = {(SIDE - 1) / 2.0f, (SIDE - 1) / 2.0f};
-    for (int pixel = 0; pixel < WEIGHTS; pixel++) {
+    __syncwarp();
+    for (int pixel = lane(); pixel < WEIGHTS; pixel += LANES) {
         const Int2 inner = {pixel % RIMMED - 1, pixel / RIMMED - 1};
         const Vec2 source = at + apply(back, real(inner) - half);
         patch[pixel] = sample(view, source).value;
@@ -118,49 +121,48 @@ OUTLINE Match find(Template patch, View view, Vec2 start, Look look) {
     const Vec2 centre = {patch[CENTRE], patch[CENTRE + 1]};
     const int pitch = stride(view.size);
     // The template under this frame's weights. The slopes are the gradient times the weight.
-    float values[SIDE][SIDE], weights[SIDE][SIDE], slopes[2][SIDE][SIDE];
+    float values[SHARE], weights[SHARE];
+    Vec2 slopes[SHARE];
     const Texel* here = square_of(view, whole(start - centre + Vec2{0.5f, 0.5f}), SIDE);
-    float xx = 0.0f, xy = 0.0f, yy = 0.0f, energy = 0.0f, left = 0.0f;
-    for (int y = 0; y < SIDE; y++) {
-        for (int x = 0; x < SIDE; x++) {
-            const int own = (y + 1) * RIMMED + x + 1;
-            const float value = patch[own];
-            const float weight = patch[WEIGHTS + y * SIDE + x] * support(look, here[y * pitch + x].look);
-            const float across = 0.5f * (patch[own + 1] - patch[own - 1]);
-            const float down = 0.5f * (patch[own + RIMMED] - patch[own - RIMMED]);
-            values[y][x] = value, weights[y][x] = weight;
-            slopes[0][y][x] = weight * across, slopes[1][y][x] = weight * down;
-            xx += weight * across * across, xy += weight * across * down, yy += weight * down * down;
-            energy += weight * value * value, left += weight;
-        }
+    Information texture = {};
+    float energy = 0.0f, left = 0.0f;
+    for (int share = 0; share < SHARE; share++) {
+        const int pixel = share * LANES + lane(), x = pixel % SIDE, y = pixel / SIDE, own = (y + 1) * RIMMED + x + 1;
+        const float value = patch[own], weight = patch[WEIGHTS + pixel] * support(look, here[y * pitch + x].look);
+        const Vec2 slope = 0.5f * Vec2{patch[own + 1] - patch[own - 1], patch[own + RIMMED] - patch[own - RIMMED]};
+        values[share] = value, weights[share] = weight, slopes[share] = weight * slope;
+        texture.xx += weight * slope.x * slope.x, texture.xy += weight * slope.x * slope.y, texture.yy += weight * slope.y * slope.y;
+        energy += weight * value * value, left += weight;
     }
+    texture = over_lanes(texture), energy = over_lanes(energy), left = over_lanes(left);
 
     Match best = {start, -1.0f, left / patch[WHOLE], {}};
     Vec2 before = start;
     for (int steps = 0; steps < MOST_STEPS; steps++) {
         const Texel* moved = square_of(view, whole(best.at - centre), SIDE + 1);
         const Vec2 rest = rest_of(best.at - centre);
-        float product = 0.0f, seen_energy = 0.0f, along_x = 0.0f, along_y = 0.0f;
-        for (int y = 0; y < SIDE; y++) {
-            const Texel *upper = moved + y * pitch, *lower = upper + pitch;
-            for (int x = 0; x < SIDE; x++) {
-                const float seen = bilinear(upper[x].value, upper[x + 1].value, lower[x].value, lower[x + 1].value, rest);
-                product += weights[y][x] * seen * values[y][x], seen_energy += weights[y][x] * seen * seen;
-                along_x += (seen - values[y][x]) * slopes[0][y][x], along_y += (seen - values[y][x]) * slopes[1][y][x];
-            }
+        float product = 0.0f, seen_energy = 0.0f;
+        Vec2 along = {};
+        for (int share = 0; share < SHARE; share++) {
+            const int pixel = share * LANES + lane();
+            const Texel *upper = moved + pixel / SIDE * pitch + pixel % SIDE, *lower = upper + pitch;
+            const float seen = bilinear(upper[0].value, upper[1].value, lower[0].value, lower[1].value, rest);
+            product += weights[share] * seen * values[share], seen_energy += weights[share] * seen * seen;
+            along = along + (seen - values[share]) * slopes[share];
         }
+        product = over_lanes(product), seen_energy = over_lanes(seen_energy);
         const float score = product / (sqrtf(energy * seen_energy) + 0.05f);
         if (score < best.score) {
             best.at = before;
             break;
         }
-        const Vec2 pull = Vec2{along_x, along_y} + PRIOR * (best.at - start);
-        const Vec2 step = limited(0.9f * solve({xx, xy, yy}, PRIOR, pull), 1.0f);
+        const Vec2 pull = over_lanes(along) + PRIOR * (best.at - start);
+        const Vec2 step = limited(0.9f * solve(texture, PRIOR, pull), 1.0f);
         before = best.at, best.score = score, best.at = before - step;
         if (gap_squared(step, {}) < AT_REST) break;
     }
     const float trust = 1.0f / ((1.0f - best.score) * energy + GRAIN);
-    best.firmness = {trust * xx, trust * xy, trust * yy};
+    best.firmness = {trust * texture.xx, trust * texture.xy, trust * texture.yy};
     return best;
 }
 

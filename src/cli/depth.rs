@@ -12,7 +12,7 @@ use crate::media::{Coverage, Input};
 use crate::monitor::Monitor;
 use crate::perceive::depth::{DepthChoice, DepthOptions};
 use crate::perceive::imported::GeometryWriter;
-use crate::reconstruct::{Options, Perception};
+use crate::reconstruct::{Finished, Options, Perception};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -127,10 +127,13 @@ pub(crate) fn run(args: Args) -> Result<()> {
     let mut perception = Perception::for_depth(&input, &options)?;
     let mut units = Units::Relative;
     for clip in input.clips(Coverage::EveryFrame) {
-        let clip = clip?;
-        let (perceived, drawn) = perception.perceive_to_save(&clip)?;
+        let Finished { clip, perceived, drawn, .. } = perception.perceive(clip?)?;
         units = perceived.geometry.units;
-        writer.append(&clip, &perceived.geometry, &drawn)?;
+        writer.append(
+            &clip,
+            &perceived.geometry,
+            if perception.has_masks() { &drawn } else { &[] },
+        )?;
     }
     writer.finish()?;
     log::debug!("seconds: {:.2?}", monitor.seconds());
@@ -139,6 +142,6 @@ pub(crate) fn run(args: Args) -> Result<()> {
         "{}: {frames} frame{}; units: {units}; source: {}",
         args.output.display(),
         if frames == 1 { "" } else { "s" },
-        perception.sources().depth,
+        perception.describe_depth(),
     ))
 }

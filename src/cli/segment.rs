@@ -95,7 +95,7 @@ pub(crate) fn run(args: Args) -> Result<()> {
         false => None,
     };
     console::stop_gently_on_ctrl_c();
-    let context = Context { monitor: Monitor::default(), cache: !args.no_cache };
+    let context = Context::new(&Monitor::default(), !args.no_cache);
     if args.stills {
         return stills(&args, &context);
     }

@@ -1,8 +1,10 @@
 //! From tracks and depth to moving dense points. Only those points are read back.
 
 use super::backend::{
-    Backend, Batch, Bind, Binding, Carry, Control, Eye, Filter, Lift, Moved, Relax, Seed, Steady,
+    Backend, Batch, Bind, Binding, Carry, Control, Eye, Filter, Lift, Moved, Relax, Seed, Steadied,
+    Steady,
 };
+use super::cpu::Cpu;
 use super::profile::Profile;
 use crate::Result;
 use crate::geometry::{Camera, Grid};
@@ -41,8 +43,11 @@ pub(crate) struct Deformation<'a> {
     pub bind: Bind,
 }
 
-/// Moves seeds with controls that stay on the device. The batches cover the seeds in order.
-pub(crate) type Mover<'a> = dyn Fn(&[Seed], &[Batch]) -> Result<Moved> + 'a;
+/// Moves seeds with the controls. The batches cover the seeds in order.
+///
+/// Only the first call runs on the device. Later ones add few points, for which a round trip costs
+/// more than the work.
+pub(crate) type Mover<'a> = dyn FnMut(&[Seed], &[Batch]) -> Result<Moved> + 'a;
 
 pub(super) fn filtered_depth(
     on: &impl Backend,
@@ -63,7 +68,7 @@ pub(super) fn deform<T>(
     on: &impl Backend,
     profile: &Profile,
     job: &Deformation,
-    work: &impl Fn(&Mover) -> Result<T>,
+    work: &impl Fn(&mut Mover) -> Result<T>,
 ) -> Result<T> {
     let (samples, keys) = (job.pixels.len(), job.keys.len());
     let width = samples / job.cameras.len() + job.given.len() / keys;
@@ -78,8 +83,8 @@ pub(super) fn deform<T>(
         );
     }
     let control_bytes = keys * width * size_of::<Control>();
-    let eyes: Vec<Eye> = job.cameras.iter().map(Eye::new).collect();
-    let (eyes, pixels) = (on.upload(&eyes)?, on.upload(job.pixels)?);
+    let own_eyes: Vec<Eye> = job.cameras.iter().map(Eye::new).collect();
+    let (eyes, pixels) = (on.upload(&own_eyes)?, on.upload(job.pixels)?);
 
     let maps: Vec<&Grid<f32>> = job.depth.iter().collect();
     let depths = profile
@@ -110,16 +115,45 @@ pub(super) fn deform<T>(
         }
     }
 
-    let parts = on.upload(job.parts)?;
-    work(&|seeds, batches| {
+    let (parts, mut calls) = (on.upload(job.parts)?, 0);
+    let (mut on_device, mut on_host) = (Some(steadied), None);
+    work(&mut |seeds, batches| {
         if seeds.is_empty() {
             return Ok(Moved::default());
         }
-        let bindings =
-            profile.step(on, "bind", seeds.len() * size_of::<(Seed, Binding)>(), || {
-                on.bind(&on.upload(seeds)?, batches, &steadied, &parts, &eyes, job.bind)
-            })?;
-        let bytes = seeds.len() * (size_of::<Binding>() + POINT_BYTES * job.wanted_keys);
-        profile.step(on, "blend", bytes, || on.blend(&bindings, &steadied, job.wanted_keys))
+        calls += 1;
+        if let Some(Steadied { controls, gains, width }) = on_device.take_if(|_| calls > 1) {
+            let (controls, gains) = (on.download(controls)?.into(), on.download(gains)?.into());
+            on_host = Some(Steadied::<Cpu> { controls, gains, width });
+        }
+        match (&on_device, &on_host) {
+            (Some(steadied), _) => {
+                place(on, profile, job, (steadied, &parts, &eyes), seeds, batches)
+            }
+            (_, Some(steadied)) => place(
+                &Cpu,
+                profile,
+                job,
+                (steadied, &job.parts.into(), &own_eyes[..].into()),
+                seeds,
+                batches,
+            ),
+            _ => Ok(Moved::default()),
+        }
     })
+}
+
+fn place<B: Backend>(
+    on: &B,
+    profile: &Profile,
+    job: &Deformation,
+    (steadied, parts, eyes): (&Steadied<B>, &B::Buffer<'_, u32>, &B::Buffer<'_, Eye>),
+    seeds: &[Seed],
+    batches: &[Batch],
+) -> Result<Moved> {
+    let bindings = profile.step(on, "bind", seeds.len() * size_of::<(Seed, Binding)>(), || {
+        on.bind(&on.upload(seeds)?, batches, steadied, parts, eyes, job.bind)
+    })?;
+    let bytes = seeds.len() * (size_of::<Binding>() + POINT_BYTES * job.wanted_keys);
+    profile.step(on, "blend", bytes, || on.blend(&bindings, steadied, job.wanted_keys))
 }

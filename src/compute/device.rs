@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, PoisonError};
 
 use serde::Serialize;
 
@@ -14,12 +15,15 @@ use crate::geometry::Grid;
 use crate::monitor::Monitor;
 use crate::{Error, Result};
 
+/// With this many threads the CPU was as fast as the kernels on an H200, and needs no time to start.
+const MATCHES_A_GPU: usize = 16;
+
 /// Where the geometry kernels and the built-in tracker run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum BackendChoice {
-    /// CUDA if it works, else a real GPU through wgpu, else the CPU.
+    /// The CPU if it has 16 threads or more; else CUDA, else a real GPU through wgpu, else the CPU.
     #[default]
     Auto,
     /// All cores, with the vector instructions that they have.
@@ -64,7 +68,7 @@ pub(super) enum Engine {
 pub(crate) struct Device {
     engine: Engine,
     /// Where to warn that the GPU failed, if the CPU may then take over.
-    fallback: Option<Monitor>,
+    fallback: Option<Mutex<Monitor>>,
     fell_back: AtomicBool,
     profile: Profile,
 }
@@ -132,10 +136,16 @@ impl Device {
             BackendChoice::Cpu => Ok(Self::cpu()),
             BackendChoice::Wgpu => wgpu().map(Self::new),
             BackendChoice::Cuda => cuda()?.map(Self::new).ok_or_else(no_cuda),
+            BackendChoice::Auto if rayon::current_num_threads() >= MATCHES_A_GPU => {
+                log::info!(
+                    "geometry and tracks run on the CPU, whose many cores match a GPU's kernels"
+                );
+                Ok(Self::cpu())
+            }
             BackendChoice::Auto => {
                 let real_wgpu = || Wgpu::has_hardware().then(wgpu).transpose().unwrap_or_else(warn);
                 let engine = cuda().unwrap_or_else(warn).or_else(real_wgpu).unwrap_or(Engine::Cpu);
-                Ok(Self { fallback: Some(monitor.clone()), ..Self::new(engine) })
+                Ok(Self { fallback: Some(monitor.clone().into()), ..Self::new(engine) })
             }
         }
     }
@@ -152,8 +162,16 @@ impl Device {
         }
     }
 
+    /// For a device that goes on to another job.
+    pub(crate) fn warn_to(&self, monitor: &Monitor) {
+        if let Some(Ok(mut own)) = self.fallback.as_ref().map(Mutex::lock) {
+            *own = monitor.clone();
+        }
+    }
+
     fn fall_back(&self, error: Error) -> Result<()> {
         let Some(monitor) = &self.fallback else { return Err(error) };
+        let monitor = monitor.lock().unwrap_or_else(PoisonError::into_inner);
         monitor.warn(format!("the GPU failed, so the CPU takes over: {error}"));
         self.fell_back.store(true, Ordering::Relaxed);
         Ok(())
@@ -211,7 +229,7 @@ impl Device {
     pub(crate) fn deform<T>(
         &self,
         job: &Deformation,
-        work: impl Fn(&Mover) -> Result<T>,
+        work: impl Fn(&mut Mover) -> Result<T>,
     ) -> Result<T> {
         run!(self, on => deform::deform(on, &self.profile, job, &work))
     }

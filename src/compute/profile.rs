@@ -21,6 +21,8 @@ pub(crate) struct Traffic {
     pub launches: usize,
     pub uploads: usize,
     pub downloads: usize,
+    /// Up and down together.
+    pub bytes: usize,
 }
 
 impl Traffic {
@@ -29,6 +31,7 @@ impl Traffic {
             launches: self.launches - earlier.launches,
             uploads: self.uploads - earlier.uploads,
             downloads: self.downloads - earlier.downloads,
+            bytes: self.bytes - earlier.bytes,
         }
     }
 }

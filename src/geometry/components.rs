@@ -30,6 +30,13 @@ impl<T> Component<T> {
     }
 }
 
+/// Most runs are long, so whole blocks are compared first, which vectorises.
+fn count_leading<T: Copy + PartialEq>(values: &[T], wanted: T) -> usize {
+    let is_even = |block: &&[T; 32]| block.iter().fold(true, |all, &it| all & (it == wanted));
+    let skipped = 32 * values.as_chunks().0.iter().take_while(is_even).count();
+    skipped + values[skipped..].iter().take_while(|&&it| it == wanted).count()
+}
+
 impl<T: Copy + PartialEq> Grid<T> {
     /// The components of every accepted label, in the reading order of their first pixels.
     pub(crate) fn components(&self, accept: impl Fn(T) -> bool) -> Vec<Component<T>> {
@@ -38,9 +45,9 @@ impl<T: Copy + PartialEq> Grid<T> {
         let mut above = 0..0;
         for y in 0..self.size().height {
             let (row_start, mut end) = (runs.len(), 0);
-            for same in self.row(y).chunk_by(|a, b| a == b) {
-                let (start, label) = (end, same[0]);
-                end += same.len();
+            while let Some(&label) = self.row(y).get(end) {
+                let start = end;
+                end += count_leading(&self.row(y)[start..], label);
                 if !accept(label) {
                     continue;
                 }

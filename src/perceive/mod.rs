@@ -8,4 +8,6 @@ pub(crate) mod segment;
 mod stages;
 pub(crate) mod track;
 
-pub(crate) use stages::{Context, Handover, Masking, Notes, Query, Segmented, Segmenter, Tracker};
+pub(crate) use stages::{
+    Context, Handover, Kit, Masking, Notes, Query, Segmented, Segmenter, Tracker,
+};

@@ -1,12 +1,15 @@
 //! The sources of masks and tracks as traits, and what passes between windows.
 
 use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
 use super::depth::Scale;
+use super::networks::Sessions;
 use super::segment::Target;
 use crate::Result;
+use crate::compute::{BackendChoice, Device};
 use crate::geometry::{Camera, Grid};
 use crate::instrument::Traces;
 use crate::media::Clip;
@@ -14,11 +17,34 @@ use crate::monitor::Monitor;
 use crate::scene::{Label, Masks, Tracks};
 
 /// What every stage of one job shares.
-#[derive(Debug, Clone, Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Context {
     pub monitor: Monitor,
     /// Whether network stages may read and write their cached outputs.
     pub cache: bool,
+    pub kit: Kit,
+}
+
+/// What takes long to start, and so is kept from clip to clip. Clones share it.
+#[derive(Clone, Default)]
+pub(crate) struct Kit {
+    pub sessions: Sessions,
+    device: Arc<Mutex<Option<Arc<Device>>>>,
+}
+
+impl Context {
+    pub(crate) fn new(monitor: &Monitor, cache: bool) -> Self {
+        Self { monitor: monitor.clone(), cache, kit: Kit::default() }
+    }
+
+    /// The first call opens it. The jobs of one kit all make the same choice.
+    pub(crate) fn device(&self, choice: BackendChoice) -> Result<Arc<Device>> {
+        let mut kept = self.kit.device.lock().unwrap_or_else(PoisonError::into_inner);
+        let open = || Device::open(choice, &self.monitor).map(Arc::new);
+        let device = kept.clone().map_or_else(open, Ok)?;
+        device.warn_to(&self.monitor);
+        Ok(kept.insert(device).clone())
+    }
 }
 
 /// What one window leaves for the depth of the next, so that an interrupted job can resume.
@@ -50,7 +76,7 @@ pub(crate) struct Query {
 }
 
 /// A source of masks. Windows arrive in order.
-pub(crate) trait Segmenter {
+pub(crate) trait Segmenter: Send {
     /// The source, for the scene's provenance. It names no path.
     fn describe(&self) -> String;
 
@@ -93,7 +119,7 @@ impl Masking {
 }
 
 /// A source of tracks. Each window gets fresh ones.
-pub(crate) trait Tracker {
+pub(crate) trait Tracker: Send {
     /// The source, for the scene's provenance. It names no path.
     fn describe(&self) -> String;
 

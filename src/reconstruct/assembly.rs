@@ -180,6 +180,9 @@ impl<'a> Assembly<'a> {
         let objects = roster.objects();
         quality::judge_scene(&objects, &windows, self.monitor);
         let Footage { scaling, content, fps, stride, first_frame, times_s } = self.footage;
+        // Stages run side by side, so the order in which they warn is left to chance.
+        let mut warnings = self.monitor.warnings();
+        warnings.sort();
         self.draft.finish(&Manifest {
             format: FORMAT,
             lap4d: env!("CARGO_PKG_VERSION").into(),
@@ -190,7 +193,7 @@ impl<'a> Assembly<'a> {
             first_frame,
             units,
             sources,
-            warnings: self.monitor.warnings(),
+            warnings,
             objects,
             windows,
             times_s,

@@ -24,14 +24,15 @@ mod preview;
 mod quality;
 mod report;
 mod roster;
+mod stages;
 
 pub use cloud::{CloudOptions, Preset};
 pub use options::Options;
-pub(crate) use perception::{Perceived, Perception};
+pub(crate) use perception::{Finished, Perceived, Perception};
 pub(crate) use phantom::{demo_scene, from_perceived};
 pub use pipeline::reconstruct;
 pub(crate) use preview::preview_masks;
-pub use report::{Report, Seconds};
+pub use report::{Counts, Report, Seconds, Waiting};
 
 pub use crate::compute::BackendChoice;
 pub use crate::media::ReadOptions;

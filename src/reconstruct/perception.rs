@@ -1,4 +1,4 @@
-//! Runs the perception stages on one window after another.
+//! The perception stages: masks, then tracks, then depth. Each takes one window after another.
 
 use std::path::Path;
 
@@ -10,7 +10,7 @@ use crate::Result;
 use crate::geometry::{Grid, Units};
 use crate::instrument::{Fits, Video};
 use crate::media::{Clip, Input};
-use crate::monitor::{Monitor, check_interrupt};
+use crate::monitor::check_interrupt;
 use crate::perceive::track::TrackOptions;
 use crate::perceive::{
     Context, Handover, Masking, Notes, Segmented, Tracker, depth, segment, track,
@@ -21,15 +21,9 @@ use crate::scene::{Geometry, Instrument, Masks, Sources, Tracks};
 const PAPER_SCENE_DEPTH: f32 = 0.5;
 
 pub(crate) struct Perception {
-    segmenter: Option<Masking>,
-    tracker: Box<dyn Tracker>,
-    depth: depth::Source,
-    fps: f32,
-    seeding: TrackOptions,
-    paper: bool,
-    rescale_for_paper: bool,
-    monitor: Monitor,
-    pub(super) memory: Option<Memory>,
+    pub(super) masks: MaskStage,
+    pub(super) tracks: TrackStage,
+    pub(super) depth: DepthStage,
 }
 
 /// All that is known of one window before it is lifted to 4D.
@@ -56,82 +50,158 @@ pub(super) struct Running {
     paper_scale: Option<f32>,
 }
 
+pub(super) struct MaskStage {
+    masking: Option<Masking>,
+    identities: Identities,
+    /// The last frame's labels after the split.
+    objects: Option<Grid<u8>>,
+    paper: bool,
+}
+
+pub(super) struct Masked {
+    clip: Clip,
+    masks: Masks,
+    /// The paper's method finds its instances later, in 3D, from the masks as they are.
+    as_found: Option<Masks>,
+    segmented: Segmented,
+    identities: Identities,
+    sources: Sources,
+}
+
+pub(super) struct TrackStage {
+    tracker: Box<dyn Tracker>,
+    seeding: TrackOptions,
+    paper: bool,
+}
+
+pub(super) struct DepthStage {
+    source: depth::Source,
+    last: Option<Handover>,
+    paper_scale: Option<f32>,
+    rescale_for_paper: bool,
+    fps: f32,
+}
+
+/// A window that has passed every stage.
+pub(crate) struct Finished {
+    pub clip: Clip,
+    pub perceived: Perceived,
+    /// The factors by which instruments have changed the depth.
+    pub drawn: Vec<Grid<f32>>,
+    pub sources: Sources,
+    pub(super) memory: Memory,
+}
+
 impl Perception {
     /// Opens every source, which checks the user's files before any work starts.
-    pub(super) fn open(input: &Input, options: &Options) -> Result<Self> {
-        Self::with_masks_if(true, input, options)
+    pub(super) fn open(input: &Input, options: &Options, context: &Context) -> Result<Self> {
+        Self::with_masks_if(true, input, options, context)
     }
 
     /// For depth alone: masks sharpen it if the user has some, but no objects are searched for.
     pub(crate) fn for_depth(input: &Input, options: &Options) -> Result<Self> {
-        let asked = options.segment.names_a_source();
-        Self::with_masks_if(asked || input.own_masks().is_some(), input, options)
+        let wanted = options.segment.names_a_source() || input.own_masks().is_some();
+        Self::with_masks_if(
+            wanted,
+            input,
+            options,
+            &Context::new(input.monitor(), !options.no_cache),
+        )
     }
 
-    fn with_masks_if(wanted: bool, input: &Input, options: &Options) -> Result<Self> {
-        let monitor = input.monitor().clone();
-        let context = Context { monitor: monitor.clone(), cache: !options.no_cache };
-        let open_segmenter = || segment::open(&options.segment, input, &context);
+    fn with_masks_if(
+        wanted: bool,
+        input: &Input,
+        options: &Options,
+        context: &Context,
+    ) -> Result<Self> {
+        let (monitor, paper) = (&context.monitor, options.is_paper());
+        let open_segmenter = || segment::open(&options.segment, input, context);
+        let masking = monitor.time("segment", || wanted.then(open_segmenter).transpose())?;
+        let tracker = monitor
+            .time("track", || track::open(&options.track, options.backend, input, context))?;
+        let source = monitor.time("depth", || depth::open(&options.depth, input, context))?;
+        let (fps, rescale_for_paper) = (input.fps() as f32, paper && !options.depth.is_imported());
         Ok(Self {
-            segmenter: monitor.time("segment", || wanted.then(open_segmenter).transpose())?,
-            tracker: monitor
-                .time("track", || track::open(&options.track, options.backend, input, &context))?,
-            depth: monitor.time("depth", || depth::open(&options.depth, input, &context))?,
-            fps: input.fps() as f32,
-            seeding: options.track.clone(),
-            paper: options.is_paper(),
-            rescale_for_paper: options.is_paper() && !options.depth.is_imported(),
-            monitor,
-            memory: None,
+            masks: MaskStage { masking, identities: Identities::default(), objects: None, paper },
+            tracks: TrackStage { tracker, seeding: options.track.clone(), paper },
+            depth: DepthStage { source, last: None, paper_scale: None, rescale_for_paper, fps },
         })
     }
 
-    pub(crate) fn perceive(&mut self, clip: &Clip) -> Result<Perceived> {
-        Ok(self.perceive_to_save(clip)?.0)
+    pub(super) fn resume(&mut self, Memory { segmented, handover, running }: Memory) {
+        if let Some(masking) = &mut self.masks.masking {
+            masking.last = Some(segmented);
+        }
+        (self.masks.identities, self.masks.objects) =
+            (running.identities, Some(handover.labels.clone()));
+        (self.depth.paper_scale, self.depth.last) = (running.paper_scale, Some(handover));
     }
 
-    /// With the factors by which instruments have changed the depth, if there are masks.
-    pub(crate) fn perceive_to_save(&mut self, clip: &Clip) -> Result<(Perceived, Vec<Grid<f32>>)> {
-        let monitor = self.monitor.clone();
-        let memory = self.memory.take();
-        let mut running = memory.as_ref().map(|last| last.running.clone()).unwrap_or_default();
+    /// All the stages, one after another.
+    pub(crate) fn perceive(&mut self, clip: Clip) -> Result<Finished> {
+        self.depth.run(self.tracks.run(self.masks.run(clip)?)?)
+    }
 
-        let found = monitor.time("segment", || match &mut self.segmenter {
-            Some(segmenter) => {
-                segmenter.source.segment(clip, memory.as_ref().map(|last| &last.segmented))
-            }
-            None => {
-                let frames = vec![Grid::filled(clip.size(), 0); clip.frames()];
-                Ok(Masks { frames, legend: Vec::new() })
-            }
-        })?;
-        let last = clip.frames() - 1;
-        let (labels, legend) = (found.frames[last].clone(), found.legend.clone());
-        // The paper's method finds its instances later, in 3D, from the masks as they are.
+    pub(crate) fn has_masks(&self) -> bool {
+        self.masks.masking.is_some()
+    }
+
+    /// `auto` may settle on a source only once it has run, so ask after the first window.
+    pub(crate) fn describe_depth(&self) -> String {
+        self.depth.source.describe()
+    }
+
+    pub(super) fn save_findings(&self, folder: &Path) -> Result<()> {
+        self.masks.masking.as_ref().map_or(Ok(()), |it| it.source.save_findings(folder))
+    }
+}
+
+impl MaskStage {
+    pub(super) fn run(&mut self, clip: Clip) -> Result<Masked> {
+        let (nothing, last) = (Grid::filled(clip.size(), 0), clip.frames() - 1);
+        let found = match &mut self.masking {
+            Some(masking) => masking.next(&clip)?,
+            None => Masks { frames: vec![nothing.clone(); clip.frames()], legend: Vec::new() },
+        };
+        let segmented = self.masking.as_ref().and_then(|it| it.last.clone());
+        let segmented = segmented.unwrap_or(Segmented {
+            labels: nothing,
+            legend: Vec::new(),
+            found: Vec::new(),
+        });
         let as_found = self.paper.then(|| found.clone());
-        let before = memory.as_ref().filter(|_| clip.continues).map(|last| &last.handover.labels);
-        let masks = monitor.time("segment", || running.identities.split(clip, found, before))?;
-        check_interrupt()?;
+        let before = self.objects.as_ref().filter(|_| clip.continues);
+        let masks = self.identities.split(&clip, found, before)?;
+        self.objects = Some(masks.frames[last].clone());
+        let segment = self.masking.as_ref().map_or("none".into(), |it| it.source.describe());
+        let (identities, sources) =
+            (self.identities.clone(), Sources { segment, ..Sources::default() });
+        Ok(Masked { clip, masks, as_found, segmented, identities, sources })
+    }
+}
 
-        let tracks = monitor.time("track", || {
-            let queries = track::seed(clip, Some(&masks), &self.seeding, self.paper);
-            self.tracker.track(clip, Some(&masks), &queries)
-        })?;
+impl TrackStage {
+    pub(super) fn run(&mut self, mut window: Masked) -> Result<(Masked, Tracks)> {
         check_interrupt()?;
+        let queries = track::seed(&window.clip, Some(&window.masks), &self.seeding, self.paper);
+        let tracks = self.tracker.track(&window.clip, Some(&window.masks), &queries)?;
+        window.sources.track = self.tracker.describe();
+        Ok((window, tracks))
+    }
+}
 
-        let previous = memory.map(|last| last.handover);
+impl DepthStage {
+    pub(super) fn run(&mut self, (window, tracks): (Masked, Tracks)) -> Result<Finished> {
+        check_interrupt()?;
+        let Masked { clip, masks, as_found, segmented, identities, mut sources } = window;
         let video =
             Video { masks: &masks, images: &clip.images, field: &clip.field, fps: self.fps };
-        let traces =
-            previous.as_ref().filter(|_| clip.continues).map(|last| &last.notes.instruments);
-        let mut fits = monitor.time("depth", || Fits::follow(video, traces));
-        let depth::Placed { mut geometry, own_last: depth, drawn, scale } = monitor
-            .time("depth", || self.depth.depth(clip, &tracks, &mut fits, previous.as_ref()))?;
-        check_interrupt()?;
-
-        let (instruments, traces) = fits.finish();
-        let found = self.segmenter.as_ref().map(|it| it.source.found()).unwrap_or_default();
-        let segmented = Segmented { labels, legend, found };
+        let traces = self.last.as_ref().filter(|_| clip.continues).map(|it| &it.notes.instruments);
+        let mut fits = Fits::follow(video, traces);
+        let depth::Placed { mut geometry, own_last: depth, drawn, scale } =
+            self.source.depth(&clip, &tracks, &mut fits, self.last.as_ref())?;
+        let ((instruments, traces), last) = (fits.finish(), clip.frames() - 1);
         let handover = Handover {
             labels: masks.frames[last].clone(),
             legend: masks.legend.clone(),
@@ -139,29 +209,23 @@ impl Perception {
             camera: geometry.cameras[last],
             notes: Notes { scale: Some(scale), instruments: traces },
         };
+        self.last = Some(handover.clone());
         if self.rescale_for_paper {
-            let kept = running.paper_scale.filter(|_| clip.continues);
-            running.paper_scale =
-                kept.or_else(|| Some(PAPER_SCENE_DEPTH / geometry.scene_depth()?));
-            geometry.scale(running.paper_scale.unwrap_or(1.0));
+            let kept = self.paper_scale.filter(|_| clip.continues);
+            self.paper_scale = kept.or_else(|| Some(PAPER_SCENE_DEPTH / geometry.scene_depth()?));
+            geometry.scale(self.paper_scale.unwrap_or(1.0));
             geometry.units = Units::Relative;
         }
-        self.memory = Some(Memory { segmented, handover, running });
-        let drawn = if self.segmenter.is_some() { drawn } else { Vec::new() };
-        Ok((Perceived { masks: as_found.unwrap_or(masks), tracks, geometry, instruments }, drawn))
-    }
-
-    /// `auto` may settle on a source only once it has run, so ask after the first window.
-    pub(crate) fn sources(&self) -> Sources {
-        Sources {
-            segment: self.segmenter.as_ref().map_or("none".into(), |it| it.source.describe()),
-            track: self.tracker.describe(),
-            depth: self.depth.describe(),
-            ..Sources::default()
-        }
-    }
-
-    pub(super) fn save_findings(&self, folder: &Path) -> Result<()> {
-        self.segmenter.as_ref().map_or(Ok(()), |it| it.source.save_findings(folder))
+        sources.depth = self.source.describe();
+        let running = Running { identities, paper_scale: self.paper_scale };
+        let perceived =
+            Perceived { masks: as_found.unwrap_or(masks), tracks, geometry, instruments };
+        Ok(Finished {
+            clip,
+            perceived,
+            drawn,
+            sources,
+            memory: Memory { segmented, handover, running },
+        })
     }
 }

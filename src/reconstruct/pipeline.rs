@@ -1,17 +1,18 @@
-//! The loop over windows: decode, perceive, lift, store.
+//! The way of each window: decode, perceive, lift, store.
 
 use std::path::Path;
-use std::sync::mpsc::sync_channel;
 
 use super::assembly::{Assembly, Footage};
 use super::checkpoint::{self, Checkpoint};
 use super::forecast::Forecast;
-use super::{Options, Perception, Report};
+use super::stages::Stages;
+use super::{Finished, Options, Perception, Report};
 use crate::Result;
-use crate::compute::Device;
+use crate::compute::Traffic;
 use crate::geometry::SourceFrame;
-use crate::media::{Clip, Coverage, Input};
+use crate::media::{Coverage, Input};
 use crate::monitor::{Monitor, check_interrupt};
+use crate::perceive::{Context, Kit};
 use crate::scene::Draft;
 
 /// Reconstructs a video, an image folder or a CholecSeg8k clip folder into the folder `scene`.
@@ -23,36 +24,53 @@ pub fn reconstruct(
     scene: impl AsRef<Path>,
     options: &Options,
 ) -> Result<Report> {
-    let monitor = Monitor::default();
-    let backend =
-        monitor.time("total", || run(input.as_ref(), scene.as_ref(), options, &monitor))?;
-    Ok(Report::new(&backend, &monitor))
+    reconstruct_with(&Kit::default(), input.as_ref(), scene.as_ref(), options)
 }
 
-/// Returns the backend's name.
-fn run(input: &Path, scene: &Path, options: &Options, monitor: &Monitor) -> Result<String> {
+/// With a device and networks that an earlier job may have started.
+pub(super) fn reconstruct_with(
+    kit: &Kit,
+    input: &Path,
+    scene: &Path,
+    options: &Options,
+) -> Result<Report> {
+    let context =
+        Context { kit: kit.clone(), ..Context::new(&Monitor::default(), !options.no_cache) };
+    let (backend, traffic) =
+        context.monitor.time("total", || run(input, scene, options, &context))?;
+    Ok(Report::new(backend, traffic, &context.monitor))
+}
+
+/// Returns the backend's name, and what went to and from it.
+fn run(
+    input: &Path,
+    scene: &Path,
+    options: &Options,
+    context: &Context,
+) -> Result<(&'static str, Traffic)> {
+    let monitor = &context.monitor;
     let input = Input::open(input, &options.reading(), monitor)?;
     let draft = Draft::begin(scene, options.force)?;
     let job = checkpoint::job_fingerprint(&input, options);
     let resumed = Checkpoint::resume(&draft, &job, input.scaling().working, options.force)?;
-    let device = Device::open(options.backend, monitor)?;
-    let mut perception = Perception::open(&input, options)?;
+    let device = context.device(options.backend)?;
+    let earlier = device.traffic();
+    let mut perception = Perception::open(&input, options, context)?;
     let mut assembly = Assembly::new(draft, Footage::of(&input), &device, options, monitor);
 
     let done_until = resumed.as_ref().map(|checkpoint| checkpoint.last_frame);
     if let Some(checkpoint) = resumed {
         log::info!("resuming after frame {}", checkpoint.last_frame.0);
         checkpoint.warnings.into_iter().for_each(|warning| monitor.warn(warning));
-        (perception.memory, assembly.progress) = (Some(checkpoint.memory), checkpoint.progress);
+        perception.resume(checkpoint.memory);
+        assembly.progress = checkpoint.progress;
     }
     let forecast = Forecast::announce(&input, done_until, options);
-
-    for_each_clip(&input, done_until, |clip| {
-        let perceived = perception.perceive(&clip)?;
-        assembly.add(&clip, &perceived, perception.sources())?;
+    for_each_window(&input, done_until, &mut perception, |window| {
+        let Finished { clip, perceived, sources, memory, .. } = window;
+        assembly.add(&clip, &perceived, sources)?;
         let last_frame = SourceFrame(clip.first_frame.0 + clip.frames() - 1);
-        let is_last = last_frame.0 + 1 == input.selection().end;
-        if let Some(memory) = perception.memory.clone().filter(|_| !is_last) {
+        if last_frame.0 + 1 < input.selection().end {
             let (progress, warnings) = (assembly.progress.clone(), monitor.warnings());
             Checkpoint { last_frame, memory, progress, warnings }.save(&assembly.draft, &job)?;
             forecast.update(last_frame);
@@ -61,28 +79,29 @@ fn run(input: &Path, scene: &Path, options: &Options, monitor: &Monitor) -> Resu
     })?;
     perception.save_findings(assembly.draft.folder())?;
     assembly.finish(input.path())?;
-    Ok(device.name().to_owned())
+    Ok((device.name(), device.traffic().since(earlier)))
 }
 
-/// Decodes the next window while `work` runs on this one.
-fn for_each_clip(
+/// Decodes and perceives later windows while `work` runs on this one.
+fn for_each_window(
     input: &Input,
     done_until: Option<SourceFrame>,
-    mut work: impl FnMut(Clip) -> Result<()>,
+    Perception { masks, tracks, depth }: &mut Perception,
+    mut work: impl FnMut(Finished) -> Result<()>,
 ) -> Result<()> {
+    let monitor = input.monitor();
     std::thread::scope(|scope| {
-        let (sender, receiver) = sync_channel(0);
-        scope.spawn(move || {
-            let mut clips = input.clips(Coverage::InBodyShots);
-            if let Some(last) = done_until {
-                clips = clips.resume_after(last);
-            }
-            for clip in clips {
-                if sender.send(clip).is_err() {
-                    break;
-                }
-            }
+        let (stages, mut clips) = (Stages { scope, monitor }, input.clips(Coverage::InBodyShots));
+        if let Some(last) = done_until {
+            clips = clips.resume_after(last);
+        }
+        let windows = stages.ahead("decode", Box::new(clips));
+        let windows = stages.then("segment", windows, |clip| masks.run(clip));
+        let windows = stages.then("track", windows, |window| tracks.run(window));
+        let windows = stages.then("depth", windows, |window| {
+            Ok(Finished { drawn: Vec::new(), ..depth.run(window)? })
         });
-        receiver.into_iter().try_for_each(|clip| work(clip?))
+        let result = stages.awaited("store", windows).try_for_each(|window| work(window?));
+        result.inspect_err(|_| monitor.cancel())
     })
 }

@@ -18,7 +18,7 @@ const PICTURES: usize = 2 * COLUMNS;
 pub(crate) fn preview_masks(input: &Path, picture: &Path, options: &Options) -> Result<()> {
     let monitor = Monitor::default();
     let input = Input::open(input, &options.read, &monitor)?;
-    let context = Context { monitor, cache: !options.no_cache };
+    let context = Context::new(&monitor, !options.no_cache);
     let selection = input.selection();
     let spread = |index: usize| selection.start + (selection.len() - 1) * index / (PICTURES - 1);
     let mut frames: Vec<usize> = (0..PICTURES).map(spread).collect();

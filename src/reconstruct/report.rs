@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use crate::compute::Traffic;
 use crate::monitor::Monitor;
 
 /// The time and memory that a reconstruction took; `--report` writes it as JSON.
@@ -14,6 +15,42 @@ pub struct Report {
     pub peak_rss_mb: Option<f64>,
     /// Wall time per stage.
     pub seconds: Seconds,
+    /// How long each stage waited for the one before it or after it.
+    pub waiting: Waiting,
+    /// How often the job turned to a network or a GPU.
+    pub counts: Counts,
+}
+
+/// Wall time in seconds. The stage that waits least sets the pace.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Waiting {
+    /// Reading frames.
+    pub decode: f64,
+    /// Masks.
+    pub segment: f64,
+    /// Tracks.
+    pub track: f64,
+    /// Depth and cameras.
+    pub depth: f64,
+    /// Geometry and writing the scene, which are one stage.
+    pub store: f64,
+}
+
+/// All but the first are 0 on the CPU, and leave out what ONNX Runtime does by itself.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Counts {
+    /// Runs of a network's graph.
+    pub network_runs: usize,
+    /// Launches of lap4d's kernels.
+    pub launches: usize,
+    /// Buffers written to the GPU.
+    pub uploads: usize,
+    /// Buffers read from it.
+    pub downloads: usize,
+    /// Bytes in those buffers.
+    pub bytes_moved: usize,
 }
 
 /// Wall time per stage. Stages overlap, so they need not add up to `total`.
@@ -39,7 +76,7 @@ pub struct Seconds {
 }
 
 impl Report {
-    pub(super) fn new(backend: &str, monitor: &Monitor) -> Self {
+    pub(super) fn new(backend: &str, traffic: Traffic, monitor: &Monitor) -> Self {
         let seconds = monitor.seconds();
         let of = |stage| seconds.get(stage).copied().unwrap_or(0.0);
         let seconds = Seconds {
@@ -52,7 +89,20 @@ impl Report {
             store: of("store"),
             total: of("total"),
         };
-        Self { backend: backend.to_owned(), peak_rss_mb: peak_rss_mb(), seconds }
+        let waited = monitor.waited();
+        let [decode, segment, track, depth, store] =
+            ["decode", "segment", "track", "depth", "store"]
+                .map(|stage| waited.get(stage).copied().unwrap_or(0.0));
+        let waiting = Waiting { decode, segment, track, depth, store };
+        let Traffic { launches, uploads, downloads, bytes: bytes_moved } = traffic;
+        let counts = Counts {
+            network_runs: monitor.network_runs(),
+            launches,
+            uploads,
+            downloads,
+            bytes_moved,
+        };
+        Self { backend: backend.to_owned(), peak_rss_mb: peak_rss_mb(), seconds, waiting, counts }
     }
 }
 

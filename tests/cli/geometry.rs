@@ -146,7 +146,7 @@ fn bench_puts_both_sides_in_one_table_and_times_no_emulated_gpu() {
     assert!(kernels.iter().all(|kernel| kernel["bandwidth_percent"].as_f64().unwrap() > 0.0));
     for gpu in &backends[1..] {
         let counts = ["launches", "uploads", "downloads"].map(|count| &gpu["jobs"][0][count]);
-        assert_eq!(counts, [6, 10, 3], "{gpu}");
+        assert_eq!(counts, [6, 10, 2], "{gpu}");
     }
 }
 

@@ -14,6 +14,7 @@ use std::borrow::Cow;
 
 use rayon::prelude::*;
 
+pub(crate) use self::search::lanes;
 use super::backend::{
     Backend, Batch, Bind, Binding, Carry, Control, Eye, Filter, Gap, Lift, Moved, Record, Seed,
     Side, Steadied, Steady, Stencil,
@@ -27,7 +28,7 @@ pub(super) struct Cpu;
 
 impl Cpu {
     pub(super) fn describe() -> String {
-        let lanes = search::lanes();
+        let lanes = lanes();
         format!("{} threads, {lanes} floats per instruction", rayon::current_num_threads())
     }
 }

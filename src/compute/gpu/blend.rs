@@ -14,25 +14,26 @@ pub(super) fn run<D: Driver>(
     keys: usize,
 ) -> Result<Moved> {
     let points = bindings.length;
-    let at_once =
-        (gpu.piece_bytes / (points * size_of::<[f32; 3]>())).min(keys).clamp(1, MOST_KEYS);
-    let (positions, flags) = (gpu.allocate(at_once * points)?, gpu.allocate(points)?);
-    let mut moved = Moved {
-        positions: bytemuck::zeroed_vec(keys * points),
-        observed: Vec::with_capacity(keys * points),
-    };
-    let mut words = vec![0u32; points];
-    for (piece, rows) in moved.positions.chunks_mut(at_once * points).enumerate() {
-        let count = rows.len() / points;
-        let scalars = [points, steadied.width, piece * at_once, count].map(|value| value as u32);
-        let buffers =
-            [&bindings.memory, &steadied.controls.memory, &positions.memory, &flags.memory];
+    let at_once = ((gpu.piece_bytes / points).saturating_sub(4) / size_of::<[f32; 3]>())
+        .min(keys)
+        .clamp(1, MOST_KEYS);
+    // The flags come back behind the positions, where the next piece overwrites them.
+    let spare = points.div_ceil(3);
+    let on_device = gpu.allocate::<[f32; 3]>(at_once * points + spare)?;
+    let mut positions: Vec<[f32; 3]> = bytemuck::zeroed_vec(keys * points + spare);
+    let mut observed = Vec::with_capacity(keys * points);
+    for first in (0..keys).step_by(at_once) {
+        let count = at_once.min(keys - first);
+        let scalars = [points, steadied.width, first, count].map(|value| value as u32);
+        let buffers = [&bindings.memory, &steadied.controls.memory, &on_device.memory];
         gpu.launch(Kernel::Blend, &scalars, &buffers, [points, 1])?;
-        gpu.read(&positions, rows)?;
-        gpu.read(&flags, &mut words)?;
+        let piece = &mut positions[first * points..][..count * points + spare];
+        gpu.read(&on_device, piece)?;
+        let words = &piece[count * points..].as_flattened()[..points];
         for key in 0..count {
-            moved.observed.extend(words.iter().map(|word| word >> key & 1 == 1));
+            observed.extend(words.iter().map(|word| word.to_bits() >> key & 1 == 1));
         }
     }
-    Ok(moved)
+    positions.truncate(keys * points);
+    Ok(Moved { positions, observed })
 }

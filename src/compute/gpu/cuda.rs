@@ -82,6 +82,7 @@ impl Cuda {
                 // Kernels index with 32 bits.
                 largest_buffer: u32::MAX as usize,
                 longest_loop: usize::MAX,
+                threads_per_point: 32,
             },
         })
     }

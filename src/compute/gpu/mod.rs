@@ -85,6 +85,8 @@ pub(super) struct Facts {
     pub largest_buffer: usize,
     /// The most steps that one thread's loops may take in all.
     pub longest_loop: usize,
+    /// CUDA gives each of the tracker's points a warp. Not every adapter of wgpu has them.
+    pub threads_per_point: usize,
 }
 
 /// Work runs in the order of the calls. Sizes and offsets are multiples of four bytes.
@@ -121,6 +123,7 @@ pub(super) struct Gpu<D> {
     launches: AtomicUsize,
     uploads: AtomicUsize,
     downloads: AtomicUsize,
+    bytes: AtomicUsize,
 }
 
 pub(super) struct Buffer<D: Driver, T> {
@@ -132,8 +135,8 @@ pub(super) struct Buffer<D: Driver, T> {
 impl<D: Driver> Gpu<D> {
     pub(super) fn new(driver: D) -> Self {
         let piece_bytes = PIECE_BYTES.min(driver.facts().largest_buffer);
-        let [launches, uploads, downloads] = Default::default();
-        Self { driver, piece_bytes, launches, uploads, downloads }
+        let [launches, uploads, downloads, bytes] = Default::default();
+        Self { driver, piece_bytes, launches, uploads, downloads, bytes }
     }
 
     pub(super) fn facts(&self) -> &Facts {
@@ -142,9 +145,10 @@ impl<D: Driver> Gpu<D> {
 
     /// Counted since the device was opened.
     pub(super) fn traffic(&self) -> Traffic {
-        let [launches, uploads, downloads] = [&self.launches, &self.uploads, &self.downloads]
-            .map(|count| count.load(Ordering::Relaxed));
-        Traffic { launches, uploads, downloads }
+        let [launches, uploads, downloads, bytes] =
+            [&self.launches, &self.uploads, &self.downloads, &self.bytes]
+                .map(|count| count.load(Ordering::Relaxed));
+        Traffic { launches, uploads, downloads, bytes }
     }
 
     fn too_large(&self, what: impl std::fmt::Display) -> Error {
@@ -171,6 +175,7 @@ impl<D: Driver> Gpu<D> {
             return Ok(());
         }
         self.uploads.fetch_add(1, Ordering::Relaxed);
+        self.bytes.fetch_add(pieces.iter().map(|piece| piece.len()).sum(), Ordering::Relaxed);
         self.driver.write(&mut buffer.memory, &pieces)
     }
 
@@ -179,6 +184,7 @@ impl<D: Driver> Gpu<D> {
             return Ok(());
         }
         self.downloads.fetch_add(1, Ordering::Relaxed);
+        self.bytes.fetch_add(size_of_val(values), Ordering::Relaxed);
         self.driver.read(&buffer.memory, bytemuck::cast_slice_mut(values))
     }
 

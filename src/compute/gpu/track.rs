@@ -15,7 +15,7 @@ const MARGIN: usize = 12;
 const STEP: usize = 4;
 const REACHES: [u32; 3] = [0, 2, 1];
 const SWEEPS: u32 = 4;
-/// The points whose templates are interleaved.
+/// The points whose templates the shaders interleave.
 const WEAVE: usize = 32;
 type Texel = [f32; 4];
 type Found = [f32; 8];
@@ -141,8 +141,9 @@ impl<'a, D: Driver> Run<'a, D> {
                 let others =
                     [kept + pair + 1, pair, starting.unwrap_or(kept), first + pair, points, masks];
                 let parameters = self.levels[0].parameters(&others.map(|value| value as u32));
-                gpu.launch(Kernel::Advance, &parameters, &buffers[..6], [points, 1])?;
-                gpu.launch(Kernel::Consult, &parameters, &buffers, [points, 1])?;
+                let threads = [points * gpu.facts().threads_per_point, 1];
+                gpu.launch(Kernel::Advance, &parameters, &buffers[..6], threads)?;
+                gpu.launch(Kernel::Consult, &parameters, &buffers, threads)?;
                 job.bar.inc(1);
             }
         }

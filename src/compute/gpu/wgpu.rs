@@ -109,6 +109,7 @@ impl Wgpu {
             emulated,
             largest_buffer: largest as usize,
             longest_loop: if emulated { SOFTWARE_LOOP } else { usize::MAX },
+            threads_per_point: 1,
         };
         Ok(Self { device, queue, facts, pipelines: Default::default() })
     }

@@ -87,15 +87,15 @@ fn check_traffic(device: &Device) {
     let counted = |work: &dyn Fn()| {
         let before = device.traffic();
         work();
-        let Traffic { launches, uploads, downloads } = device.traffic().since(before);
+        let Traffic { launches, uploads, downloads, .. } = device.traffic().since(before);
         [launches, uploads, downloads]
     };
     for job in [
         Job::new(Size::new(20, 20), 4, 9, 9, 0.0),
         Job::new(Size::new(200, 90), 40, 700, 3000, 0.0),
     ] {
-        assert_eq!(counted(&|| drop(job.moved(device, &job.as_paper()))), [5, 9, 2]);
-        assert_eq!(counted(&|| drop(job.moved(device, &job.as_default()))), [10, 11, 2]);
+        assert_eq!(counted(&|| drop(job.moved(device, &job.as_paper()))), [5, 9, 1]);
+        assert_eq!(counted(&|| drop(job.moved(device, &job.as_default()))), [10, 11, 1]);
     }
     assert_eq!(counted(&|| check_distances(device)), [1, 3, 1]);
 }

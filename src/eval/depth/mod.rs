@@ -69,7 +69,7 @@ pub(crate) fn evaluate(
                 "Save positive values where depth is known",
             ));
         }
-        source = perception.sources().depth;
+        source = perception.describe_depth();
     }
     let name = source.split(" (").next().unwrap_or_default();
     let name = if CONTROLS.contains(&name) { "model" } else { name };
@@ -95,8 +95,8 @@ fn score(
 ) -> Result<()> {
     let mut first_scales = [None; 3];
     for clip in input.clips(Coverage::EveryFrame) {
-        let clip = clip?;
-        let geometry = perception.perceive(&clip)?.geometry;
+        let crate::reconstruct::Finished { clip, perceived, .. } = perception.perceive(clip?)?;
+        let geometry = perceived.geometry;
         for (index, predicted) in geometry.depth.iter().enumerate().skip(clip.continues.into()) {
             let frame = clip.first_frame.0 + index;
             let truth = truth.read(frame)?;

@@ -165,7 +165,7 @@ impl BackendProfile {
         let caption = format!("Calls to {} ({}{note})", self.backend, self.device);
         let mut table = Table::new(&caption, ["stage", "launches", "uploads", "downloads"]);
         for job in self.jobs.iter().filter(|job| job.traffic.launches > 0) {
-            let Traffic { launches, uploads, downloads } = job.traffic;
+            let Traffic { launches, uploads, downloads, .. } = job.traffic;
             let name = job.stage.describe().0;
             table.push([name.into(), launches.into(), uploads.into(), downloads.into()]);
         }

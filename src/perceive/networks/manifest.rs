@@ -78,6 +78,9 @@ pub(crate) struct Graph {
     /// What the CPU runs instead, such as an 8-bit twin.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cpu_file: Option<String>,
+    /// The length that the axis named `batch` is given on the CPU, and on CUDA.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub batch: Option<[u8; 2]>,
     #[serde(default)]
     pub inputs: Vec<String>,
     #[serde(default)]

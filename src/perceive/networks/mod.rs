@@ -10,6 +10,7 @@ mod network;
 mod picture;
 mod resident;
 pub(crate) mod runtime;
+mod session;
 mod tensor;
 
 use std::path::PathBuf;
@@ -20,6 +21,7 @@ pub(crate) use network::{Network, Port};
 pub(crate) use picture::{Normalisation, planes};
 pub(crate) use resident::{Place, Resident};
 pub(crate) use runtime::forbid_telemetry;
+pub(crate) use session::Sessions;
 pub(crate) use tensor::Tensor;
 
 /// How a model did on the phantom.

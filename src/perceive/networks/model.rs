@@ -9,7 +9,8 @@ use serde::de::DeserializeOwned;
 use super::cache::Key;
 use super::hub::{self, HubFile};
 use super::manifest::{FORMAT, Graph, Manifest, Task};
-use super::network::{Blueprint, Blueprints, Network, Providers};
+use super::network::{Network, Providers};
+use super::session::{Blueprint, Blueprints};
 use super::{cache_folder, runtime};
 use crate::perceive::Context;
 use crate::{Error, Result};
@@ -251,9 +252,11 @@ impl Model {
         let blueprints = Blueprints {
             cpu: blueprint(entry.cpu_file.as_ref().unwrap_or(&entry.file))?,
             cuda: blueprint(&entry.file)?,
+            batch: entry.batch,
+            key: Key::new("graph").text(&self.fingerprint()).text(graph),
+            subject: self.subject(),
         };
-        let network =
-            Network::open(runtime, blueprints, self.subject(), &self.providers, &context.monitor)?;
+        let network = Network::open(runtime, blueprints, &self.providers, context)?;
         network.expect_ports(&entry.inputs, &entry.outputs)?;
         Ok(network)
     }

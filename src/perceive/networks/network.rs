@@ -1,34 +1,20 @@
 //! One ONNX graph, loaded and ready to run.
 
 use std::fmt;
-use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, PoisonError};
 
-use ort::session::Session;
 use ort::value::{Outlet, TensorElementType};
 
 use super::Tensor;
 use super::resident::{Place, Resident, run_bound};
 use super::runtime::{Provider, Runtime};
-use crate::monitor::{Monitor, check_interrupt};
+use super::session::{Blueprints, Slot, Started, brief};
+use crate::monitor::Monitor;
+use crate::perceive::Context;
 use crate::{Error, Result};
 
 const SEE_EXPORT: &str = "Export the model again, or correct its manifest; see docs/models.md";
-
-/// Where a graph and its weights are.
-pub(super) enum Blueprint {
-    /// An ONNX file, with its external data beside it.
-    File(PathBuf),
-    /// A graph that points into files, which it knows by name.
-    Weightless { graph: Vec<u8>, files: Vec<(String, PathBuf)> },
-}
-
-/// What each execution provider runs.
-pub(super) struct Blueprints {
-    pub cpu: Blueprint,
-    pub cuda: Blueprint,
-}
 
 /// Whether a model's graphs have run on the CPU, and on CUDA. Clones share one record.
 #[derive(Debug, Clone, Default)]
@@ -77,50 +63,41 @@ impl fmt::Display for Port {
 
 /// A loaded graph. Its runs count as the job's `inference` time.
 pub(crate) struct Network {
-    session: Session,
+    slot: Slot,
     runtime: &'static Runtime,
     blueprints: Blueprints,
-    on_cuda: bool,
     providers: Providers,
-    subject: String,
     inputs: Vec<Port>,
     outputs: Vec<Port>,
-    monitor: Monitor,
+    context: Context,
 }
 
 impl Network {
     pub(super) fn open(
         runtime: &'static Runtime,
         blueprints: Blueprints,
-        subject: String,
         providers: &Providers,
-        monitor: &Monitor,
+        context: &Context,
     ) -> Result<Self> {
-        let mut on_cuda = runtime.tries_cuda()?;
-        let session = monitor.time("inference", || {
-            if on_cuda {
-                match start(runtime, &blueprints.cuda, true, &subject) {
-                    Ok(session) => return Ok(session),
-                    Err(error) => leave_cuda(&error, monitor)?,
+        let start = || {
+            if runtime.tries_cuda()? {
+                match blueprints.start(runtime, true, context) {
+                    Err(error) if blueprints.batch.is_none() => {
+                        leave_cuda(&error, &context.monitor)?
+                    }
+                    started => return started,
                 }
-                on_cuda = false;
             }
-            start(runtime, &blueprints.cpu, false, &subject)
-        })?;
-        let inputs = session.inputs().iter().map(Port::of).collect();
-        let outputs = session.outputs().iter().map(Port::of).collect();
-        let (providers, monitor) = (providers.clone(), monitor.clone());
-        Ok(Self {
-            session,
-            runtime,
-            blueprints,
-            on_cuda,
-            providers,
-            subject,
-            inputs,
-            outputs,
-            monitor,
-        })
+            blueprints.start(runtime, false, context)
+        };
+        let slot = context.kit.sessions.slot(&blueprints.key);
+        let mut kept = slot.lock().unwrap_or_else(PoisonError::into_inner);
+        let started = kept.take().map_or_else(|| context.monitor.time("inference", start), Ok)?;
+        let session = &kept.insert(started).session;
+        let [inputs, outputs] =
+            [session.inputs(), session.outputs()].map(|it| it.iter().map(Port::of).collect());
+        let (slot, providers, context) = (slot.clone(), providers.clone(), context.clone());
+        Ok(Self { slot, runtime, blueprints, providers, inputs, outputs, context })
     }
 
     pub(crate) fn inputs(&self) -> &[Port] {
@@ -133,7 +110,8 @@ impl Network {
 
     /// `cpu` or `cuda`.
     pub(crate) fn provider(&self) -> &'static str {
-        if self.on_cuda { "cuda" } else { "cpu" }
+        let kept = self.slot.lock().unwrap_or_else(PoisonError::into_inner);
+        if kept.as_ref().is_some_and(|it| it.on_cuda) { "cuda" } else { "cpu" }
     }
 
     /// An error that says what this graph takes and gives, and why that will not do.
@@ -142,7 +120,7 @@ impl Network {
             |ports: &[Port]| ports.iter().map(Port::to_string).collect::<Vec<_>>().join(", ");
         let (inputs, outputs) = (list(&self.inputs), list(&self.outputs));
         let cause = format!("{cause}; the model takes {inputs} and gives {outputs}");
-        Error::bad_input(&self.subject, cause, SEE_EXPORT)
+        Error::bad_input(&self.blueprints.subject, cause, SEE_EXPORT)
     }
 
     pub(super) fn expect_ports(
@@ -175,21 +153,17 @@ impl Network {
     }
 
     /// Runs the graph and returns the outputs that were asked for, in that order.
-    pub(crate) fn run(
-        &mut self,
-        inputs: &[(&str, &Tensor)],
-        outputs: &[&str],
-    ) -> Result<Vec<Tensor>> {
+    pub(crate) fn run(&self, inputs: &[(&str, &Tensor)], outputs: &[&str]) -> Result<Vec<Tensor>> {
         let shapes: Vec<_> = inputs.iter().map(|(name, t)| (*name, t.shape.clone())).collect();
         self.expect_call(&shapes, outputs)?;
-        self.attempt(|network| {
+
+        self.attempt(|started| {
             let given = |port: &Port| {
                 let (_, tensor) = inputs.iter().find(|(name, _)| *name == port.name)?;
                 Some(tensor.to_runtime(port.kind))
             };
-            let values =
-                network.inputs.iter().filter_map(given).collect::<ort::Result<Vec<_>>>()?;
-            let mut results = network.session.run(values.as_slice())?;
+            let values = self.inputs.iter().filter_map(given).collect::<ort::Result<Vec<_>>>()?;
+            let mut results = started.session.run(values.as_slice())?;
             let take = |name: &&str| match results.remove(name) {
                 Some(value) => Tensor::from_runtime(value),
                 None => Err(ort::Error::new(format!("it gave no {name:?}"))),
@@ -200,7 +174,7 @@ impl Network {
 
     /// [`Self::run`] for a fixed number of outputs.
     pub(crate) fn run_n<const N: usize>(
-        &mut self,
+        &self,
         inputs: &[(&str, &Tensor)],
         outputs: [&str; N],
     ) -> Result<[Tensor; N]> {
@@ -210,38 +184,42 @@ impl Network {
 
     /// [`Self::run_n`] on arrays that need not leave the GPU between two graphs.
     pub(crate) fn run_in_place<const N: usize>(
-        &mut self,
+        &self,
         inputs: &[(&str, &Resident)],
         outputs: [(&str, Place); N],
     ) -> Result<[Resident; N]> {
         let shapes: Vec<_> = inputs.iter().map(|(name, array)| (*name, array.shape())).collect();
         self.expect_call(&shapes, &outputs.map(|(name, _)| name))?;
-        let arrays = self.attempt(|network| {
-            run_bound(&mut network.session, network.on_cuda, inputs, &outputs)
+        let arrays = self.attempt(|started| {
+            run_bound(&mut started.session, started.on_cuda, inputs, &outputs)
         })?;
         arrays.try_into().map_err(|_| self.unsuitable("an output is missing"))
     }
 
     /// Calls `run`, and again on the CPU if it fails on CUDA.
-    fn attempt<T>(&mut self, run: impl Fn(&mut Self) -> ort::Result<T>) -> Result<T> {
-        check_interrupt()?;
-        let once = |network: &mut Self| {
-            let result = run(network).map_err(|error| {
-                let cause = format!("the network failed ({})", brief(&error));
-                Error::failed(&network.subject, cause, "Try it with `lap4d models check`")
-            })?;
-            network.providers.0[usize::from(network.on_cuda)].store(true, Ordering::Relaxed);
+    fn attempt<T>(&self, run: impl Fn(&mut Started) -> ort::Result<T>) -> Result<T> {
+        let Self { slot, runtime, blueprints, providers, context, .. } = self;
+        context.monitor.start_network_run()?;
+        let failed =
+            |cause| Error::failed(&blueprints.subject, cause, "Try it with `lap4d models check`");
+        let once = |started: &mut Started| {
+            let result = run(started)
+                .map_err(|it| failed(format!("the network failed ({})", brief(&it))))?;
+
+            providers.0[usize::from(started.on_cuda)].store(true, Ordering::Relaxed);
             Ok(result)
         };
-        let monitor = self.monitor.clone();
-        monitor.time("inference", || {
-            let first = once(self);
-            let (true, Err(error)) = (self.on_cuda, &first) else { return first };
+        let mut kept = slot.lock().unwrap_or_else(PoisonError::into_inner);
+        let started = kept.as_mut().ok_or_else(|| failed("it is not loaded".into()))?;
+        context.monitor.time("inference", || {
+            let first = once(started);
+            let (true, Err(error)) = (started.on_cuda && blueprints.batch.is_none(), &first) else {
+                return first;
+            };
             // A missing cuDNN and a full device only show now.
-            leave_cuda(error, &monitor)?;
-            self.session = start(self.runtime, &self.blueprints.cpu, false, &self.subject)?;
-            self.on_cuda = false;
-            once(self)
+            leave_cuda(error, &context.monitor)?;
+            *started = blueprints.start(runtime, false, context)?;
+            once(started)
         })
     }
 }
@@ -254,44 +232,4 @@ fn leave_cuda(error: &Error, monitor: &Monitor) -> Result<()> {
     log::info!("{error}");
     monitor.warn("a network could not use CUDA and runs on the CPU; see `lap4d doctor`");
     Ok(())
-}
-
-/// The runtime's message on one line.
-fn brief<R>(error: &ort::Error<R>) -> String {
-    error.to_string().split_whitespace().collect::<Vec<_>>().join(" ")
-}
-
-fn start(runtime: &Runtime, blueprint: &Blueprint, cuda: bool, subject: &str) -> Result<Session> {
-    let damaged = |error: ort::Error| {
-        let cause = format!("ONNX Runtime cannot load it ({})", brief(&error));
-        Error::bad_input(subject, cause, "Check that it is a whole ONNX model, with its data files")
-    };
-    let mut builder = runtime.session_builder(cuda)?;
-    match blueprint {
-        Blueprint::File(path) => builder.commit_from_file(path).map_err(damaged),
-        Blueprint::Weightless { graph, files } => {
-            // Passed in memory, since the runtime follows no link out of a model's folder.
-            for (name, path) in files {
-                builder = builder
-                    .with_external_initializer_file_in_memory(name, read_shared(path)?)
-                    .map_err(|error| damaged(error.into()))?;
-            }
-            builder.commit_from_memory(graph).map_err(damaged)
-        }
-    }
-}
-
-/// Reads a large file without the copy that turning a `Vec` into an `Arc` would make.
-fn read_shared(path: &std::path::Path) -> Result<Arc<[u8]>> {
-    let read = || {
-        let mut file = std::fs::File::open(path)?;
-        let length = file.metadata()?.len() as usize;
-        let mut bytes: Arc<[u8]> = {
-            // SAFETY: zero is a valid byte.
-            unsafe { Arc::new_zeroed_slice(length).assume_init() }
-        };
-        std::io::Read::read_exact(&mut file, Arc::make_mut(&mut bytes))?;
-        Ok(bytes)
-    };
-    read().map_err(|error: std::io::Error| Error::reading(path, error))
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use ort::environment::{Environment, GlobalThreadPoolOptions};
+use ort::ep::cuda::ConvAlgorithmSearch;
 use ort::ep::{CUDA, ExecutionProvider};
 use ort::logging::LogLevel;
 use ort::session::Session;
@@ -202,7 +203,11 @@ impl Runtime {
             return Err(no_cuda("this build of ONNX Runtime lacks it", remedy));
         }
         self.preload_cuda_libraries();
-        match CUDA::default().register(&mut builder) {
+        // Trying every algorithm makes each first run three times as long.
+        match CUDA::default()
+            .with_conv_algorithm_search(ConvAlgorithmSearch::Heuristic)
+            .register(&mut builder)
+        {
             Ok(()) => Ok(builder),
             Err(error) => Err(no_cuda(format!("it does not start ({error})"), remedy)),
         }

@@ -27,7 +27,12 @@ pub(super) struct Clicks {
 impl Clicks {
     /// Up to `count` clicks spread over a patch and, if `boxed`, its box.
     pub(super) fn around(patch: &Patch, count: usize, boxed: bool, view: View) -> Self {
-        let pixel = |cell: [f32; 2]| view.to_pixel(cell).map(|at| at.round().max(0.0));
+        // Whole pixels inside the picture, so that a saved prompt reads back the same.
+        let last = [view.crop.x + view.crop.width, view.crop.y + view.crop.height];
+        let pixel = |cell: [f32; 2]| {
+            let at = view.to_pixel(cell);
+            [0, 1].map(|axis| at[axis].round().clamp(0.0, last[axis] as f32 - 1.0))
+        };
         let bounds = patch.bounds(|set| set).filter(|_| boxed).map(|cells| {
             let corner = |x: usize, y: usize| pixel([x as f32 - 0.25, y as f32 - 0.25]);
             [corner(cells.x, cells.y), corner(cells.x + cells.width, cells.y + cells.height)]
@@ -163,7 +168,7 @@ pub(super) fn choose(
     let (features, view) = (reel.features(frame)?, reel.sam.view);
     let mut wanted = clicks.clone();
     wanted.outside.extend(rivals);
-    let mut readings = |clicks: &Clicks| -> Result<Vec<Proposal>> {
+    let readings = |clicks: &Clicks| -> Result<Vec<Proposal>> {
         let points = clicks.points();
         let decoded = reel.sam.prompt(&features, &points)?;
         let mut proposals = decoded.proposals.clone();

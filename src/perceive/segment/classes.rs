@@ -7,7 +7,7 @@ use image::RgbImage;
 use serde::Deserialize;
 
 use super::anchor::Anchor;
-use super::follow::{Trail, follow};
+use super::follow::{Known, Trail, follow};
 use super::learnt::Learnt;
 use super::paint::paint;
 use super::patch;
@@ -248,11 +248,21 @@ impl Segmenter for ByClass {
         let mut start = 0;
         for unchanged in present.chunk_by(|a, b| a == b) {
             let stretch = &keys[start..start + unchanged.len()];
+            let (mut classes, mut known) = (Vec::new(), Vec::new());
             for class in (0..legend.len()).filter(|&class| unchanged[0][class]) {
-                let anchor = Anchor::from_mask(&mut reel, stretch[0], mask(&maps[start], class))?;
-                if let Some(anchor) = anchor {
-                    trails[class].extend(follow(&mut reel, stretch, &[anchor], None)?);
+                if let Some(anchor) =
+                    Anchor::from_mask(&mut reel, stretch[0], mask(&maps[start], class))?
+                {
+                    classes.push(class);
+                    known.push(Known {
+                        kind: legend[class].kind,
+                        anchors: vec![anchor],
+                        start: None,
+                    });
                 }
+            }
+            for (class, trail) in classes.into_iter().zip(follow(&mut reel, stretch, &known)?) {
+                trails[class].extend(trail);
             }
             start += stretch.len();
             bar.inc(stretch.len() as u64);

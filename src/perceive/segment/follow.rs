@@ -1,147 +1,141 @@
-//! Follows one object from key frame to key frame, forward and backward from its anchors.
+//! Follows objects from key frame to key frame, forward and backward from their anchors.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::anchor::{Anchor, tidied};
+use super::anchor::Anchor;
+use super::paint::fill;
+use super::pass::Pass;
 use super::reel::Reel;
-use super::sam::Memory;
 use super::view::{Scores, area};
 use crate::Result;
 use crate::geometry::Grid;
-use crate::perceive::networks::cache;
+use crate::monitor::progress;
+use crate::perceive::networks::cache::{self, Key};
+use crate::scene::Kind;
 
-/// Attention costs in proportion to the memories. SAM 2 keeps every prompt and six recent frames,
-/// but key frames are further apart, and these few cover twice its time.
+/// Attention costs in proportion to the memories, so only the nearest prompts are recalled.
 pub(super) const ANCHORS_RECALLED: usize = 2;
-const STEPS_RECALLED: usize = 3;
-/// The oldest memory and pointer that SAM 2 has a position code for.
-const OLDEST_MEMORY: usize = 6;
-const OLDEST_POINTER: usize = 15;
 
 /// One object's masks, by frame: the key frames, and those where it was prompted.
 pub(super) type Trail = BTreeMap<usize, Scores>;
 
-/// One frame that a pass has left behind.
-struct Step {
-    memory: Memory,
-    present: bool,
+/// An object to follow.
+pub(super) struct Known {
+    pub kind: Kind,
+    /// At least one, anywhere in the video.
+    pub anchors: Vec<Anchor>,
+    /// Its mask in the first key frame, if the window before has settled that.
+    pub start: Option<Scores>,
 }
 
-/// Follows an object over `keys`, which ascend.
-///
-/// `anchors` may lie anywhere in the video. `start` is the object's mask in the first key frame,
-/// if the window before has settled that.
-pub(super) fn follow(
-    reel: &mut Reel,
-    keys: &[usize],
-    anchors: &[Anchor],
-    start: Option<&Scores>,
-) -> Result<Trail> {
-    let (Some(&first), Some(&last)) = (keys.first(), keys.last()) else { return Ok(Trail::new()) };
-    let inside = anchors.iter().map(|anchor| anchor.frame).filter(|at| (first..=last).contains(at));
-    let mut frames: Vec<usize> = keys.iter().copied().chain(inside.clone()).collect();
-    frames.sort_unstable();
-    frames.dedup();
-
-    let mut key = reel.key.clone().text("trail").json(&frames);
-    key = key.bytes(bytemuck::cast_slice(start.map_or(&[][..], Grid::values)));
-    for anchor in anchors {
-        key = key.json(&anchor.frame).bytes(bytemuck::cast_slice(&anchor.memory.cells));
-        key = key.bytes(bytemuck::cast_slice(&anchor.memory.pointer));
+impl Known {
+    /// The keys, and its prompted frames among them.
+    fn frames(&self, keys: &[usize]) -> Vec<usize> {
+        let inside = |at: &usize| keys.first() <= Some(at) && Some(at) <= keys.last();
+        let mut frames: Vec<usize> =
+            self.anchors.iter().map(|it| it.frame).filter(inside).collect();
+        frames.extend(keys);
+        frames.sort_unstable();
+        frames.dedup();
+        frames
     }
-    let cells = reel.sam.view.cells();
-    let cached = cache::get_floats(&reel.sam.context, &key);
-    if let Some(values) = cached.filter(|values| values.len() == frames.len() * cells.area()) {
+
+    fn key(&self, reel: &Reel, frames: &[usize]) -> Key {
+        let mut key = reel.key.clone().text("trail").json(&(frames, self.kind));
+        key = key.bytes(bytemuck::cast_slice(self.start.as_ref().map_or(&[][..], Grid::values)));
+        for anchor in &self.anchors {
+            key = key.json(&anchor.frame).bytes(bytemuck::cast_slice(&anchor.memory.cells));
+            key = key.bytes(bytemuck::cast_slice(&anchor.memory.pointer));
+        }
+        key
+    }
+
+    fn cached(&self, reel: &Reel, frames: &[usize]) -> Option<Trail> {
+        let (values, cells) =
+            (cache::get_floats(&reel.sam.context, &self.key(reel, frames))?, reel.sam.view.cells());
         let masks = values.chunks(cells.area()).map(|mask| Grid::new(cells, mask.to_vec()));
-        return Ok(frames.into_iter().zip(masks).collect());
+        (values.len() == frames.len() * cells.area())
+            .then(|| frames.iter().copied().zip(masks).collect())
     }
 
-    let carried = start.map(|scores| Anchor::from_mask(reel, first, scores.clone())).transpose()?;
-    let carried = carried.flatten();
-    let origin = if carried.is_some() { first } else { inside.min().unwrap_or(first) };
-    let origin = frames.partition_point(|&frame| frame < origin);
-    let mut trail = Trail::new();
-    pass(reel, &frames[origin..], anchors, carried.as_ref(), &mut trail)?;
-    if origin > 0 {
-        let backward: Vec<usize> = frames[..=origin].iter().rev().copied().collect();
-        pass(reel, &backward, anchors, None, &mut trail)?;
+    /// Forward and backward, from where the window before left it or else from its first prompt.
+    fn passes(&self, reel: &mut Reel, frames: &[usize]) -> Result<[Pass; 2]> {
+        let carried = self.start.clone().map(|scores| Anchor::from_mask(reel, frames[0], scores));
+        let carried = carried.transpose()?.flatten();
+        let is_origin =
+            |frame: &usize| carried.is_some() || self.anchors.iter().any(|it| it.frame == *frame);
+        let origin = frames.iter().position(is_origin).unwrap_or(0);
+        let placed = || frames.iter().copied().enumerate();
+        let pass =
+            |frames, start| Pass::new(self.kind, frames, &self.anchors, start, reel.sam.view);
+        let forward = pass(placed().skip(origin).collect(), carried.as_ref());
+        let earlier = placed().take(if origin > 0 { origin + 1 } else { 0 });
+        Ok([forward, pass(earlier.rev().collect(), None)])
     }
-    // An object that was away must come in anew, or it could claim to have been another all along.
-    if start.is_some() && carried.is_none() && anchors.iter().all(|anchor| anchor.frame != first) {
-        trail.insert(first, reel.sam.view.nothing());
-    }
-    let joined: Vec<&[f32]> = trail.values().map(Grid::values).collect();
-    cache::put_floats(&reel.sam.context, &key, &joined.concat());
-    Ok(trail)
 }
 
-/// Goes through `frames` in the order given, adding each one's mask to `trail`.
-fn pass(
-    reel: &mut Reel,
-    frames: &[usize],
-    anchors: &[Anchor],
-    start: Option<&Anchor>,
-    trail: &mut Trail,
-) -> Result<()> {
-    let backward = frames.first() > frames.last();
-    // `None` stands for an anchor, which is recalled as such and not also as a recent frame.
-    let mut steps: Vec<Option<Step>> = Vec::new();
-    for (index, &frame) in frames.iter().enumerate() {
-        if let Some(anchor) = anchors.iter().find(|anchor| anchor.frame == frame) {
-            trail.insert(frame, anchor.scores.clone());
-            steps.push(None);
-            continue;
+/// Follows objects over `keys`, which ascend. There must be one.
+pub(super) fn follow(reel: &mut Reel, keys: &[usize], objects: &[Known]) -> Result<Vec<Trail>> {
+    let frames: Vec<Vec<usize>> = objects.iter().map(|object| object.frames(keys)).collect();
+    let (mut trails, mut missing, mut passes) = (Vec::new(), Vec::new(), [Vec::new(), Vec::new()]);
+    for (index, (object, frames)) in objects.iter().zip(&frames).enumerate() {
+        let cached = object.cached(reel, frames);
+        if cached.is_none() {
+            missing.push(index);
+            passes.iter_mut().zip(object.passes(reel, frames)?).for_each(|(all, it)| all.push(it));
         }
-        if let Some(start) = start.filter(|start| start.frame == frame) {
-            trail.insert(frame, start.scores.clone());
-            steps.push(Some(Step { memory: start.memory.clone(), present: true }));
-            continue;
-        }
-        let features = reel.features(frame)?;
-        let (memories, pointers) = recalled(frame, backward, reel.clip.stride, anchors, &steps);
-        let found = reel.sam.find(&features, &memories, &pointers)?;
-        let best = found.likeliest();
-        let logits = Some(&best.logits).filter(|logits| found.present && area(logits) > 0);
-        trail.insert(frame, logits.map_or_else(|| reel.sam.view.nothing(), tidied));
-        if index + 1 < frames.len() {
-            let cells = reel.sam.memorise(&features, logits, false)?;
-            let memory = Memory { cells, pointer: best.pointer.clone() };
-            steps.push(Some(Step { memory, present: logits.is_some() }));
-        }
+        trails.push(cached.unwrap_or_default());
     }
-    Ok(())
-}
-
-type Dated<'a> = Vec<(usize, &'a [f32])>;
-
-/// The memories and the pointers to attend to in `frame`, each with its age.
-fn recalled<'a>(
-    frame: usize,
-    backward: bool,
-    stride: usize,
-    anchors: &'a [Anchor],
-    steps: &'a [Option<Step>],
-) -> (Dated<'a>, Dated<'a>) {
-    let mut nearest: Vec<&Anchor> = anchors.iter().collect();
-    nearest.sort_by_key(|anchor| anchor.frame.abs_diff(frame));
-    nearest.truncate(ANCHORS_RECALLED);
-    let recent = || (1..).zip(steps.iter().rev()).filter_map(|(age, s)| Some((age, s.as_ref()?)));
-
-    let mut memories: Dated = nearest.iter().map(|anchor| (0, &anchor.memory.cells[..])).collect();
-    // While an object is away, how it last looked is worth more than further empty frames.
-    let telling = recent().filter(|(age, step)| step.present || *age == 1).take(STEPS_RECALLED);
-    memories.extend(telling.map(|(age, step)| (age.min(OLDEST_MEMORY), &step.memory.cells[..])));
-
-    let dated = |anchor: &&'a Anchor| {
-        let age = anchor.frame.abs_diff(frame).div_ceil(stride).min(OLDEST_POINTER);
-        (age, &anchor.memory.pointer[..])
+    sweep(reel, &mut passes)?;
+    let [forward, backward] = passes;
+    let joined = |(forward, backward): (Pass, Pass)| {
+        backward.trail.into_iter().chain(forward.trail).collect()
     };
-    let behind = nearest.iter().filter(|anchor| (anchor.frame > frame) == backward);
-    let mut pointers: Dated = behind.map(dated).collect();
-    let young = recent().take_while(|(age, _)| *age <= OLDEST_POINTER);
-    pointers.extend(young.map(|(age, step)| (age, &step.memory.pointer[..])));
-    if pointers.is_empty() {
-        pointers.extend(nearest.iter().map(dated));
+    let mut found: Vec<Trail> = forward.into_iter().zip(backward).map(joined).collect();
+    fill(reel.clip, reel.sam.view, keys, &mut found);
+    for (index, mut trail) in missing.into_iter().zip(found) {
+        let Known { anchors, start, .. } = &objects[index];
+        // An object that was away must come in anew, or it could claim to have been another all along.
+        if start.as_ref().is_some_and(|it| area(it) == 0)
+            && anchors.iter().all(|it| it.frame != keys[0])
+        {
+            trail.insert(keys[0], reel.sam.view.nothing());
+        }
+        let joined: Vec<&[f32]> = trail.values().map(Grid::values).collect();
+        cache::put_floats(
+            &reel.sam.context,
+            &objects[index].key(reel, &frames[index]),
+            &joined.concat(),
+        );
+        trails[index] = trail;
     }
-    (memories, pointers)
+    Ok(trails)
+}
+
+/// Takes the forward passes through their frames together, and then the backward ones.
+fn sweep(reel: &mut Reel, passes: &mut [Vec<Pass>; 2]) -> Result<()> {
+    let [forward, backward] = passes
+        .each_ref()
+        .map(|all| all.iter().flat_map(Pass::frames_left).collect::<BTreeSet<_>>());
+    let frames: Vec<usize> = forward
+        .iter()
+        .chain(backward.iter().rev().filter(|it| !forward.contains(it)))
+        .copied()
+        .collect();
+    let (bar, stride) =
+        (progress("following objects", forward.len() + backward.len()), reel.clip.stride);
+    reel.encode_during(frames, |sam, features| {
+        for (passes, is_backward) in passes.iter_mut().zip([false, true]) {
+            let order = |frame: &usize| if is_backward { usize::MAX - frame } else { *frame };
+            while let Some(frame) = passes.iter().filter_map(Pass::frame).min_by_key(order) {
+                let mut here: Vec<_> =
+                    passes.iter_mut().filter(|it| it.frame() == Some(frame)).collect();
+                let recalled: Vec<_> = here.iter().map(|it| it.recalled(frame, stride)).collect();
+                let found = sam.step(&*features(frame)?, &recalled)?;
+                here.iter_mut().zip(found).for_each(|(pass, seen)| pass.advance(seen, sam.view));
+                bar.inc(1);
+            }
+        }
+        Ok(())
+    })
 }

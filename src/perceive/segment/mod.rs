@@ -12,13 +12,17 @@ mod follow;
 mod learnt;
 mod naming;
 mod paint;
+mod pass;
 mod patch;
+mod port;
 mod prompted;
 mod prompts;
 mod reel;
 mod rivals;
 mod sam;
+mod step;
 mod stills;
+mod tokens;
 mod view;
 
 use std::path::PathBuf;

@@ -2,9 +2,12 @@
 //!
 //! Between two key frames, both are carried over by optical flow and blended.
 
+use std::collections::BTreeMap;
+
 use image::RgbImage;
 use rayon::prelude::*;
 
+use super::follow::Trail;
 use super::rivals::Followed;
 use super::view::{Scores, View};
 use crate::geometry::{Grid, Size};
@@ -54,7 +57,11 @@ pub(super) fn paint(
             let progress = (frame - before) as f32 / (after - before) as f32;
             let carry = |object: &Followed| match object.trail.get(&frame) {
                 Some(prompted) => prompted.clone(),
-                None => blend(&origins, [&object.trail[&before], &object.trail[&after]], progress),
+                None => blend(
+                    origins.each_ref(),
+                    [&object.trail[&before], &object.trail[&after]],
+                    progress,
+                ),
             };
             let carried: Vec<Scores> = objects.iter().map(carry).collect();
             maps.push(compose(&carried.iter().collect::<Vec<_>>()));
@@ -62,6 +69,42 @@ pub(super) fn paint(
         maps
     };
     keys.par_iter().enumerate().flat_map_iter(span).collect()
+}
+
+/// Gives each trail the `keys` that it lacks. It has the first and the last.
+pub(super) fn fill(clip: &Clip, view: View, keys: &[usize], trails: &mut [Trail]) {
+    let image = |frame: usize| &clip.images[frame - clip.first_frame.0];
+    let lacking = |&key: &usize| {
+        let (mut here, mut origins, mut filled) = (None, BTreeMap::new(), Vec::new());
+        for (index, trail) in trails.iter().enumerate().filter(|it| !it.1.contains_key(&key)) {
+            let Some((before, after)) =
+                trail.range(..key).next_back().zip(trail.range(key..).next())
+            else {
+                continue;
+            };
+            for &end in [before.0, after.0] {
+                origins.entry(end).or_insert_with(|| {
+                    let here = here.get_or_insert_with(|| Pyramid::new(image(key)));
+                    Origins::find(
+                        view,
+                        image(key),
+                        image(end),
+                        &flow::between(here, &Pyramid::new(image(end))),
+                    )
+                });
+            }
+            let progress = (key - before.0) as f32 / (after.0 - before.0) as f32;
+            filled.push((
+                index,
+                key,
+                blend([&origins[before.0], &origins[after.0]], [before.1, after.1], progress),
+            ));
+        }
+        filled
+    };
+    for (index, key, scores) in keys.par_iter().flat_map_iter(lacking).collect::<Vec<_>>() {
+        trails[index].insert(key, scores);
+    }
 }
 
 /// Where each cell of one frame is in a key frame, and how far that can be trusted.
@@ -95,7 +138,7 @@ impl Origins {
     }
 }
 
-fn blend(origins: &[Origins; 2], masks: [&Scores; 2], progress: f32) -> Scores {
+fn blend(origins: [&Origins; 2], masks: [&Scores; 2], progress: f32) -> Scores {
     Grid::from_fn(masks[0].size(), |x, y| {
         let early = (1.0 - progress) * origins[0].trust[(x, y)];
         let late = progress * origins[1].trust[(x, y)];

@@ -1,8 +1,10 @@
 //! Masks from the user's named clicks and boxes.
 
 use super::anchor::Anchor;
-use super::follow::{ANCHORS_RECALLED, follow};
+use super::follow::{ANCHORS_RECALLED, Known, follow};
 use super::paint::paint;
+use super::patch::Field;
+use super::port::keep_to_port;
 use super::prompts::{Target, legend};
 use super::reel::Reel;
 use super::rivals::{Followed, settle};
@@ -12,7 +14,7 @@ use crate::Result;
 use crate::geometry::Grid;
 use crate::instrument::untangle;
 use crate::media::{Clip, Input};
-use crate::monitor::progress;
+
 use crate::perceive::{Segmented, Segmenter};
 use crate::scene::{Kind, Masks};
 
@@ -34,11 +36,8 @@ impl Segmenter for Prompted {
     fn segment(&mut self, clip: &Clip, previous: Option<&Segmented>) -> Result<Masks> {
         let mut reel = Reel::new(&mut self.sam, clip, self.input.as_ref());
         let before = labels_before(clip, previous);
-        let bar = progress("following objects", self.targets.len());
-        let objects = bar
-            .wrap_iter(0..self.targets.len())
-            .map(|index| follow_target(&mut reel, &self.targets, index, before))
-            .collect::<Result<Vec<_>>>()?;
+        let all: Vec<usize> = (0..self.targets.len()).collect();
+        let objects = follow_targets(&mut reel, &self.targets, &all, before)?;
         let mut masks = masks_of(&reel, &self.targets, objects);
         for (label, target) in (1..=u8::MAX).zip(&self.targets) {
             for frame in claim_clicks(&mut masks.frames, clip, target, label) {
@@ -85,28 +84,42 @@ pub(super) fn glimpse(
     index: usize,
     frame: usize,
 ) -> Result<Scores> {
-    let anchors = anchors_of(reel, targets, index)?;
-    let seen = follow(reel, &[frame], &anchors, None)?.remove(&frame);
+    let known = Known {
+        kind: targets[index].kind,
+        anchors: anchors_of(reel, targets, index)?,
+        start: None,
+    };
+    let seen = follow(reel, &[frame], &[known])?.remove(0).remove(&frame);
     Ok(seen.unwrap_or_else(|| reel.sam.view.nothing()))
 }
 
-/// Follows `targets[index]` through the window.
-pub(super) fn follow_target(
+/// Follows the targets with these indices through the window.
+pub(super) fn follow_targets(
     reel: &mut Reel,
     targets: &[Target],
-    index: usize,
+    indices: &[usize],
     before: Option<&Grid<u8>>,
-) -> Result<Followed> {
-    let (target, label) = (&targets[index], index as u8 + 1);
-    let anchors = anchors_of(reel, targets, index)?;
-    let start = before.map(|labels| reel.sam.view.scores_of(labels, label));
-    let trail = follow(reel, &reel.keys.clone(), &anchors, start.as_ref())?;
-    Ok(Followed {
-        label,
-        kind: target.kind,
-        trail,
-        prompted: target.prompts.keys().copied().collect(),
-    })
+) -> Result<Vec<Followed>> {
+    let know = |&index: &usize| {
+        let start = before.map(|labels| reel.sam.view.scores_of(labels, index as u8 + 1));
+        Ok(Known { kind: targets[index].kind, anchors: anchors_of(reel, targets, index)?, start })
+    };
+    let known = indices.iter().map(know).collect::<Result<Vec<_>>>()?;
+    let field = Field::new(&reel.clip.field, reel.sam.view);
+    let followed = |(&index, trail): (&usize, _)| {
+        let Target { kind, prompts, .. } = &targets[index];
+        let mut object = Followed {
+            label: index as u8 + 1,
+            kind: *kind,
+            trail,
+            prompted: prompts.keys().copied().collect(),
+        };
+        if object.kind == Kind::Instrument {
+            keep_to_port(&mut object, &field);
+        }
+        object
+    };
+    Ok(indices.iter().zip(follow(reel, &reel.keys.clone(), &known)?).map(followed).collect())
 }
 
 /// Other objects' clicks in this frame. Instruments are painted over tissue, so tissue may cover them.

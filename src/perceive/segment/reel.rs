@@ -1,7 +1,8 @@
 //! The frames of one window as SAM 2 sees them, each encoded at most once.
 
 use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::mpsc::channel;
 
 use image::RgbImage;
 
@@ -22,7 +23,7 @@ pub(super) struct Reel<'a> {
     pub keys: Vec<usize>,
     /// Stands for the model and the key frames in cache keys.
     pub key: Key,
-    features: BTreeMap<usize, Rc<Features>>,
+    features: BTreeMap<usize, Arc<Features>>,
     /// The packed regions of frames that have been probed.
     pub probed: BTreeMap<usize, Vec<u8>>,
 }
@@ -31,6 +32,7 @@ impl<'a> Reel<'a> {
     pub(super) fn new(sam: &'a mut Sam, clip: &'a Clip, input: Option<&'a Input>) -> Self {
         // A zoom changes the border from one window to the next.
         sam.view = View::new(&clip.field, sam.view.side);
+        sam.will_follow = clip.frames() > 1;
         let mut keys: Vec<usize> = clip.timestep_frames().chain([clip.frames() - 1]).collect();
         keys.dedup();
         let key = keys.iter().fold(sam.key(), |key, &index| key.image(&clip.images[index]));
@@ -57,19 +59,48 @@ impl<'a> Reel<'a> {
         }
     }
 
-    pub(super) fn features(&mut self, frame: usize) -> Result<Rc<Features>> {
+    /// Runs `work` while these frames of the window are encoded, in this order. On a few cores that
+    /// fills the gaps which one network leaves. `work` gets a way to wait for any of them.
+    pub(super) fn encode_during(
+        &mut self,
+        frames: Vec<usize>,
+        work: impl FnOnce(&Sam, &mut dyn FnMut(usize) -> Result<Arc<Features>>) -> Result<()>,
+    ) -> Result<()> {
+        let lacking = frames.into_iter().filter(|frame| !self.features.contains_key(frame));
+        let images: Vec<_> =
+            lacking.filter_map(|frame| Some((frame, self.image(frame)?))).collect();
+        let (sam, known) = (&*self.sam, &mut self.features);
+        std::thread::scope(|scope| {
+            let (sender, receiver) = channel();
+            scope.spawn(move || {
+                images
+                    .into_iter()
+                    .all(|(frame, image)| sender.send((frame, sam.encode(image))).is_ok())
+            });
+            work(sam, &mut |wanted| loop {
+                if let Some(features) = known.get(&wanted) {
+                    return Ok(features.clone());
+                }
+                let (frame, features) = receiver.recv().map_err(|_| outside(wanted))?;
+                known.insert(frame, features?.into());
+            })
+        })
+    }
+
+    pub(super) fn features(&mut self, frame: usize) -> Result<Arc<Features>> {
         if let Some(features) = self.features.get(&frame) {
             return Ok(features.clone());
         }
-        let features = Rc::new(match (self.image(frame), self.input) {
+        let features = Arc::new(match (self.image(frame), self.input) {
             (Some(image), _) => self.sam.encode(image)?,
             (None, Some(input)) => self.sam.encode(&input.frame(SourceFrame(frame))?)?,
-            (None, None) => {
-                let remedy = "Prompt a frame of the clip";
-                return Err(Error::bad_input(format!("frame {frame}"), "not in the clip", remedy));
-            }
+            (None, None) => return Err(outside(frame)),
         });
         self.features.insert(frame, features.clone());
         Ok(features)
     }
+}
+
+fn outside(frame: usize) -> Error {
+    Error::bad_input(format!("frame {frame}"), "not in the clip", "Prompt a frame of the clip")
 }

@@ -1,29 +1,38 @@
-//! SAM 2's four graphs as typed calls. `models/export_sam2.py` defines them.
+//! SAM 2's graphs as typed calls. `models/export_sam2.py` defines them.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use image::RgbImage;
+use rayon::prelude::*;
 use serde::Deserialize;
 
 use super::anchor::Anchor;
+use super::step::STEP;
+use super::tokens::Tokens;
 use super::view::View;
 use crate::geometry::{Grid, Rect, Size};
 use crate::perceive::Context;
 use crate::perceive::networks::cache::{self, Key};
-use crate::perceive::networks::{Model, Network, Normalisation, Place, Resident, Task, planes};
+use crate::perceive::networks::{
+    Model, Network, Normalisation, Place, Resident, Task, planes, runtime,
+};
 use crate::{Error, Result};
 
 pub(super) const DEFAULT_MODEL: &str = "sam2.1-tiny";
 
-const POINTER_LENGTH: usize = 256;
-const MEMORY_CHANNELS: usize = 64;
+pub(super) const POINTER_LENGTH: usize = 256;
+pub(super) const MEMORY_CHANNELS: usize = 64;
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Settings {
     side: usize,
     normalisation: Normalisation,
+    /// The tokens that the graph `step` takes of the new frame, and of each memory.
+    tokens: Option<[usize; 2]>,
 }
 
 /// What the encoder sees in one frame, at 1/4, 1/8 and 1/16 of the network's side.
@@ -78,16 +87,21 @@ pub(super) struct Memory {
     pub pointer: Vec<f32>,
 }
 
-/// The model. Each graph is loaded when first needed, so a cached job loads none.
+/// The model. No graph is loaded until one is needed, so a cached job loads none.
 pub(super) struct Sam {
     model: Model,
     settings: Settings,
     fingerprint: String,
     pub view: View,
+    /// Whether every graph will be needed, so that they had better load side by side.
+    pub will_follow: bool,
+    /// Set if it has the graph `step`.
+    pub tokens: Option<[usize; 2]>,
+    pub step_has_failed: AtomicBool,
     pub context: Context,
     /// Recent anchors by their keys, since every window of a long video goes back to its prompts.
     pub anchors: HashMap<String, Anchor>,
-    networks: HashMap<&'static str, Network>,
+    networks: Mutex<HashMap<&'static str, Arc<Network>>>,
 }
 
 fn scalar(set: bool) -> Result<Resident> {
@@ -102,11 +116,30 @@ impl Sam {
             let cause = "its \"side\" must be a multiple of 32 from 64 to 2048";
             return Err(Error::bad_input(model.name(), cause, "Correct its manifest"));
         }
+        let tokens = settings.tokens.filter(|_| model.manifest().graphs.contains_key(STEP));
+        if !tokens.iter().flatten().all(|&count| Tokens::fit(settings.side / 16, count)) {
+            return Err(Error::bad_input(
+                model.name(),
+                "its \"tokens\" do not divide its cells",
+                "Correct its manifest",
+            ));
+        }
         // Each reel sets its own crop.
         let view = View { crop: Rect::whole(Size::new(1, 1)), side: settings.side };
         let (fingerprint, context) = (model.fingerprint(), context.clone());
         let (anchors, networks) = Default::default();
-        Ok(Self { model, settings, fingerprint, view, context, anchors, networks })
+        Ok(Self {
+            model,
+            settings,
+            fingerprint,
+            view,
+            will_follow: false,
+            tokens,
+            step_has_failed: false.into(),
+            context,
+            anchors,
+            networks,
+        })
     }
 
     /// Tells outputs of this model and view from any other's.
@@ -126,18 +159,34 @@ impl Sam {
         self.model.describe()
     }
 
+    pub(super) fn network(&self, graph: &'static str) -> Result<Arc<Network>> {
+        let mut networks = self.networks.lock().unwrap_or_else(PoisonError::into_inner);
+        if networks.is_empty() && self.will_follow {
+            let load = |graph| Some((graph, self.model.load(graph, &self.context).ok()?.into()));
+            let step = if self.tokens.is_some() { STEP } else { "recall" };
+            // A download should happen once. A graph that fails here says why when it is needed.
+            self.model.pull(None)?;
+            runtime::get()?;
+            *networks =
+                ["encoder", "decoder", "memorise", step].into_par_iter().filter_map(load).collect();
+        }
+        Ok(match networks.entry(graph) {
+            Entry::Occupied(loaded) => loaded.get().clone(),
+            Entry::Vacant(slot) => {
+                slot.insert(self.model.load(graph, &self.context)?.into()).clone()
+            }
+        })
+    }
+
     /// Runs a graph, and checks that each output has the expected number of values.
-    fn run<const N: usize>(
-        &mut self,
+    pub(super) fn run<const N: usize>(
+        &self,
         graph: &'static str,
         inputs: &[(&str, &Resident)],
         outputs: [(&str, usize); N],
         place: Place,
     ) -> Result<[Resident; N]> {
-        let network = match self.networks.entry(graph) {
-            Entry::Occupied(loaded) => loaded.into_mut(),
-            Entry::Vacant(slot) => slot.insert(self.model.load(graph, &self.context)?),
-        };
+        let network = self.network(graph)?;
         let arrays = network.run_in_place(inputs, outputs.map(|(name, _)| (name, place)))?;
         let length = |array: &Resident| array.shape().iter().product::<usize>();
         match outputs.iter().zip(&arrays).find(|((_, count), array)| length(array) != *count) {
@@ -154,11 +203,11 @@ impl Sam {
             .map(|(channels, step)| [1, channels, side / step, side / step])
     }
 
-    fn memory_length(&self) -> usize {
+    pub(super) fn memory_length(&self) -> usize {
         (self.view.side / 16).pow(2) * MEMORY_CHANNELS
     }
 
-    pub(super) fn encode(&mut self, image: &RgbImage) -> Result<Features> {
+    pub(super) fn encode(&self, image: &RgbImage) -> Result<Features> {
         let shapes = self.feature_shapes();
         let counts = shapes.map(|shape| shape.iter().product::<usize>());
         let key = self.key().text("features").image(image);
@@ -184,12 +233,12 @@ impl Sam {
     }
 
     /// The masks that these points describe, in a frame seen without any memory.
-    pub(super) fn prompt(&mut self, features: &Features, points: &[Point]) -> Result<Decoded> {
+    pub(super) fn prompt(&self, features: &Features, points: &[Point]) -> Result<Decoded> {
         self.decode(features, None, points)
     }
 
     fn decode(
-        &mut self,
+        &self,
         features: &Features,
         recalled: Option<&Resident>,
         points: &[Point],
@@ -227,7 +276,7 @@ impl Sam {
     /// Each memory has an age: 0 for a prompted frame, else steps back, from 1 to 6. Each pointer
     /// has its steps back, up to 15. There must be at least one of each.
     pub(super) fn find(
-        &mut self,
+        &self,
         features: &Features,
         memories: &[(usize, &[f32])],
         pointers: &[(usize, &[f32])],
@@ -253,7 +302,7 @@ impl Sam {
 
     /// Remembers a mask. A `prompted` one counts as certain; `None` says that the object is away.
     pub(super) fn memorise(
-        &mut self,
+        &self,
         features: &Features,
         logits: Option<&Grid<f32>>,
         prompted: bool,

@@ -19,7 +19,7 @@ pub(crate) use self::stage::Stage;
 use super::flow::gap_squared;
 use super::networks::{Check, Model};
 use super::{Context, Query, Tracker, imported};
-use crate::compute::{BackendChoice, Device};
+use crate::compute::BackendChoice;
 use crate::geometry::stats::median;
 use crate::media::Input;
 use crate::phantom::{Phantom, PhantomOptions};
@@ -87,7 +87,7 @@ pub(crate) fn open(
     }
     Ok(match &options.source {
         TrackSource::Auto | TrackSource::Builtin => {
-            Box::new(Builtin::new(Device::open(backend, &context.monitor)?.into()))
+            Box::new(Builtin::new(context.device(backend)?))
         }
         TrackSource::Model(name) => Box::new(NetworkTracker::open(&Model::find(name)?, context)?),
         TrackSource::File(path) => imported::tracks(path, input)?,

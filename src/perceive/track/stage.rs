@@ -34,7 +34,7 @@ impl Stage {
         backend: BackendChoice,
         cache: bool,
     ) -> Result<Self> {
-        let context = Context { monitor: input.monitor().clone(), cache };
+        let context = Context::new(input.monitor(), cache);
         let wanted =
             masks.names_a_source() || masks.classes.is_some() || input.own_masks().is_some();
         Ok(Self {

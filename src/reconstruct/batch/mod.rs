@@ -10,8 +10,10 @@ use std::str::FromStr;
 use serde::Serialize;
 
 pub(crate) use self::search::{Found, find_clips};
-use super::{Options, Report, reconstruct};
+use super::pipeline::reconstruct_with;
+use super::{Options, Report};
 use crate::monitor::check_interrupt;
+use crate::perceive::Kit;
 use crate::scene::Scene;
 use crate::{Error, Result};
 
@@ -74,10 +76,11 @@ pub(crate) fn run(clips: &[Found], output: &Path, options: &Options) -> Result<S
     std::fs::create_dir_all(output).map_err(|error| Error::writing(output, error))?;
     let mut summary =
         Summary { format: SUMMARY_FORMAT, done: 0, skipped: 0, failed: 0, clips: Vec::new() };
+    let kit = Kit::default();
     for (number, clip) in (1..).zip(clips) {
         check_interrupt()?;
         log::info!("[{number}/{}] {}", clips.len(), clip.name);
-        let attempt = AssertUnwindSafe(|| run_one(clip, &output.join(&clip.name), options));
+        let attempt = AssertUnwindSafe(|| run_one(&kit, clip, &output.join(&clip.name), options));
         let crashed = |_| Err(Error::failed(&clip.name, "lap4d crashed on it", "Report this"));
         let outcome = match catch_unwind(attempt).unwrap_or_else(crashed) {
             Err(error @ (Error::Interrupted | Error::Unavailable(_))) => return Err(error),
@@ -106,11 +109,12 @@ pub(crate) fn options_of(name: &str, input: &Path, options: &Options) -> Result<
     companions::options_for(&clip, options)
 }
 
-fn run_one(clip: &Found, scene: &Path, options: &Options) -> Result<Outcome> {
+fn run_one(kit: &Kit, clip: &Found, scene: &Path, options: &Options) -> Result<Outcome> {
     if Scene::is_at(scene) && !options.force {
         return Scene::open(scene).map(|_| Outcome::Skipped);
     }
-    let report = reconstruct(&clip.input, scene, &companions::options_for(clip, options)?)?;
+    let report =
+        reconstruct_with(kit, &clip.input, scene, &companions::options_for(clip, options)?)?;
     let warnings = Scene::open(scene)?.warnings().to_vec();
     Ok(Outcome::Done { warnings, report: Box::new(report) })
 }

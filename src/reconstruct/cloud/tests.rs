@@ -436,3 +436,15 @@ fn tiny_clips_and_random_masks_give_a_cloud_or_an_error() {
         }
     }
 }
+
+#[test]
+fn a_whole_window_turns_to_a_gpu_only_a_few_times() {
+    let device = Device::open(crate::compute::BackendChoice::Wgpu, &Monitor::default()).ok();
+    let Some(device) = device.or_else(|| crate::equipment::skip("no wgpu adapter")) else { return };
+    let case = Case::new(&PhantomOptions::default(), true);
+    let (cloud, _) = case.try_on(&device, &CloudOptions::default()).unwrap();
+    let traffic = device.traffic();
+    assert_eq!([traffic.launches, traffic.uploads, traffic.downloads], [10, 10, 3]);
+    let [ours, theirs] = [cloud, case.build(Preset::Default).0].map(|it| case.errors(&it)[0]);
+    assert!((ours / theirs - 1.0).abs() < 0.01, "{ours} against the CPU's {theirs}");
+}

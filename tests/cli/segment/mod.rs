@@ -1,6 +1,7 @@
 //! `lap4d segment`, `models` and `doctor`. Tiny graphs stand in for SAM 2 wherever its judgement
 //! is not what is being tested.
 
+mod batched;
 mod classes;
 mod discovery;
 mod downloads;

@@ -4,7 +4,7 @@ mod cues;
 mod finder;
 #[cfg(test)]
 mod fit;
-mod port;
+
 mod probe;
 mod search;
 mod tissue;

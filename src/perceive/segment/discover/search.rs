@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 
 use super::super::anchor::{Clicks, choose};
 use super::super::patch::{self, Field, Patch};
-use super::super::prompted::{follow_target, glimpse};
+use super::super::prompted::{follow_targets, glimpse};
 use super::super::prompts::{MOST_OBJECTS, Target};
 use super::super::reel::Reel;
 use super::super::rivals::Followed;
 use super::cues::Cues;
 use super::finder::{Finder, Sighting};
-use super::port::keep_to_port;
+
 use super::probe::{Region, regions};
 use super::tissue::divide;
 use crate::Result;
@@ -79,22 +79,17 @@ impl<'a, 'r> Search<'a, 'r> {
             judged.push((frame, cues));
             seen.extend(sightings);
         }
-        for index in 0..search.targets.len() {
-            if before.is_some_and(|labels| labels.values().contains(&(index as u8 + 1))) {
-                search.follow(index)?;
-            }
-        }
+        let is_shown =
+            |&index: &usize| before.is_some_and(|it| it.values().contains(&(index as u8 + 1)));
+        search.follow(&(0..search.targets.len()).filter(is_shown).collect::<Vec<_>>())?;
         search.add_instruments(seen, &judged)?;
         search.add_tissue(&probed)?;
         Ok(search.followed.into_values().collect())
     }
 
-    fn follow(&mut self, index: usize) -> Result<()> {
-        let mut object = follow_target(self.reel, self.targets, index, self.before)?;
-        if object.kind == Kind::Instrument {
-            keep_to_port(&mut object, &self.field);
-        }
-        self.followed.insert(index, object);
+    fn follow(&mut self, indices: &[usize]) -> Result<()> {
+        let objects = follow_targets(self.reel, self.targets, indices, self.before)?;
+        self.followed.extend(indices.iter().copied().zip(objects));
         Ok(())
     }
 
@@ -143,10 +138,10 @@ impl<'a, 'r> Search<'a, 'r> {
         let window = self.reel.first()..self.reel.first() + self.reel.clip.frames();
         if prompts.range(window).count() >= MOST_PROMPTS || prompts.contains_key(&frame) {
             // It may be one that is coming back, and is not being followed yet.
-            return if self.followed.contains_key(&index) { Ok(()) } else { self.follow(index) };
+            return if self.followed.contains_key(&index) { Ok(()) } else { self.follow(&[index]) };
         }
         self.prompt(index, frame, wanted)?;
-        self.follow(index)
+        self.follow(&[index])
     }
 
     /// Where the objects that are not being followed would be in this frame, if they are back.
@@ -243,8 +238,7 @@ impl<'a, 'r> Search<'a, 'r> {
             }
         }
         // All are prompted before any is followed, so that each keeps off the others' clicks.
-        let bar = progress("following tissue", added.len());
-        bar.wrap_iter(added.into_iter()).try_for_each(|index| self.follow(index))
+        self.follow(&added)
     }
 
     /// A new object with a neutral name, unless the label maps are full.

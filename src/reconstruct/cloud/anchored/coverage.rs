@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use super::body::Body;
 use super::layers::Layer;
 use super::outlines::LabelSet;
+use super::project::{BLOCK, index, projected};
 use super::tissue::{Lattice, View};
 use super::{Job, Patch, evenly};
 use crate::Result;
@@ -49,7 +50,7 @@ impl<'a> Coverage<'a> {
         rigid: &'a LabelSet,
         bodies: &'a [Body],
         first: Vec<Patch>,
-        place: impl Fn(Vec<Patch>) -> Result<Layer>,
+        mut place: impl FnMut(Vec<Patch>) -> Result<Layer>,
     ) -> Result<Vec<Layer>> {
         let mut coverage = Self::new(job, rigid, bodies);
         let (mut layers, mut taken) = (vec![place(first)?], Vec::new());
@@ -84,25 +85,35 @@ impl<'a> Coverage<'a> {
         self.cells.par_iter_mut().enumerate().for_each(|(key, cells)| {
             let camera = job.inputs.geometry.cameras[job.frames[key]];
             let (columns, cells) = (lattice.size.width, cells.values_mut());
-            let last = [lattice.size.width, lattice.size.height].map(|side| side as i32 - 1);
+            let last = [lattice.size.width, lattice.size.height].map(|side| side as f32 - 1.0);
+            // The first of up to four cells, and the steps to the others.
+            let corners = |pixel, _| {
+                let [x, y] = lattice.in_cells(pixel);
+                let (left, right) =
+                    ((x + 1.0 - REACH).floor().max(0.0), (x + REACH).floor().min(last[0]));
+                let (top, bottom) =
+                    ((y + 1.0 - REACH).floor().max(0.0), (y + REACH).floor().min(last[1]));
+                let is_near = (x >= -REACH) & (y >= -REACH) & (left <= right) & (top <= bottom);
+                let first =
+                    if is_near { index(top) * columns as u32 + index(left) } else { u32::MAX };
+                [first, u32::from(right > left) | u32::from(bottom > top) << 1]
+            };
             for (patch, positions) in layer.at(key) {
                 let gives: [Cover; 256] = std::array::from_fn(|label| match label as u8 {
                     label if label == patch.label => Cover::Done,
                     label if rigid.has(label) || rigid.has(patch.label) => Cover::Bare,
                     _ => Cover::Foreign,
                 });
-                for pixel in positions.iter().filter_map(|&position| camera.project(position)) {
-                    let [x, y] = lattice.in_cells(pixel);
-                    let (left, right) =
-                        (((x + 1.0 - REACH) as i32).max(0), ((x + REACH) as i32).min(last[0]));
-                    let (top, bottom) =
-                        (((y + 1.0 - REACH) as i32).max(0), ((y + REACH) as i32).min(last[1]));
-                    if x < -REACH || y < -REACH || left > right || top > bottom {
-                        continue;
-                    }
-                    for (x, y) in [(left, top), (right, top), (left, bottom), (right, bottom)] {
-                        let (label, cover) = &mut cells[y as usize * columns + x as usize];
-                        *cover = gives[usize::from(*label)].max(*cover);
+                for block in positions.chunks(BLOCK) {
+                    let spots = projected(&camera, block, corners);
+                    for &[first, steps] in
+                        spots[..block.len()].iter().filter(|it| it[0] != u32::MAX)
+                    {
+                        let (right, down) = (steps as usize & 1, (steps as usize >> 1) * columns);
+                        for step in [0, right, down, right + down] {
+                            let (label, cover) = &mut cells[first as usize + step];
+                            *cover = gives[usize::from(*label)].max(*cover);
+                        }
                     }
                 }
             }

@@ -4,13 +4,13 @@ use rayon::prelude::*;
 
 use super::body::Body;
 use super::outlines::LabelSet;
+use super::project::{BLOCK, index, projected};
 use super::{Job, Patch};
 use crate::compute::Moved;
 use crate::geometry::Size;
 
 /// Tissue is hidden when its pixel is nearer than it by this share, beyond flicker.
 const BEHIND: f32 = 0.05;
-const BLOCK: usize = 256;
 
 /// Without `tissue_tracked`, tissue is observed only at the timestep that it was taken from.
 pub(super) fn apply(
@@ -78,17 +78,14 @@ fn look(
         around.into_iter().any(|at| mask.nearest(at) == Some(own))
     };
     // Projecting a block first lets the cache misses in the maps overlap.
-    let mut spots = [(0usize, 0.0f32); BLOCK];
     for (positions, observed) in positions.chunks(BLOCK).zip(observed.chunks_mut(BLOCK)) {
-        for (spot, &position) in spots.iter_mut().zip(positions) {
-            let [x, y, z] = camera.camera_from_world.apply(position);
-            let lens = camera.intrinsics;
-            let (x, y) = (x / z * lens.fx + lens.cx + 0.5, y / z * lens.fy + lens.cy + 0.5);
-            let shown = z > 0.0 && x >= 0.0 && y >= 0.0 && x < width as f32 && y < height as f32;
-            *spot =
-                (if shown { y as u32 as usize * width + x as u32 as usize } else { usize::MAX }, z);
-        }
+        let spots = projected(&camera, positions, |[x, y], z| {
+            let (x, y) = ((x + 0.5).floor(), (y + 0.5).floor());
+            let shown = (x >= 0.0) & (y >= 0.0) & (x < width as f32) & (y < height as f32);
+            (if shown { index(y) * width as u32 + index(x) } else { u32::MAX }, z)
+        });
         for (observed, &(at, z)) in observed.iter_mut().zip(&spots) {
+            let at = at as usize;
             *observed = at < labels.len() && {
                 let in_front = is_rigid | (depths[at] == 0.0) | (depths[at] >= nearest * z);
                 inside[at] & in_front & (shows_it.has(labels[at]) || beside(at))

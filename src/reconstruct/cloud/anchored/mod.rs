@@ -11,6 +11,7 @@ mod layers;
 mod mend;
 mod outlines;
 mod ownership;
+mod project;
 mod stencils;
 mod tissue;
 
@@ -27,7 +28,10 @@ use self::ownership::Ownership;
 use self::tissue::View;
 use super::Inputs;
 use crate::Result;
-use crate::compute::{Batch, Bind, Carry, Control, Deformation, Filter, Lift, Mover, Relax, Seed};
+use crate::compute::{
+    Batch, Bind, Carry, Control, Deformation, Device, Filter, Lift, Mover, Relax, Seed,
+};
+use crate::geometry::Grid;
 use crate::geometry::stats::median;
 use crate::scene::Cloud;
 
@@ -114,7 +118,7 @@ pub(super) fn build(inputs: &Inputs) -> Result<(Cloud, Vec<u8>)> {
         }
         None => 0..tracked,
     };
-    let place = |mover: &Mover, patches: Vec<Patch>| {
+    let place = |mover: &mut Mover, patches: Vec<Patch>| {
         let (mut seeds, mut batches) = (Vec::new(), Vec::new());
         for &Patch { label, key, seeds: ref own } in &patches {
             let range = seeds.len()..seeds.len() + own.len();
@@ -183,6 +187,11 @@ impl<'a> Job<'a> {
             filter,
             spacing: SPACING.max(cell.sqrt() as usize),
         }
+    }
+
+    /// One map is filtered faster than it is sent to a GPU.
+    fn filtered(&self, map: &Grid<f32>, pixels: &[[f32; 2]]) -> Result<Vec<f32>> {
+        Device::cpu().filtered_depth(&[map], pixels, self.filter)
     }
 
     /// The objects that some timestep shows.

@@ -55,7 +55,7 @@ impl View {
         let pixels =
             Grid::from_fn(lattice, |x, y| <[_; 2]>::from(pixel((x, y))).map(|at| at as f32));
         let map = &job.inputs.geometry.depth[frame];
-        let filtered = job.inputs.device.filtered_depth(&[map], pixels.values(), job.filter)?;
+        let filtered = job.filtered(map, pixels.values())?;
         let filtered = Grid::new(lattice, filtered);
         let mask = &job.inputs.masks.frames[frame];
         let labels = Grid::from_fn(lattice, |x, y| mask[pixel((x, y))]);

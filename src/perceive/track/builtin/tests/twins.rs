@@ -63,7 +63,10 @@ fn check(device: Device, other: Device) {
     // Two kernels for the query frame's view. Each sweep has two for views, five for pyramids,
     // eleven per level and one more for flow, and two per step.
     let launches = 2 + 2 * (2 + 5 + 3 * 11 + 1) + 2 * 23;
-    assert_eq!(whole.traffic(), Traffic { launches, uploads: 3 + 2 + 3, downloads: 2 });
+    assert_eq!(
+        whole.traffic(),
+        Traffic { launches, uploads: 3 + 2 + 3, downloads: 2, ..whole.traffic() }
+    );
 
     // With masks, a border and several query frames, a few frames at a time.
     let story = phantom(160, 141, 24);

@@ -39,7 +39,7 @@ pub(super) fn seeds(job: &Job, label: u8, path: &Path, key: usize) -> Result<Vec
     let pixel = |(x, y): (usize, usize)| Vector2::new((x * spacing) as f32, (y * spacing) as f32);
     let pixels: Vec<[f32; 2]> = cells.iter().map(|&cell| pixel(cell).into()).collect();
     let (mask, depth) = (&job.inputs.masks.frames[frame], &job.inputs.geometry.depth[frame]);
-    let filtered = job.inputs.device.filtered_depth(&[depth], &pixels, job.filter)?;
+    let filtered = job.filtered(depth, &pixels)?;
 
     let focal = job.inputs.geometry.cameras[frame].intrinsics.fx.abs();
     let cylinder = |cell| line.depth * line.shaft.surface(pixel(cell), focal);

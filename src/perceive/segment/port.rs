@@ -1,8 +1,8 @@
 //! Keeps an instrument to its port. Once it has left, SAM 2 takes any other of its make for it.
 
-use super::super::patch::{self, Field, Patch};
-use super::super::rivals::Followed;
-use super::super::view::CERTAIN;
+use super::patch::{self, Field, Patch};
+use super::rivals::Followed;
+use super::view::CERTAIN;
 
 /// A mask that comes in this share of the picture's side away from the last one is another's.
 const OTHER_PORT: f32 = 0.45;
@@ -34,7 +34,7 @@ pub(super) fn keep_to_port(object: &mut Followed, field: &Field) {
 
 #[cfg(test)]
 mod tests {
-    use super::super::super::view::{View, area};
+    use super::super::view::{View, area};
     use super::*;
     use crate::geometry::{Grid, Size};
     use crate::scene::Kind;
