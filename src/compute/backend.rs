@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::Tree;
+use super::{Observation, Tracking, Tree};
 use crate::Result;
 use crate::geometry::{Camera, Grid, Intrinsics, Pose};
 
@@ -106,6 +106,9 @@ pub(super) trait Backend {
     /// For each side, its points' distances to the other tree: at least the `wanted` lowest and
     /// any that tie with those.
     fn gaps(&self, trees: &[Tree], sides: &[Side]) -> Result<Vec<Vec<Gap>>>;
+
+    /// The built-in tracker's two sweeps, each as `[step][point]`.
+    fn track(&self, job: &Tracking) -> Result<[Vec<Observation>; 2]>;
 }
 
 pub(super) struct Steadied<B: Backend + ?Sized> {

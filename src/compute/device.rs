@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::backend::{Backend, Filter};
 use super::cpu::Cpu;
-use super::gpu::{Cuda, Facts, Gpu, Wgpu, track};
+use super::gpu::{Cuda, Facts, Gpu, Wgpu};
 use super::profile::{Profile, Step, Traffic};
 use super::{Closest, Deformation, Mover, Observation, Tracking, closest, deform};
 use crate::geometry::Grid;
@@ -170,7 +170,10 @@ impl Device {
     }
 
     fn fall_back(&self, error: Error) -> Result<()> {
-        let Some(monitor) = &self.fallback else { return Err(error) };
+        let Some(monitor) = self.fallback.as_ref().filter(|_| !matches!(error, Error::Interrupted))
+        else {
+            return Err(error);
+        };
         let monitor = monitor.lock().unwrap_or_else(PoisonError::into_inner);
         monitor.warn(format!("the GPU failed, so the CPU takes over: {error}"));
         self.fell_back.store(true, Ordering::Relaxed);
@@ -244,17 +247,9 @@ impl Device {
         run!(self, on => closest::closest_pairs(on, &self.profile, sets))
     }
 
-    /// Each sweep's observations as `[step][point]`, or `None` if the CPU must find them.
-    pub(crate) fn track(&self, job: &Tracking) -> Result<Option<[Vec<Observation>; 2]>> {
-        let found = match self.engine() {
-            Engine::Cpu => return Ok(None),
-            Engine::Wgpu(gpu) => track::run(gpu, job),
-            Engine::Cuda(gpu) => track::run(gpu, job),
-        };
-        match found {
-            Err(Error::Interrupted) | Ok(_) => found.map(Some),
-            Err(error) => self.fall_back(error).map(|()| None),
-        }
+    /// Each sweep's observations as `[step][point]`.
+    pub(crate) fn track(&self, job: &Tracking) -> Result<[Vec<Observation>; 2]> {
+        run!(self, on => on.track(job))
     }
 
     /// With small buffers, so that small jobs go in several pieces too.

@@ -6,6 +6,7 @@
 use bytemuck::{Pod, Zeroable};
 use indicatif::ProgressBar;
 
+use crate::Result;
 use crate::geometry::Grid;
 
 pub(crate) struct Tracking<'a> {
@@ -21,6 +22,8 @@ pub(crate) struct Tracking<'a> {
     pub sweeps: &'a [Vec<usize>; 2],
     /// Counts steps from frame to frame.
     pub bar: &'a ProgressBar,
+    /// The twin, for one of `sweeps`. It shares its flow with the masks, which are no kernels.
+    pub sweep_on_cpu: &'a (dyn Fn(&[usize]) -> Result<Vec<Observation>> + Sync),
 }
 
 /// A point in its query frame.

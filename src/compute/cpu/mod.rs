@@ -134,6 +134,12 @@ impl Backend for Cpu {
         Ok(blend::run(bindings, &steadied.controls, steadied.width, keys))
     }
 
+    fn track(&self, job: &Tracking) -> Result<[Vec<Observation>; 2]> {
+        let sweep = |index: usize| (job.sweep_on_cpu)(&job.sweeps[index]);
+        let (forward, backward) = rayon::join(|| sweep(0), || sweep(1));
+        Ok([forward?, backward?])
+    }
+
     fn gaps(&self, trees: &[Tree], sides: &[Side]) -> Result<Vec<Vec<Gap>>> {
         Ok(gaps::run(trees, sides))
     }

@@ -12,7 +12,7 @@ mod gaps;
 mod lift;
 mod relax;
 mod steady;
-pub(super) mod track;
+mod track;
 mod wgpu;
 
 use std::marker::PhantomData;
@@ -20,12 +20,12 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 pub(super) use self::cuda::Cuda;
 pub(super) use self::wgpu::Wgpu;
-use super::Tree;
 use super::backend::{
     Backend, Batch, Bind, Binding, Carry, Control, Eye, Filter, Gap, Lift, Moved, Record, Seed,
     Side, Steadied, Steady, Stencil,
 };
 use super::profile::{self, Traffic};
+use super::{Observation, Tracking, Tree};
 use crate::geometry::Grid;
 use crate::{Error, Result};
 
@@ -314,5 +314,9 @@ impl<D: Driver> Backend for Gpu<D> {
 
     fn gaps(&self, trees: &[Tree], sides: &[Side]) -> Result<Vec<Vec<Gap>>> {
         gaps::run(self, trees, sides)
+    }
+
+    fn track(&self, job: &Tracking) -> Result<[Vec<Observation>; 2]> {
+        track::run(self, job)
     }
 }

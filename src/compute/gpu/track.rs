@@ -25,10 +25,7 @@ type Report = [f32; 8];
 type Templates = [f32; 3 * 583 + 256];
 
 /// Each sweep's observations, as `[step][point]`.
-pub(in crate::compute) fn run<D: Driver>(
-    gpu: &Gpu<D>,
-    job: &Tracking,
-) -> Result<[Vec<Observation>; 2]> {
+pub(super) fn run<D: Driver>(gpu: &Gpu<D>, job: &Tracking) -> Result<[Vec<Observation>; 2]> {
     let mut run = Run::new(gpu, job)?;
     for (index, frames) in job.query_frames.chunks(run.batch).enumerate() {
         run.make_views(frames, index * run.batch)?;

@@ -169,6 +169,11 @@ impl Sam {
             runtime::get()?;
             *networks =
                 ["encoder", "decoder", "memorise", step].into_par_iter().filter_map(load).collect();
+            #[cfg(all(target_os = "linux", target_env = "gnu"))]
+            // SAFETY: it has no preconditions. Each loading thread would keep all that it has freed.
+            unsafe {
+                libc::malloc_trim(0)
+            };
         }
         Ok(match networks.entry(graph) {
             Entry::Occupied(loaded) => loaded.get().clone(),

@@ -77,14 +77,7 @@ impl Tracker for Builtin {
         };
         let sweeps: [Vec<usize>; 2] =
             [(first..clip.frames()).collect(), (0..=last).rev().collect()];
-        let found = match job.on_gpu(&self.device, &sweeps)? {
-            Some(found) => found,
-            None => {
-                let (forward, backward) =
-                    rayon::join(|| job.sweep(&sweeps[0]), || job.sweep(&sweeps[1]));
-                [forward?, backward?]
-            }
-        };
+        let found = job.run(&self.device, &sweeps)?;
 
         // Each sweep fills the frames on its side of a point's query; the query's own stays as it is.
         let positions = (0..clip.frames()).flat_map(|_| queries.iter().map(|query| query.pixel));
@@ -121,15 +114,9 @@ struct Job<'a> {
 }
 
 impl Job<'_> {
-    /// Both sweeps, unless `device` is the CPU.
-    fn on_gpu(
-        &self,
-        device: &Device,
-        sweeps: &[Vec<usize>; 2],
-    ) -> Result<Option<[Vec<Observation>; 2]>> {
-        let Some(view) = self.views.values().next().filter(|_| device.name() != "cpu") else {
-            return Ok(None);
-        };
+    /// Both sweeps. There is a query frame.
+    fn run(&self, device: &Device, sweeps: &[Vec<usize>; 2]) -> Result<[Vec<Observation>; 2]> {
+        let view = &self.views[&sweeps[0][0]];
         let query_frames: Vec<usize> = self.views.keys().copied().collect();
         let mut neighbours = Vec::new();
         let start = |origin: &Origin| {
@@ -152,6 +139,7 @@ impl Job<'_> {
             neighbours: &neighbours,
             sweeps,
             bar: &self.bar,
+            sweep_on_cpu: &|frames| self.sweep(frames),
         })
     }
 
