@@ -137,7 +137,7 @@ impl Device {
             BackendChoice::Wgpu => wgpu().map(Self::new),
             BackendChoice::Cuda => cuda()?.map(Self::new).ok_or_else(no_cuda),
             BackendChoice::Auto if rayon::current_num_threads() >= MATCHES_A_GPU => {
-                log::info!(
+                log::debug!(
                     "geometry and tracks run on the CPU, whose many cores match a GPU's kernels"
                 );
                 Ok(Self::cpu())
@@ -162,10 +162,11 @@ impl Device {
         }
     }
 
-    /// For a device that goes on to another job.
+    /// For a device that goes on to another job, which tries the GPU again.
     pub(crate) fn warn_to(&self, monitor: &Monitor) {
         if let Some(Ok(mut own)) = self.fallback.as_ref().map(Mutex::lock) {
             *own = monitor.clone();
+            self.fell_back.store(false, Ordering::Relaxed);
         }
     }
 

@@ -20,7 +20,7 @@ pub(crate) use backend::{
     Batch, Bind, Carry, Control, Filter, Lift, Moved, Relax, Seed, Sighting, Steady, Stencil,
 };
 pub(crate) use closest::Closest;
-pub(crate) use cpu::lanes;
+
 pub(crate) use cpu::zeros;
 pub(crate) use deform::{Deformation, Mover};
 pub use device::BackendChoice;

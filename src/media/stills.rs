@@ -113,9 +113,20 @@ impl Still {
         stills.retain(|it| !taken.contains(&real(it)));
         let masks = distinct(folder, masks)?;
 
-        let keys: [fn(&str) -> String; 5] = [str::to_owned, bare, shared, stem, numbers];
+        // Masks in folders of their own must be in their pictures'.
+        let flat = if masks.iter().any(|it| it.name.contains('/')) { bare } else { stem };
+        let keys: [fn(&str) -> String; 5] = [str::to_owned, bare, shared, flat, numbers];
         let place = |mask: &Self| mask.name.parse().ok().filter(|&at: &usize| at < stills.len());
         let places = by_place.then(|| masks.iter().map(place).collect::<Vec<_>>());
+        let named = match_by(str::to_owned, &stills, &masks);
+        if places
+            .as_ref()
+            .is_some_and(|it| *it != named && it.iter().chain(&named).all(Option::is_some))
+        {
+            let cause = "a mask's number may be its picture's name, or its place counted from 0";
+            let remedy = "Remove objects.json to pair them by name, or number the pictures from 0";
+            return Err(Error::bad_file(folder, cause, remedy));
+        }
         let tries = places.into_iter().chain(keys.map(|key| match_by(key, &stills, &masks)));
         let best = tries.min_by_key(|owners| owners.iter().filter(|it| it.is_none()).count());
         let (mut pairs, mut odd) = (BTreeMap::new(), None);
@@ -293,10 +304,13 @@ mod tests {
             ("i/a1.png i/b1.png m/1.png", "no picture"),
             ("i/1.png m/01.png m/001.png", "no picture"),
             ("i/a.png i/a.jpg m/a.png", "two images are named a"),
+            ("i/v1/7.png i/v1/8.png m/v2/7.png", "no picture"),
             ("i/a.png m/notes.txt", "no such images"),
         ] {
             let message = pairs(files, "i", "m").unwrap_err().to_string();
             assert!(message.contains(words), "{message}");
         }
+        let either = pairs("i/000001.png i/000002.png own/000001.png", "i", "own");
+        assert!(either.unwrap_err().to_string().contains("its place"));
     }
 }

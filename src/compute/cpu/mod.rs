@@ -14,11 +14,11 @@ use std::borrow::Cow;
 
 use rayon::prelude::*;
 
-pub(crate) use self::search::lanes;
 use super::backend::{
     Backend, Batch, Bind, Binding, Carry, Control, Eye, Filter, Gap, Lift, Moved, Record, Seed,
     Side, Steadied, Steady, Stencil,
 };
+use super::{Observation, Tracking};
 use super::{Tree, profile};
 use crate::Result;
 use crate::geometry::Grid;
@@ -28,7 +28,7 @@ pub(super) struct Cpu;
 
 impl Cpu {
     pub(super) fn describe() -> String {
-        let lanes = lanes();
+        let lanes = search::lanes();
         format!("{} threads, {lanes} floats per instruction", rayon::current_num_threads())
     }
 }

@@ -21,7 +21,7 @@ pub(super) struct Nearest<const K: usize> {
 }
 
 /// How many queries this processor takes at a time.
-pub(crate) fn lanes() -> usize {
+pub(super) fn lanes() -> usize {
     struct Lanes;
     impl WithSimd for Lanes {
         type Output = usize;

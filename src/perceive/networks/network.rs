@@ -14,6 +14,7 @@ use crate::monitor::Monitor;
 use crate::perceive::Context;
 use crate::{Error, Result};
 
+const LEFT_CUDA: &str = "a network could not use CUDA and runs on the CPU; see `lap4d doctor`";
 const SEE_EXPORT: &str = "Export the model again, or correct its manifest; see docs/models.md";
 
 /// Whether a model's graphs have run on the CPU, and on CUDA. Clones share one record.
@@ -82,7 +83,9 @@ impl Network {
         let start = || {
             if runtime.tries_cuda()? {
                 match blueprints.start(runtime, true, context) {
-                    Err(error) if blueprints.batch.is_none() => {
+                    Err(error)
+                        if blueprints.batch.is_none() || matches!(error, Error::Unavailable(_)) =>
+                    {
                         leave_cuda(&error, &context.monitor)?
                     }
                     started => return started,
@@ -93,7 +96,11 @@ impl Network {
         let slot = context.kit.sessions.slot(&blueprints.key);
         let mut kept = slot.lock().unwrap_or_else(PoisonError::into_inner);
         let started = kept.take().map_or_else(|| context.monitor.time("inference", start), Ok)?;
-        let session = &kept.insert(started).session;
+        let Started { session, on_cuda } = kept.insert(started);
+        if !*on_cuda && runtime.tries_cuda()? {
+            // It may have left CUDA in an earlier job.
+            context.monitor.warn(LEFT_CUDA);
+        }
         let [inputs, outputs] =
             [session.inputs(), session.outputs()].map(|it| it.iter().map(Port::of).collect());
         let (slot, providers, context) = (slot.clone(), providers.clone(), context.clone());
@@ -230,6 +237,6 @@ fn leave_cuda(error: &Error, monitor: &Monitor) -> Result<()> {
         return Err(error.clone());
     }
     log::info!("{error}");
-    monitor.warn("a network could not use CUDA and runs on the CPU; see `lap4d doctor`");
+    monitor.warn(LEFT_CUDA);
     Ok(())
 }

@@ -99,8 +99,7 @@ impl Blueprints {
             Blueprint::Weightless { graph, files } => (graph, files),
         };
         // The optimised form lays out its weights for the CPU's widest vectors.
-        let key =
-            self.key.clone().json(&(&runtime.version, on_cuda, ARCH, crate::compute::lanes()));
+        let key = self.key.clone().json(&(&runtime.version, on_cuda, ARCH, vector_width()));
         if let Some(optimised) = cache::get(context, &key) {
             let plain = builder()?.with_optimization_level(GraphOptimizationLevel::Disable);
             match plain.map_err(|error| self.damaged(error))?.commit_from_memory(&optimised) {
@@ -132,6 +131,14 @@ impl Blueprints {
         };
         context.cache.then(start_and_keep).flatten().map_or_else(|| start(None), Ok)
     }
+}
+
+fn vector_width() -> usize {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx512f") {
+        return 16;
+    }
+    8
 }
 
 /// Reads a large file without the copy that turning a `Vec` into an `Arc` would make.

@@ -1,6 +1,7 @@
 //! Follows objects from key frame to key frame, forward and backward from their anchors.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::anchor::Anchor;
 use super::paint::fill;
@@ -92,8 +93,7 @@ pub(super) fn follow(reel: &mut Reel, keys: &[usize], objects: &[Known]) -> Resu
         backward.trail.into_iter().chain(forward.trail).collect()
     };
     let mut found: Vec<Trail> = forward.into_iter().zip(backward).map(joined).collect();
-    fill(reel.clip, reel.sam.view, keys, &mut found);
-    for (index, mut trail) in missing.into_iter().zip(found) {
+    for (&index, trail) in missing.iter().zip(&mut found) {
         let Known { anchors, start, .. } = &objects[index];
         // An object that was away must come in anew, or it could claim to have been another all along.
         if start.as_ref().is_some_and(|it| area(it) == 0)
@@ -101,12 +101,15 @@ pub(super) fn follow(reel: &mut Reel, keys: &[usize], objects: &[Known]) -> Resu
         {
             trail.insert(keys[0], reel.sam.view.nothing());
         }
-        let joined: Vec<&[f32]> = trail.values().map(Grid::values).collect();
-        cache::put_floats(
-            &reel.sam.context,
-            &objects[index].key(reel, &frames[index]),
-            &joined.concat(),
-        );
+    }
+    fill(reel.clip, reel.sam.view, keys, &mut found);
+    for (index, trail) in missing.into_iter().zip(found) {
+        // The plain graphs give slightly other masks, which a later run should not take for its own.
+        if !reel.sam.step_has_failed.load(Relaxed) {
+            let joined: Vec<&[f32]> = trail.values().map(Grid::values).collect();
+            let key = objects[index].key(reel, &frames[index]);
+            cache::put_floats(&reel.sam.context, &key, &joined.concat());
+        }
         trails[index] = trail;
     }
     Ok(trails)
