@@ -12,8 +12,8 @@ use crate::media::Input;
 /// A clip of more timesteps than this is long.
 const LONG: usize = 40;
 /// Round figures from `docs/performance.md`, per timestep.
-const SECONDS_WITH_SAM: f64 = 2.3;
-const SECONDS_WITH_GIVEN_MASKS: f64 = 0.2;
+const SECONDS_WITH_SAM: f64 = 0.75;
+const SECONDS_WITH_GIVEN_MASKS: f64 = 0.15;
 const BYTES_PER_WORKING_PIXEL: usize = 4;
 
 pub(super) struct Forecast {

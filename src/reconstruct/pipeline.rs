@@ -97,8 +97,8 @@ fn for_each_window(
         }
         let windows = stages.ahead("decode", Box::new(clips));
         let windows = stages.then("segment", windows, |clip| masks.run(clip));
-        let windows = stages.then("track", windows, |window| tracks.run(window));
-        let windows = stages.then("depth", windows, |window| {
+        let windows = stages.then_if_roomy("track", windows, |window| tracks.run(window));
+        let windows = stages.then_if_roomy("depth", windows, |window| {
             Ok(Finished { drawn: Vec::new(), ..depth.run(window)? })
         });
         let result = stages.awaited("store", windows).try_for_each(|window| work(window?));

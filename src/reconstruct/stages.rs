@@ -8,6 +8,9 @@ use std::thread::Scope;
 use crate::Result;
 use crate::monitor::Monitor;
 
+/// From this many threads on, every stage has one of its own.
+const ROOMY: usize = 8;
+
 pub(super) type Stream<'a, T> = Box<dyn Iterator<Item = Result<T>> + Send + 'a>;
 
 #[derive(Clone, Copy)]
@@ -47,14 +50,37 @@ impl<'a> Stages<'a, '_> {
         Box::new(std::iter::from_fn(move || self.monitor.wait(name, || items.next())))
     }
 
+    /// As [`Self::then`] on many cores. On a few, one more window in memory would buy no time.
+    pub(super) fn then_if_roomy<T: 'a, U: Send + 'a>(
+        self,
+        name: &'static str,
+        items: Stream<'a, T>,
+        work: impl FnMut(T) -> Result<U> + Send + 'a,
+    ) -> Stream<'a, U> {
+        if rayon::current_num_threads() < ROOMY {
+            self.timed(name, items, work)
+        } else {
+            self.then(name, items, work)
+        }
+    }
+
     pub(super) fn then<T: 'a, U: Send + 'a>(
+        self,
+        name: &'static str,
+        items: Stream<'a, T>,
+        work: impl FnMut(T) -> Result<U> + Send + 'a,
+    ) -> Stream<'a, U> {
+        self.ahead(name, self.timed(name, items, work))
+    }
+
+    fn timed<T: 'a, U: Send + 'a>(
         self,
         name: &'static str,
         items: Stream<'a, T>,
         mut work: impl FnMut(T) -> Result<U> + Send + 'a,
     ) -> Stream<'a, U> {
         let timed = move |item: Result<T>| self.monitor.time(name, || work(item?));
-        self.ahead(name, Box::new(self.awaited(name, items).map(timed)))
+        Box::new(self.awaited(name, items).map(timed))
     }
 }
 

@@ -80,7 +80,7 @@ fn stages_side_by_side_write_the_bytes_of_one_core() {
     bench.film(260, &[0..100, 150..260]);
     let objects = [clicked("grasper", 0, [30, 48]), clicked("liver", 0, [100, 100])];
     bench.write("p.json", &json!({"objects": objects}));
-    let [serial, overlapped] = ["1", "4"].map(|threads| {
+    let [serial, overlapped] = ["1", "8"].map(|threads| {
         let job = "reconstruct frames --prompts p.json --sam toy.json --depth builtin --points 200";
         let mut job = bench.command(&format!("{job} -o {threads} --report r.json"));
         crate::support::succeeds(job.env("RAYON_NUM_THREADS", threads));

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use super::body::Body;
 use super::layers::Layer;
 use super::outlines::LabelSet;
-use super::project::{BLOCK, index, projected};
+use super::project::{BLOCK, nearest, projected};
 use super::tissue::{Lattice, View};
 use super::{Job, Patch, evenly};
 use crate::Result;
@@ -85,17 +85,16 @@ impl<'a> Coverage<'a> {
         self.cells.par_iter_mut().enumerate().for_each(|(key, cells)| {
             let camera = job.inputs.geometry.cameras[job.frames[key]];
             let (columns, cells) = (lattice.size.width, cells.values_mut());
-            let last = [lattice.size.width, lattice.size.height].map(|side| side as f32 - 1.0);
+            let last = [lattice.size.width, lattice.size.height].map(|side| side as i32 - 1);
             // The first of up to four cells, and the steps to the others.
             let corners = |pixel, _| {
                 let [x, y] = lattice.in_cells(pixel);
-                let (left, right) =
-                    ((x + 1.0 - REACH).floor().max(0.0), (x + REACH).floor().min(last[0]));
-                let (top, bottom) =
-                    ((y + 1.0 - REACH).floor().max(0.0), (y + REACH).floor().min(last[1]));
-                let is_near = (x >= -REACH) & (y >= -REACH) & (left <= right) & (top <= bottom);
-                let first =
-                    if is_near { index(top) * columns as u32 + index(left) } else { u32::MAX };
+                let [(left, right), (top, bottom)] =
+                    [(x, last[0]), (y, last[1])].map(|(at, last)| {
+                        (nearest(at + 0.5 - REACH).max(0), nearest(at - 0.5 + REACH).min(last))
+                    });
+                let is_near = (x.abs() < 1e6) & (y.abs() < 1e6) & (left <= right) & (top <= bottom);
+                let first = if is_near { (top * columns as i32 + left) as u32 } else { u32::MAX };
                 [first, u32::from(right > left) | u32::from(bottom > top) << 1]
             };
             for (patch, positions) in layer.at(key) {

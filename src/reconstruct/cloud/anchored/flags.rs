@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::body::Body;
 use super::outlines::LabelSet;
-use super::project::{BLOCK, index, projected};
+use super::project::{BLOCK, nearest, projected};
 use super::{Job, Patch};
 use crate::compute::Moved;
 use crate::geometry::Size;
@@ -65,7 +65,7 @@ fn look(
 ) {
     let (mask, depth) = (&job.inputs.masks.frames[frame], &job.inputs.geometry.depth[frame]);
     let (camera, field) = (job.inputs.geometry.cameras[frame], &job.inputs.clip.field);
-    let (is_rigid, nearest) = (rigid.has(own), 1.0 - job.flicker.allowing(BEHIND));
+    let (is_rigid, least) = (rigid.has(own), 1.0 - job.flicker.allowing(BEHIND));
     let shows_it = LabelSet::of(|label| {
         label == own || (!is_rigid && !rigid.has(label) && (label == 0 || own == 0))
     });
@@ -80,14 +80,14 @@ fn look(
     // Projecting a block first lets the cache misses in the maps overlap.
     for (positions, observed) in positions.chunks(BLOCK).zip(observed.chunks_mut(BLOCK)) {
         let spots = projected(&camera, positions, |[x, y], z| {
-            let (x, y) = ((x + 0.5).floor(), (y + 0.5).floor());
-            let shown = (x >= 0.0) & (y >= 0.0) & (x < width as f32) & (y < height as f32);
-            (if shown { index(y) * width as u32 + index(x) } else { u32::MAX }, z)
+            let shown =
+                (x > -0.5) & (y > -0.5) & (x < width as f32 - 0.5) & (y < height as f32 - 0.5);
+            (if shown { (nearest(y) * width as i32 + nearest(x)) as u32 } else { u32::MAX }, z)
         });
         for (observed, &(at, z)) in observed.iter_mut().zip(&spots) {
             let at = at as usize;
             *observed = at < labels.len() && {
-                let in_front = is_rigid | (depths[at] == 0.0) | (depths[at] >= nearest * z);
+                let in_front = is_rigid | (depths[at] == 0.0) | (depths[at] >= least * z);
                 inside[at] & in_front & (shows_it.has(labels[at]) || beside(at))
             };
         }

@@ -12,23 +12,18 @@ pub(super) fn projected<T: Copy + Default>(
     positions: &[[f32; 3]],
     place: impl Fn([f32; 2], f32) -> T,
 ) -> [T; BLOCK] {
-    pulp::Arch::new().dispatch(
-        #[inline(always)]
-        || {
-            let (lens, mut spots) = (camera.intrinsics, [T::default(); BLOCK]);
-            for (spot, &position) in spots.iter_mut().zip(positions) {
-                let [x, y, z] = camera.camera_from_world.apply(position);
-                let nearness = if z > 0.0 { 1.0 / z } else { f32::NAN };
-                *spot =
-                    place([x * nearness * lens.fx + lens.cx, y * nearness * lens.fy + lens.cy], z);
-            }
-            spots
-        },
-    )
+    let (lens, mut spots) = (camera.intrinsics, [T::default(); BLOCK]);
+    for (spot, &position) in spots.iter_mut().zip(positions) {
+        let [x, y, z] = camera.camera_from_world.apply(position);
+        let nearness = if z > 0.0 { 1.0 / z } else { f32::NAN };
+        *spot = place([x * nearness * lens.fx + lens.cx, y * nearness * lens.fy + lens.cy], z);
+    }
+    spots
 }
 
-/// A whole number from 0 to 2^23 as an integer. `as` would check its range, one number at a time.
+/// The nearest integer to a number under 2^22. Adding 1.5 x 2^23 leaves it in the last bits, where
+/// `round` and `as` would each go one number at a time.
 #[inline(always)]
-pub(super) fn index(whole: f32) -> u32 {
-    (whole + 8_388_608.0).to_bits() & 0x7f_ffff
+pub(super) fn nearest(number: f32) -> i32 {
+    ((number + 12_582_912.0).to_bits() & 0x7f_ffff) as i32 - 0x40_0000
 }
