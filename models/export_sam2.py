@@ -12,7 +12,18 @@ from pathlib import Path
 import torch
 from huggingface_hub import hf_hub_download
 from quantise import halved, quantised
-from sam2_parts import CELLS, FOLDER, MANIFEST, SIDE, Decoder, Encoder, Memorise, Part, Recall, load_model
+from sam2_parts import (
+    CELLS,
+    FOLDER,
+    MANIFEST,
+    SIDE,
+    Decoder,
+    Encoder,
+    Memorise,
+    Part,
+    Recall,
+    load_model,
+)
 from sam2_step import AREA, MEMORIES, POINTERS, Step
 from torch import Tensor
 from transformers import Sam2VideoModel
@@ -62,7 +73,6 @@ def compare_with_original(model: Sam2VideoModel, image: Tensor, points: Tensor) 
     rounded = Step(copy.deepcopy(model), AREA).half()(*halves)[0]
     if ((rounded > 0) != (mask > 0)).sum() > 0.01 * (mask > 0).sum():
         raise ValueError("half floats change the mask")
-
 
 
 def compare_with_graph(part: Part, graph: bytes, inputs: dict[str, Tensor]) -> None:

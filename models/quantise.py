@@ -68,7 +68,9 @@ def quantised(model: onnx.ModelProto) -> onnx.ModelProto:
             continue
         last = nodes[-1] if nodes else node
         # PyTorch writes a linear layer as a product and, at once, its bias plus that.
-        is_bias = node.op_type == "Add" and node.input[1] == last.output[0] and node.input[0] in fixed
+        is_bias = (
+            node.op_type == "Add" and node.input[1] == last.output[0] and node.input[0] in fixed
+        )
         if is_bias and last.op_type == "DynamicQuantizeMatMul" and len(last.input) == 4:
             last.input.append(node.input[0])
             last.output[0] = node.output[0]
@@ -108,7 +110,9 @@ def halved(model: onnx.ModelProto) -> onnx.ModelProto:
             halves.update(floats.intersection(node.output))
             node.output[:] = [f"{name}/half" if name in floats else name for name in node.output]
         nodes.append(node)
-    nodes += [helper.make_node("Cast", [f"{it.name}/half"], [it.name], to=single) for it in graph.output]
+    nodes += [
+        helper.make_node("Cast", [f"{it.name}/half"], [it.name], to=single) for it in graph.output
+    ]
     del graph.node[:], graph.value_info[:]
     graph.node.extend(nodes)
     return twin

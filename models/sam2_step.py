@@ -40,7 +40,9 @@ def halved(layer: Any, tokens: Tensor) -> Tensor:
     return functional.linear(tokens, layer.weight[order], layer.bias[order])
 
 
-def attend(layer: Any, query: Tensor, key: Tensor, value: Tensor, counts: tuple[int, int]) -> Tensor:
+def attend(
+    layer: Any, query: Tensor, key: Tensor, value: Tensor, counts: tuple[int, int]
+) -> Tensor:
     """The decoder's attention. `counts` has the number of queries and of keys."""
     heads, width = layer.num_attention_heads, layer.head_dim
     query = (layer.q_proj(query) * layer.scaling).reshape(-1, counts[0], heads, width)
@@ -120,7 +122,9 @@ class Step(Part):
         )
         values = (memories.reshape(-1, count, 64), pointers.reshape(-1, 4 * POINTERS, 64))
         of_memories = self.weights[places] + ages.clamp(max=0)[..., None] * -UNSEEN
-        of_pointers = offsets.clamp(max=0)[..., None] * torch.full((4,), -UNSEEN, dtype=offsets.dtype)
+        of_pointers = offsets.clamp(max=0)[..., None] * torch.full(
+            (4,), -UNSEEN, dtype=offsets.dtype
+        )
         weights = (of_memories.reshape(-1, 1, count), of_pointers.reshape(-1, 1, 4 * POINTERS))
         all_values, all_weights = torch.cat(values, 1), torch.cat(weights, 2)
 
