@@ -5,6 +5,7 @@ TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 LAP4D := $(TARGET)/release/lap4d
 VENV := $(TARGET)/venv
 PYTHON := $(VENV)/bin/python
+NODE := $(TARGET)/node
 WORK := $(TARGET)/work
 SCENE ?= $(WORK)/scene
 PYTHON_SOURCE = $(wildcard models scripts)
@@ -12,7 +13,7 @@ PYTHON_SOURCE = $(wildcard models scripts)
 export PATH := $(VENV)/bin:$(PATH)
 export ORT_DISABLE_TELEMETRY := 1
 
-.PHONY: build demo test lint python-env viewer
+.PHONY: build demo test lint python-env node-env viewer
 
 build:
 	scripts/system-packages.sh build
@@ -30,18 +31,24 @@ endif
 test: python-env
 	LAP4D_TEST_PYTHON="$(PYTHON)" cargo test --release --locked --no-fail-fast
 
-lint: python-env
+lint: python-env node-env
 	cargo fmt --check
 	cargo clippy --release --locked --all-targets -- -D warnings
 	"$(PYTHON)" -m ruff check .
 	"$(PYTHON)" -m ruff format --check .
 	"$(PYTHON)" -m mypy $(PYTHON_SOURCE)
+	"$(NODE)/node_modules/.bin/biome" check --error-on-warnings --indent-style=space --line-width=100 assets/*.js
+	"$(NODE)/node_modules/.bin/tsc" --noEmit --allowJs --checkJs --strict --target es2022 assets/*.js
 	"$(PYTHON)" scripts/check_licences.py
 
 python-env:
 	scripts/system-packages.sh test
 	test -x "$(VENV)/bin/pip" || python3 -m venv "$(VENV)"
 	"$(PYTHON)" -m pip install --quiet -r tests/requirements.txt
+
+node-env:
+	scripts/system-packages.sh test
+	npm install --silent --prefix "$(NODE)" @biomejs/biome@2.6.12 typescript@7.1.2
 
 # The demo goes on without the viewer: `lap4d view` then saves the recording.
 viewer: build

@@ -27,6 +27,8 @@ pub mod phantom;
 
 mod instrument;
 
+mod motion;
+
 mod perceive;
 
 pub mod reconstruct;
@@ -40,6 +42,8 @@ pub mod view;
 mod eval;
 
 mod learn;
+
+mod study;
 
 #[doc(hidden)]
 pub mod cli;

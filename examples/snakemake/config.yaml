@@ -6,6 +6,9 @@ lap4d: lap4d
 # Any flags of `lap4d reconstruct`.
 reconstruct_flags: --prompts prompts --depth builtin
 
+# Any flags of `lap4d motion`.
+motion_flags: --shaft-diameter 5
+
 # Queries for `lap4d eval grounding`. Without them the scenes are not scored.
 # annotations: annotations
 # evaluate_flags: --label-size 854x480

@@ -18,6 +18,20 @@ Examples:
   lap4d batch clips --prompts prompts -o scenes
   lap4d batch CholecSeg8k --shard 0/4 -o scenes";
 
+/// The flags that share clips out among machines.
+#[derive(Debug, clap::Args)]
+pub(super) struct ShareArgs {
+    /// Take only clips I, I + N, I + 2N and so on, counted from 0
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+    /// Take only this clip, and write no summary; for a scheduler's jobs
+    #[arg(long, value_name = "NAME", conflicts_with = "shard")]
+    pub only: Option<String>,
+    /// Print each clip's name and path, parted by a tab, and stop
+    #[arg(long)]
+    list: bool,
+}
+
 /// Reconstruct every clip in a folder
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -28,15 +42,8 @@ pub(crate) struct Args {
     /// Gets one scene per clip, and a summary. Clips that have their scene are skipped
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
-    /// Take only clips I, I + N, I + 2N and so on, counted from 0
-    #[arg(long, value_name = "I/N")]
-    shard: Option<Shard>,
-    /// Take only this clip, and write no summary file; for a scheduler's jobs
-    #[arg(long, value_name = "NAME", conflicts_with = "shard")]
-    only: Option<String>,
-    /// Print each clip's name and path, parted by a tab, and stop
-    #[arg(long)]
-    list: bool,
+    #[command(flatten)]
+    share: ShareArgs,
     /// Also write the summary here; it has each clip's time per stage
     #[arg(long, value_name = "R.json")]
     report: Option<PathBuf>,
@@ -47,18 +54,17 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args) -> Result<()> {
     console::stop_gently_on_ctrl_c();
     let options = args.pipeline.options();
-    let clips = chosen(batch::find_clips(&args.folder, &args.output, &options)?, &args)?;
-    if args.list {
-        let print =
-            |clip: &Found| console::print(format!("{}\t{}", clip.name, clip.input.display()));
-        return clips.iter().try_for_each(print);
-    }
+    let Some(clips) =
+        args.share.chosen(batch::find_clips(&args.folder, &args.output, &options)?)?
+    else {
+        return Ok(());
+    };
     // A report that cannot be written should not be found out after the work.
     args.report.as_deref().map(AtomicFile::create).transpose()?;
     let summary = batch::run(&clips, &args.output, &options)?;
     console::print(describe(&summary))?;
-    if args.only.is_none() {
-        let part = args.shard.map(|Shard { index, count }| format!("-{index}-of-{count}"));
+    if args.share.only.is_none() {
+        let part = args.share.shard.map(|Shard { index, count }| format!("-{index}-of-{count}"));
         let name = format!("summary{}.json", part.unwrap_or_default());
         atomic::write_json(&args.output.join(name), &summary)?;
     }
@@ -68,16 +74,27 @@ pub(crate) fn run(args: Args) -> Result<()> {
     verdict(&summary, &args)
 }
 
-fn chosen(mut clips: Vec<Found>, args: &Args) -> Result<Vec<Found>> {
-    if let Some(name) = &args.only {
-        let Some(at) = clips.iter().position(|clip| clip.name == *name) else {
-            let remedy = format!("Choose among {}", list(clips.iter().map(|clip| &clip.name)));
-            return Err(Error::bad_file(&args.folder, format!("no clip is called {name}"), remedy));
-        };
-        return Ok(vec![clips.swap_remove(at)]);
+impl ShareArgs {
+    /// `None` if they were only to be listed.
+    pub(super) fn chosen(&self, mut clips: Vec<Found>) -> Result<Option<Vec<Found>>> {
+        if let Some(name) = &self.only {
+            let Some(at) = clips.iter().position(|clip| clip.name == *name) else {
+                let remedy = format!("Choose among {}", list(clips.iter().map(|clip| &clip.name)));
+                return Err(Error::bad_input(
+                    "--only",
+                    format!("no clip is called {name}"),
+                    remedy,
+                ));
+            };
+            clips = vec![clips.swap_remove(at)];
+        }
+        let Shard { index, count } = self.shard.unwrap_or(Shard { index: 0, count: 1 });
+        let clips: Vec<Found> = clips.into_iter().skip(index).step_by(count).collect();
+        for clip in clips.iter().filter(|_| self.list) {
+            console::print(format!("{}\t{}", clip.name, clip.input.display()))?;
+        }
+        Ok((!self.list).then_some(clips))
     }
-    let Shard { index, count } = args.shard.unwrap_or(Shard { index: 0, count: 1 });
-    Ok(clips.into_iter().skip(index).step_by(count).collect())
 }
 
 fn describe(summary: &Summary) -> String {

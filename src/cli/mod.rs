@@ -35,6 +35,7 @@ mod input;
 mod learn;
 mod mcp;
 mod models;
+mod motion;
 mod phantom;
 mod reconstruct;
 mod segment;
@@ -79,6 +80,7 @@ subcommands!(Command {
     Eval: eval,
     Detect: detect,
     Batch: batch,
+    Motion: motion,
     Models: models,
     Doctor: doctor,
     Phantom: phantom,

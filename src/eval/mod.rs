@@ -4,7 +4,7 @@
 pub(crate) mod report;
 pub(crate) mod run;
 pub(crate) mod speed;
-mod template;
+pub(crate) mod template;
 
 // What the benchmarks of reasoning share.
 mod cases;

@@ -5,7 +5,7 @@ use minijinja::{Environment, UndefinedBehavior};
 use serde_json::Value;
 
 /// A misspelt variable is an error, and a line that holds only a tag leaves no blank line.
-pub(super) fn environment() -> Environment<'static> {
+pub(crate) fn environment() -> Environment<'static> {
     let mut environment = Environment::new();
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
     let syntax = SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build();
@@ -13,7 +13,7 @@ pub(super) fn environment() -> Environment<'static> {
     environment
 }
 
-pub(super) fn value(json: &Value) -> minijinja::Value {
+pub(crate) fn value(json: &Value) -> minijinja::Value {
     match json {
         Value::Null => ().into(),
         Value::Bool(flag) => (*flag).into(),

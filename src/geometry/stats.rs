@@ -65,6 +65,15 @@ pub(crate) fn robust_line(samples: &[(f32, f32)]) -> Option<(f32, f32)> {
     Some((intercept + mean_error - turn * mean_x, slope + turn))
 }
 
+/// Pearson's; `None` if either side does not vary.
+pub(crate) fn correlation(pairs: &[[f64; 2]]) -> Option<f64> {
+    let mean = [0, 1].map(|side| pairs.iter().map(|it| it[side]).sum::<f64>() / pairs.len() as f64);
+    let product = |a: usize, b: usize| {
+        pairs.iter().map(|it| (it[a] - mean[a]) * (it[b] - mean[b])).sum::<f64>()
+    };
+    Some(product(0, 1) / (product(0, 0) * product(1, 1)).sqrt()).filter(|it| it.is_finite())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -25,6 +25,10 @@ pub(super) struct Reading {
 }
 
 impl Reading {
+    pub(super) fn of_width(shaft: &Shaft, lens: Intrinsics) -> Self {
+        Self { by_width: (focal(lens, shaft) / shaft.width).ln(), by_source: None, tissue: None }
+    }
+
     pub(super) fn shift(&mut self, by: f32) {
         self.by_source.iter_mut().for_each(|it| it.0 += by);
         self.tissue.iter_mut().for_each(|it| *it += by);
@@ -57,11 +61,10 @@ pub(super) fn read(
     let reading = |(n, state): (usize, &Option<crate::scene::InstrumentState>)| {
         let shaft = &state.as_ref()?.shaft;
         Some(Reading {
-            by_width: (focal(lens(n), shaft) / shaft.width).ln(),
             by_source: by_source.as_ref().map(|(depths, slopes)| {
                 (depths[n].value.x, slopes[n].value.x / video.field.size().side())
             }),
-            tissue: None,
+            ..Reading::of_width(shaft, lens(n))
         })
     };
     frames().map(reading).collect()

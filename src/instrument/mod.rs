@@ -39,8 +39,8 @@ use self::stay::Habit;
 pub(crate) use self::stored::of_window;
 pub(crate) use self::touch::clash;
 pub(crate) use self::untangle::untangle;
-use crate::geometry::Grid;
 use crate::geometry::stats::weighted_quantile;
+use crate::geometry::{Camera, Grid};
 use crate::scene::{DepthQuality, Geometry, Instrument, InstrumentState, Masks, Shape, Tracks};
 
 /// One window of video.
@@ -149,6 +149,18 @@ impl<'a> Fits<'a> {
     pub(crate) fn place(&mut self, geometry: &Geometry, given: impl Fn(u8) -> Option<f32>) {
         for fit in &mut self.fits {
             fit.place(&geometry.cameras, geometry.quality, given(fit.label()));
+        }
+    }
+
+    /// Puts each in space by its width alone, where there is no depth. `diameter` has each label's.
+    pub(crate) fn place_by_width(&mut self, cameras: &[Camera], diameter: impl Fn(u8) -> f32) {
+        let blind = DepthQuality { error: 1.0, sees_instruments: false };
+        for fit in &mut self.fits {
+            let read = |(state, camera): (&Option<InstrumentState>, &Camera)| {
+                Some(Reading::of_width(&state.as_ref()?.shaft, camera.intrinsics))
+            };
+            fit.readings = fit.instrument.states.iter().zip(cameras).map(read).collect();
+            fit.place(cameras, blind, Some(diameter(fit.label())));
         }
     }
 

@@ -2,7 +2,7 @@
 
 use image::RgbImage;
 
-use crate::geometry::{Grid, Scaling, Size, SourceFrame};
+use crate::geometry::{Grid, Rect, Scaling, Size, SourceFrame};
 
 /// One window of consecutive frames, at the working size. Its first frame is a timestep.
 #[derive(Debug, Clone)]
@@ -22,6 +22,11 @@ pub(crate) struct Clip {
 }
 
 impl Clip {
+    /// The scope's picture without its black border.
+    pub(crate) fn content(&self) -> Rect {
+        self.field.bounds(|inside| inside).unwrap_or(Rect::whole(self.size()))
+    }
+
     pub(crate) fn frames(&self) -> usize {
         self.images.len()
     }

@@ -171,6 +171,10 @@ impl Input {
             && Thumbnail::of(frame, self.field()).look() == Look::Theatre
     }
 
+    pub(crate) fn shows_tissue(&self, frame: &RgbImage) -> bool {
+        Thumbnail::of(frame, self.field()).look() == Look::Tissue
+    }
+
     /// The selection, window by window.
     pub(crate) fn clips(&self, coverage: Coverage) -> Clips {
         Clips::new(self.clone(), coverage, self.0.options.keep_out_of_body, self.0.border)

@@ -70,7 +70,7 @@ impl ReadOptions {
     }
 
     /// The frames from the start to the end, both included. Never empty.
-    pub(super) fn select(&self, path: &Path, times_s: &[f64]) -> Result<Range<usize>> {
+    pub(crate) fn select(&self, path: &Path, times_s: &[f64]) -> Result<Range<usize>> {
         let (start, end) = (self.start_s.unwrap_or(0.0), self.end_s.unwrap_or(f64::INFINITY));
         let frames = times_s.partition_point(|&time| time < start - TIME_SLACK_S)
             ..times_s.partition_point(|&time| time <= end + TIME_SLACK_S);

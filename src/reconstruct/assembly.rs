@@ -42,7 +42,7 @@ impl Footage {
     pub(super) fn of_clip(clip: &Clip, fps: f64) -> Self {
         Self {
             scaling: clip.scaling,
-            content: clip.field.bounds(|inside| inside).unwrap_or(Rect::whole(clip.size())),
+            content: clip.content(),
             fps,
             stride: clip.stride,
             first_frame: clip.first_frame,

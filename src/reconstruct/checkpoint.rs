@@ -40,7 +40,7 @@ struct State {
 }
 
 /// Differs if the version, the input, a setting or a file that a setting names differs.
-pub(super) fn job_fingerprint(input: &Input, options: &Options) -> Vec<u8> {
+pub(crate) fn job_fingerprint(input: &Input, options: &Options) -> Vec<u8> {
     // A path that is not UTF-8 has no JSON form, and its debug form must do.
     let settings = serde_json::to_value(options).unwrap_or_else(|_| format!("{options:?}").into());
     let mut hash = Sha256::new();

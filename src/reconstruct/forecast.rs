@@ -16,7 +16,7 @@ const SECONDS_WITH_SAM: f64 = 0.75;
 const SECONDS_WITH_GIVEN_MASKS: f64 = 0.15;
 const BYTES_PER_WORKING_PIXEL: usize = 4;
 
-pub(super) struct Forecast {
+pub(crate) struct Forecast {
     started: Instant,
     frames: Range<usize>,
 }
@@ -42,11 +42,15 @@ impl Forecast {
                 HumanDuration(Duration::from_secs_f64(timesteps as f64 * pace)),
             );
         }
+        Self::of(frames)
+    }
+
+    pub(crate) fn of(frames: Range<usize>) -> Self {
         Self { started: Instant::now(), frames }
     }
 
     /// From the pace so far.
-    pub(super) fn update(&self, last_done: SourceFrame) {
+    pub(crate) fn update(&self, last_done: SourceFrame) {
         let done = (last_done.0 + 1).saturating_sub(self.frames.start).max(1);
         let left = self.frames.len().saturating_sub(done);
         let time_left = self.started.elapsed().mul_f64(left as f64 / done as f64);

@@ -26,13 +26,16 @@ mod report;
 mod roster;
 mod stages;
 
+pub(crate) use checkpoint::job_fingerprint;
 pub use cloud::{CloudOptions, Preset};
+pub(crate) use forecast::Forecast;
 pub use options::Options;
 pub(crate) use perception::{Finished, Perceived, Perception};
 pub(crate) use phantom::{demo_scene, from_perceived};
 pub use pipeline::reconstruct;
 pub(crate) use preview::preview_masks;
 pub use report::{Counts, Report, Seconds, Waiting};
+pub(crate) use stages::Stages;
 
 pub use crate::compute::BackendChoice;
 pub use crate::media::ReadOptions;

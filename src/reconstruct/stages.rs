@@ -11,17 +11,17 @@ use crate::monitor::Monitor;
 /// From this many threads on, every stage has one of its own.
 const ROOMY: usize = 8;
 
-pub(super) type Stream<'a, T> = Box<dyn Iterator<Item = Result<T>> + Send + 'a>;
+pub(crate) type Stream<'a, T> = Box<dyn Iterator<Item = Result<T>> + Send + 'a>;
 
 #[derive(Clone, Copy)]
-pub(super) struct Stages<'a, 'env> {
+pub(crate) struct Stages<'a, 'env> {
     pub scope: &'a Scope<'a, 'env>,
     pub monitor: &'a Monitor,
 }
 
 impl<'a> Stages<'a, '_> {
     /// Draws `items` in a thread of their own, up to the first error. With one core there is none.
-    pub(super) fn ahead<T: Send + 'a>(
+    pub(crate) fn ahead<T: Send + 'a>(
         self,
         name: &'static str,
         items: Stream<'a, T>,
@@ -42,7 +42,7 @@ impl<'a> Stages<'a, '_> {
     }
 
     /// `items`, with the time until each arrives counted as the stage's waiting.
-    pub(super) fn awaited<T: 'a>(
+    pub(crate) fn awaited<T: 'a>(
         self,
         name: &'static str,
         mut items: Stream<'a, T>,
@@ -64,7 +64,7 @@ impl<'a> Stages<'a, '_> {
         }
     }
 
-    pub(super) fn then<T: 'a, U: Send + 'a>(
+    pub(crate) fn then<T: 'a, U: Send + 'a>(
         self,
         name: &'static str,
         items: Stream<'a, T>,

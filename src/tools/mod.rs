@@ -14,6 +14,7 @@ mod follow;
 mod frame;
 mod graph;
 mod measure;
+mod motion;
 mod moving;
 mod names;
 mod objects;

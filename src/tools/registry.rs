@@ -79,7 +79,7 @@ const fn tool<A: Arguments>() -> Tool {
     }
 }
 
-const TOOLS: [Tool; 15] = [
+const TOOLS: &[Tool] = &[
     tool::<objects::Request>(),
     tool::<distance::Request>(),
     tool::<overlap::Request>(),
@@ -95,6 +95,7 @@ const TOOLS: [Tool; 15] = [
     tool::<events::Request>(),
     tool::<follow::Request>(),
     tool::<graph::Request>(),
+    tool::<motion::Request>(),
 ];
 
 /// Every tool, the paper's eight first.
@@ -186,7 +187,10 @@ impl Toolbox {
     /// Calls a tool by name. A wrong name or argument is [`Error::BadInput`], and says what is right.
     pub fn call(&self, name: &str, arguments: Value) -> Result<Output> {
         let Some(tool) = TOOLS.iter().find(|tool| tool.name.eq_ignore_ascii_case(name)) else {
-            let remedy = format!("Use one of: {}", TOOLS.map(|tool| tool.name).join(", "));
+            let remedy = format!(
+                "Use one of: {}",
+                TOOLS.iter().map(|tool| tool.name).collect::<Vec<_>>().join(", ")
+            );
             return Err(Error::bad_input(format!("{name:?}"), "no such tool", remedy));
         };
         (tool.call)(self, arguments)
@@ -214,7 +218,7 @@ mod tests {
             displacement(object, start, end, [near]) relative_motion(a, b, [range]) \
             frame(timestep, [marks]) contacts(a, b, [range]) tip(object, [range]) \
             moving(object, [range]) deformation(object, [near], [range]) events(a, b, [range]) \
-            follow(pixel, timestep, [range]) graph([range])";
+            follow(pixel, timestep, [range]) graph([range]) motion([range])";
         assert_eq!(signatures.join(" "), expected);
         assert!(!serde_json::to_string(&specs()).unwrap().contains("$ref"));
     }

@@ -12,7 +12,7 @@ mod overlay;
 mod points;
 mod recording;
 mod table;
-mod tips;
+pub(crate) mod tips;
 mod viewer;
 mod wording;
 

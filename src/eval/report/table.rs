@@ -100,6 +100,16 @@ impl Table {
         self.rows.push(Row { cells: self.padded(cells), is_reference: true });
     }
 
+    /// Without the other columns.
+    pub(crate) fn only(mut self, columns: &[&str]) -> Self {
+        for row in &mut self.rows {
+            let mut names = self.columns.iter();
+            row.cells.retain(|_| names.next().is_some_and(|name| columns.contains(&name.as_str())));
+        }
+        self.columns.retain(|name| columns.contains(&name.as_str()));
+        self
+    }
+
     fn padded(&self, cells: impl IntoIterator<Item = Cell>) -> Vec<Cell> {
         let mut cells: Vec<Cell> = cells.into_iter().collect();
         cells.resize(cells.len().max(self.columns.len()), "".into());

@@ -44,7 +44,7 @@ pub(super) fn check_network(network: &mut DepthNetwork) -> Result<Check> {
             tracks: &Tracks::default(),
             previous: None,
             instruments: &[],
-            field_of_view: super::DEFAULT_FIELD_OF_VIEW,
+            lens: super::DepthOptions::default().lens(clip.content()),
             fps: Phantom::FPS as f32,
         })?;
         let truth = phantom.maps(FRAMES[0]).0;

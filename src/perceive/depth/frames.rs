@@ -50,9 +50,9 @@ fn predict(
     mirrored: bool,
     context: &Context,
 ) -> Result<Grid<f32>> {
-    let content = job.content();
+    let content = job.clip.content();
     let [_, size] = model.sizes(content.size());
-    let lens = job.lens().resized(content.size(), size);
+    let lens = job.lens.resized(content.size(), size);
     let mut pixels = planes(&job.clip.images[frame], content, size, &model.settings.normalisation);
     if mirrored {
         pixels.chunks_exact_mut(size.width).for_each(<[f32]>::reverse);

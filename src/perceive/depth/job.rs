@@ -4,7 +4,8 @@ use super::motion::Motion;
 use super::poses::Scenery;
 
 use crate::geometry::stats::median;
-use crate::geometry::{Grid, Intrinsics, Pose, Rect, Scaling, Size};
+use crate::geometry::{Grid, Intrinsics, Pose, Scaling, Size};
+use crate::instrument::Fits;
 use crate::media::Clip;
 use crate::perceive::Handover;
 use crate::scene::{Instrument, Masks, Tracks};
@@ -16,8 +17,8 @@ pub(super) struct Job<'a> {
     pub previous: Option<&'a Handover>,
     /// Where they are in the picture; they have no depth yet.
     pub instruments: &'a [&'a Instrument],
-    /// In degrees, across the scope's picture.
-    pub field_of_view: f32,
+    /// The one that the field of view describes.
+    pub lens: Intrinsics,
     pub fps: f32,
 }
 
@@ -33,19 +34,6 @@ pub(super) struct Estimate {
 }
 
 impl Job<'_> {
-    /// The scope's picture without its black border.
-    pub(super) fn content(&self) -> Rect {
-        self.clip.field.bounds(|inside| inside).unwrap_or(Rect::whole(self.clip.size()))
-    }
-
-    /// The lens that the field of view describes.
-    pub(super) fn lens(&self) -> Intrinsics {
-        let Rect { x, y, width, height } = self.content();
-        let focal = width as f32 / 2.0 / (self.field_of_view.to_radians() / 2.0).tan();
-        let centre = |first: usize, length: usize| first as f32 + (length as f32 - 1.0) / 2.0;
-        Intrinsics { fx: focal, fy: focal, cx: centre(x, width), cy: centre(y, height) }
-    }
-
     /// The previous window, if its last frame is this one's first.
     pub(super) fn start(&self) -> Option<&Handover> {
         self.previous.filter(|_| self.clip.continues)
@@ -57,7 +45,7 @@ impl Job<'_> {
 
     /// A map of the content, as a network returns it, on a grid of this size over the whole frame.
     pub(super) fn over_frame(&self, map: &Grid<f32>, size: Size) -> Grid<f32> {
-        let content = self.content();
+        let content = self.clip.content();
         let cells = Scaling { input: self.clip.size(), working: size };
         let inside = Scaling { input: content.size(), working: map.size() };
         Grid::from_fn(size, |x, y| {
@@ -82,8 +70,29 @@ impl Job<'_> {
 
     /// The camera's motion, for depth that came without it.
     pub(super) fn poses(&self, depth: &[Grid<f32>], lenses: &[Intrinsics]) -> Vec<Pose> {
+        self.poses_by(lenses, &|frame, pixel| depth[frame].nearest(pixel).unwrap_or(0.0))
+    }
+
+    fn poses_by(
+        &self,
+        lenses: &[Intrinsics],
+        depth: &(dyn Fn(usize, [f32; 2]) -> f32 + Sync),
+    ) -> Vec<Pose> {
         let motion = &Motion::new(self.clip, self.masks, self.tracks, true);
-        let depth = &|frame: usize, pixel| depth[frame].nearest(pixel).unwrap_or(0.0);
         Scenery { job: self, motion, lenses, depth }.poses()
     }
+}
+
+/// Each frame's camera from the first frame's, if all tissue were at this one depth.
+pub(crate) fn poses_over_plane(
+    clip: &Clip,
+    tracks: &Tracks,
+    fits: &Fits,
+    lens: Intrinsics,
+    depth: f32,
+) -> Vec<Pose> {
+    let (masks, fps, instruments) =
+        (fits.video.masks, fits.video.fps, &fits.instruments().collect::<Vec<_>>());
+    Job { clip, masks, tracks, previous: None, instruments, lens, fps }
+        .poses_by(&vec![lens; clip.frames()], &|_, _| depth)
 }

@@ -24,12 +24,14 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 pub(crate) use self::check::check;
+pub(crate) use self::job::poses_over_plane;
 use self::network::DepthNetwork;
 use self::source::Origin;
 pub(crate) use self::source::{Placed, Scale, Source};
 use super::Context;
 use super::imported::ImportedGeometry;
 use super::networks::{Model, cache};
+use crate::geometry::{Intrinsics, Rect};
 use crate::media::Input;
 use crate::scene::{DepthQuality, Label};
 use crate::{Error, Result};
@@ -77,7 +79,15 @@ impl DepthOptions {
         matches!(self.source, DepthChoice::File(_))
     }
 
-    fn validate(&self) -> Result<()> {
+    /// The lens that the field of view describes. `content` is the scope's picture.
+    pub(crate) fn lens(&self, Rect { x, y, width, height }: Rect) -> Intrinsics {
+        let degrees = self.field_of_view.unwrap_or(DEFAULT_FIELD_OF_VIEW);
+        let focal = width as f32 / 2.0 / (degrees.to_radians() / 2.0).tan();
+        let centre = |first: usize, length: usize| first as f32 + (length as f32 - 1.0) / 2.0;
+        Intrinsics { fx: focal, fy: focal, cx: centre(x, width), cy: centre(y, height) }
+    }
+
+    pub(crate) fn validate(&self) -> Result<()> {
         for (flag, value, range, remedy) in [
             ("--fov", self.field_of_view, 10.0..=170.0, "Give degrees, such as 70"),
             (

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::job::{Estimate, Job};
 use super::network::DepthNetwork;
-use super::{DEFAULT_FIELD_OF_VIEW, DepthOptions, instruments};
+use super::{DepthOptions, instruments};
 use crate::Result;
 
 use crate::geometry::{Camera, Grid, Units};
@@ -84,7 +84,7 @@ impl Source {
             Origin::File(file) => {
                 let (depth, lenses, poses) = file.read(job.clip)?;
                 let (own_lens, own_world) = (lenses.is_some(), poses.is_some());
-                let lenses = lenses.unwrap_or_else(|| vec![job.lens(); depth.len()]);
+                let lenses = lenses.unwrap_or_else(|| vec![job.lens; depth.len()]);
                 let poses = poses.unwrap_or_else(|| job.poses(&depth, &lenses));
                 (Estimate { depth, lenses, poses, to_own_unit: 1.0 }, own_lens, own_world)
             }
@@ -144,9 +144,9 @@ impl Source {
     ) -> Result<Placed> {
         let (masks, fps, known) =
             (fits.video.masks, fits.video.fps, previous.and_then(|it| it.notes.scale));
-        let field_of_view = self.options.field_of_view.unwrap_or(DEFAULT_FIELD_OF_VIEW);
+        let lens = self.options.lens(clip.content());
         let instruments = &fits.instruments().collect::<Vec<_>>();
-        let job = Job { clip, masks, tracks, previous, instruments, field_of_view, fps };
+        let job = Job { clip, masks, tracks, previous, instruments, lens, fps };
         let (Estimate { depth, lenses, poses, to_own_unit }, own_world) = self.estimate(&job)?;
         let start = job.start().filter(|_| !own_world).map(|start| start.camera.camera_from_world);
 

@@ -36,7 +36,7 @@ pub(super) fn estimate(
         let factor = (-offsets[0]).exp();
         cameras.iter().map(|it| (it.intrinsics, it.camera_from_world.scaled(factor))).unzip()
     } else {
-        let lenses = vec![job.lens(); clip.frames()];
+        let lenses = vec![job.lens; clip.frames()];
         let depth = &|frame: usize, pixel| layers.sample(&log_depth[frame], pixel).exp();
         let shows_tools = !settings.cylinders && !job.instruments.is_empty();
         let tissue_motion = shows_tools.then(|| Motion::new(clip, masks, job.tracks, true));

@@ -107,7 +107,7 @@ fn predict(
         let middle = frames.len() / 2;
         frames[..=middle].rotate_right(1);
     }
-    let content = job.content();
+    let content = job.clip.content();
     let sizes @ [_, size] = model.sizes(content.size());
     // A graph with a fixed number of views is filled up with the last one.
     let count = model.input.shape[1].unwrap_or(frames.len());
@@ -156,7 +156,7 @@ fn is_camera(Intrinsics { fx, fy, cx, cy }: Intrinsics, pose: &Pose) -> bool {
 }
 
 fn pixels(job: &Job, frame: usize, sizes: [Size; 2], scale: &Normalisation) -> Vec<f32> {
-    let Rect { x, y, width, height } = job.content();
+    let Rect { x, y, width, height } = job.clip.content();
     let [x, y, width, height] = [x, y, width, height].map(|length| length as u32);
     let content = crop_imm(&job.clip.images[frame], x, y, width, height).to_image();
     let image = sizes.into_iter().fold(content, resized);

@@ -39,6 +39,7 @@ use super::networks::Model;
 use super::{Context, Masking, Segmenter, imported};
 
 use crate::media::Input;
+use crate::scene::Kind;
 
 use crate::{Error, Result};
 
@@ -114,13 +115,42 @@ pub(crate) fn open(options: &SegmentOptions, input: &Input, context: &Context) -
                 }),
                 None => {
                     let finder = discover::Finder::open(options.finder.as_deref(), &sam)?;
-                    Box::new(discover::Discovery::new(sam, finder, input.clone()))
+                    Box::new(discover::Discovery::new(sam, finder, input.clone())?)
                 }
             }
         }
         _ => {
             let subject = "--prompts, --masks and --segmenter";
             return Err(Error::bad_input(subject, "each is a source of masks", "Give only one"));
+        }
+    };
+    Ok(Masking { source, last: None })
+}
+
+/// Prompted or found instruments and nothing else, for a video of any length. A found one that
+/// leaves gives up its label, so the caller must tell which stays are one instrument.
+pub(crate) fn for_instruments(
+    options: &SegmentOptions,
+    input: &Input,
+    context: &Context,
+) -> Result<Masking> {
+    let sam = options.sam(context)?;
+    let source: Box<dyn Segmenter> = match &options.prompts {
+        Some(path) => {
+            let mut targets = prompts::read(path, input)?;
+            targets.retain(|target| target.kind == Kind::Instrument);
+            if targets.is_empty() {
+                return Err(Error::bad_file(
+                    path,
+                    "it names no instrument",
+                    "Give one \"kind\": \"instrument\"",
+                ));
+            }
+            Box::new(prompted::Prompted { sam, input: Some(input.clone()), targets })
+        }
+        None => {
+            let finder = discover::Finder::open(options.finder.as_deref(), &sam)?;
+            Box::new(discover::Discovery::new(sam, finder, input.clone())?.of_instruments_alone())
         }
     };
     Ok(Masking { source, last: None })

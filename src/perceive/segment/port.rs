@@ -7,26 +7,30 @@ use super::view::CERTAIN;
 /// A mask that comes in this share of the picture's side away from the last one is another's.
 const OTHER_PORT: f32 = 0.45;
 
+/// Whether two masks come in too far apart to be one instrument.
+pub(super) fn are_apart(a: &Patch, b: &Patch, field: &Field) -> bool {
+    let reach = OTHER_PORT * field.inside.size().width as f32;
+    let entries = field.entry(a).zip(field.entry(b));
+    entries.is_some_and(|(a, b)| (a[0] - b[0]).hypot(a[1] - b[1]) > reach)
+        && patch::likeness(a, b) == 0.0
+}
+
 /// Empties the masks that jump to another port, going both ways from the first prompt.
 pub(super) fn keep_to_port(object: &mut Followed, field: &Field) {
     let frames: Vec<usize> = object.trail.keys().copied().collect();
     let origin = frames.iter().position(|frame| object.prompted.contains(frame)).unwrap_or(0);
     let (earlier, later) = frames.split_at(origin);
     let backward = later.iter().take(1).chain(earlier.iter().rev()).copied().collect();
-    let reach = OTHER_PORT * field.inside.size().width as f32;
     for order in [later.to_vec(), backward] {
-        let mut last: Option<(Patch, [f32; 2])> = None;
+        let mut last: Option<Patch> = None;
         for frame in order {
             let Some(scores) = object.trail.get_mut(&frame) else { continue };
             let mask = patch::of(scores);
-            let Some([x, y]) = field.entry(&mask) else { continue };
-            let has_jumped = last.as_ref().is_some_and(|(before, port)| {
-                patch::likeness(before, &mask) == 0.0 && (port[0] - x).hypot(port[1] - y) > reach
-            });
+            let has_jumped = last.as_ref().is_some_and(|before| are_apart(before, &mask, field));
             if has_jumped && !object.prompted.contains(&frame) {
                 scores.values_mut().fill(-CERTAIN);
-            } else {
-                last = Some((mask, [x, y]));
+            } else if patch::count(&mask) > 0 {
+                last = Some(mask);
             }
         }
     }

@@ -3,8 +3,8 @@
 use super::anchor::Anchor;
 use super::follow::{ANCHORS_RECALLED, Known, follow};
 use super::paint::paint;
-use super::patch::Field;
-use super::port::keep_to_port;
+use super::patch::{self, Field};
+use super::port::{are_apart, keep_to_port};
 use super::prompts::{Target, legend};
 use super::reel::Reel;
 use super::rivals::{Followed, settle};
@@ -89,7 +89,14 @@ pub(super) fn glimpse(
         anchors: anchors_of(reel, targets, index)?,
         start: None,
     };
-    let seen = follow(reel, &[frame], &[known])?.remove(0).remove(&frame);
+    let seen = follow(reel, &[frame], std::slice::from_ref(&known))?.remove(0).remove(&frame);
+    let field = Field::new(&reel.clip.field, reel.sam.view);
+    let is_stranger = |seen: &Scores| {
+        let is_apart =
+            |anchor: &Anchor| are_apart(&patch::of(&anchor.scores), &patch::of(seen), &field);
+        known.kind == Kind::Instrument && known.anchors.iter().all(is_apart)
+    };
+    let seen = seen.filter(|seen| !is_stranger(seen));
     Ok(seen.unwrap_or_else(|| reel.sam.view.nothing()))
 }
 

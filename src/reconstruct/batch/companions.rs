@@ -61,6 +61,18 @@ pub(super) fn options_for(clip: &Found, batch: &Options) -> Result<Options> {
     Ok(options)
 }
 
+/// The same for a job that takes prompts and no other file.
+pub(crate) fn prompted(clip: &Found, batch: &Options) -> Result<Options> {
+    let mut options = batch.clone();
+    options.segment.prompts = match &batch.segment.prompts {
+        Some(named) => Some(PROMPTS.within(named, clip)?),
+        None if batch.segment.names_a_source() => None,
+        None => PROMPTS.beside(clip).or_else(|| plain_prompts(clip)),
+    };
+    named_paths(&options).for_each(|path| log::info!("using {}", path.display()));
+    Ok(options)
+}
+
 impl Companion {
     /// `STEM.WORD.EXT`, `STEM_WORD.EXT` and `STEM/WORD.EXT`.
     fn spelt_out(&self, stem: &Path) -> Vec<PathBuf> {

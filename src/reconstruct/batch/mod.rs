@@ -9,7 +9,8 @@ use std::str::FromStr;
 
 use serde::Serialize;
 
-pub(crate) use self::search::{Found, find_clips};
+pub(crate) use self::companions::prompted;
+pub(crate) use self::search::{Found, find_cases, find_clips};
 use super::pipeline::reconstruct_with;
 use super::{Options, Report};
 use crate::monitor::check_interrupt;
@@ -80,17 +81,11 @@ pub(crate) fn run(clips: &[Found], output: &Path, options: &Options) -> Result<S
     for (number, clip) in (1..).zip(clips) {
         check_interrupt()?;
         log::info!("[{number}/{}] {}", clips.len(), clip.name);
-        let attempt = AssertUnwindSafe(|| run_one(&kit, clip, &output.join(&clip.name), options));
-        let crashed = |_| Err(Error::failed(&clip.name, "lap4d crashed on it", "Report this"));
-        let outcome = match catch_unwind(attempt).unwrap_or_else(crashed) {
-            Err(error @ (Error::Interrupted | Error::Unavailable(_))) => return Err(error),
-            Err(error) => {
-                log::error!("{error}");
-                let bad_input = matches!(error, Error::BadInput(_));
-                Outcome::Failed { error: error.to_string(), bad_input }
-            }
-            Ok(outcome) => outcome,
-        };
+        let outcome = attempt(clip, || run_one(&kit, clip, &output.join(&clip.name), options))?;
+        let outcome = outcome.unwrap_or_else(|error| Outcome::Failed {
+            error: error.to_string(),
+            bad_input: matches!(error, Error::BadInput(_)),
+        });
         *match outcome {
             Outcome::Done { .. } => &mut summary.done,
             Outcome::Skipped => &mut summary.skipped,
@@ -107,6 +102,15 @@ pub(crate) fn options_of(name: &str, input: &Path, options: &Options) -> Result<
     let clip =
         Found { name: name.into(), input: input.into(), stem, relative, has_namesake: false };
     companions::options_for(&clip, options)
+}
+
+/// The outer error would fail every clip. The inner one is this clip's own, and has been reported.
+pub(crate) fn attempt<T>(clip: &Found, work: impl FnOnce() -> Result<T>) -> Result<Result<T>> {
+    let crashed = |_| Err(Error::failed(&clip.name, "lap4d crashed on it", "Report this"));
+    match catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(crashed) {
+        Err(error @ (Error::Interrupted | Error::Unavailable(_))) => Err(error),
+        result => Ok(result.inspect_err(|error| log::error!("{error}"))),
+    }
 }
 
 fn run_one(kit: &Kit, clip: &Found, scene: &Path, options: &Options) -> Result<Outcome> {

@@ -1,6 +1,6 @@
 //! Finds the clips under a folder and names them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -39,6 +39,33 @@ pub(crate) fn find_clips(folder: &Path, output: &Path, options: &Options) -> Res
         let remedy = "Name a folder of clips, or use `lap4d reconstruct` for one";
         return Err(Error::bad_file(folder, "this is a file", remedy));
     }
+    let mut clips = search(folder, output, options, false)?;
+    name_apart(&mut clips);
+    Ok(clips)
+}
+
+/// The same for several videos, scenes and folders of them.
+pub(crate) fn find_cases(
+    inputs: &[PathBuf],
+    output: &Path,
+    options: &Options,
+) -> Result<Vec<Found>> {
+    let mut cases: Vec<Found> = Vec::new();
+    for input in inputs {
+        cases.extend(search(input, output, options, true)?);
+    }
+    let mut seen = HashSet::new();
+    cases.retain(|case| seen.insert(case.input.canonicalize().unwrap_or(case.input.clone())));
+    name_apart(&mut cases);
+    Ok(cases)
+}
+
+fn search(
+    folder: &Path,
+    output: &Path,
+    options: &Options,
+    takes_scenes: bool,
+) -> Result<Vec<Found>> {
     let root = folder.canonicalize().map_err(|error| Error::reading(folder, error))?;
     let elsewhere = companions::named_paths(options).chain([output]);
     let elsewhere: Vec<PathBuf> = elsewhere.filter_map(|path| path.canonicalize().ok()).collect();
@@ -48,8 +75,16 @@ pub(crate) fn find_clips(folder: &Path, output: &Path, options: &Options) -> Res
 
     let mut clips = Vec::new();
     let mut add = |input: &Path, stem: &Path| {
-        let relative = stem.strip_prefix(folder).ok().filter(|path| path.file_name().is_some());
-        let relative = relative.map_or_else(|| PathBuf::from(&*name(&root)), Path::to_owned);
+        let relative = stem
+            .strip_prefix(folder)
+            .ok()
+            .filter(|path| path.file_name().is_some() && root.is_dir());
+        // A file that is named by itself is told from a namesake by its folder.
+        let own = || match root.is_dir() {
+            true => PathBuf::from(&*name(&root)),
+            false => Path::new(&*name(root.parent().unwrap_or(&root))).join(&*name(stem)),
+        };
+        let relative = relative.map_or_else(own, Path::to_owned);
         let (name, input, stem) = (name(&relative).into_owned(), input.into(), stem.into());
         clips.push(Found { name, input, stem, relative, has_namesake: false });
     };
@@ -70,9 +105,12 @@ pub(crate) fn find_clips(folder: &Path, output: &Path, options: &Options) -> Res
             }
         };
         if !is_folder {
-            if is_video_name(path) {
+            if is_root || is_video_name(path) {
                 add(path, &path.with_extension(""));
             }
+        } else if takes_scenes && Scene::is_at(path) {
+            add(path, path);
+            walk.skip_current_dir();
         } else if !is_root && is_not_input(path, &elsewhere) {
             walk.skip_current_dir();
         } else if let Some(frames) = frames_of(path) {
@@ -84,7 +122,6 @@ pub(crate) fn find_clips(folder: &Path, output: &Path, options: &Options) -> Res
         let cause = "the folder holds no videos and no folders of frames";
         return Err(Error::bad_file(folder, cause, "Check the path"));
     }
-    name_apart(&mut clips);
     Ok(clips)
 }
 

@@ -6,6 +6,7 @@ mod classes;
 mod discovery;
 mod downloads;
 mod learn;
+mod motion;
 mod prompts;
 mod real;
 mod runtime;

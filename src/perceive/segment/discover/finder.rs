@@ -7,6 +7,7 @@ use super::super::sam::Sam;
 use super::super::view::Scores;
 use super::cues::Cues;
 use super::probe::regions;
+use super::scenery::Scenery;
 use crate::perceive::networks::Model;
 use crate::scene::Kind;
 use crate::{Error, Result};
@@ -28,6 +29,7 @@ pub(in super::super) struct Finder {
     pub(super) head: Option<Learnt>,
     /// A head that the user named runs or fails.
     is_required: bool,
+    pub(super) scenery: Scenery,
 }
 
 impl Finder {
@@ -38,7 +40,8 @@ impl Finder {
             let remedy = "Learn it with a class such as \"instrument\" or \"Grasper\"";
             return Err(Error::bad_input(model.name(), "it knows no instrument", remedy));
         }
-        let mut finder = Self { head: Some(head), is_required: name.is_some() };
+        let mut finder =
+            Self { head: Some(head), is_required: name.is_some(), scenery: Scenery::default() };
         if let Err(error) = sam.expect_default(model.name()) {
             finder.do_without(error, sam)?;
         }
@@ -69,7 +72,8 @@ impl Finder {
     ) -> Result<(Cues, Vec<Scores>)> {
         // If SAM 2 itself cannot be had, there is nothing to fall back on.
         reel.features(frame)?;
-        match self.head.as_mut().map(|head| head.instruments(reel, frame)) {
+        let scenery = self.scenery.seen_in(&reel.clip.images[frame - reel.first()], reel.sam.view);
+        match self.head.as_mut().map(|head| head.instruments(reel, frame, &scenery)) {
             Some(Ok((odds, outlines))) => {
                 return Ok((Cues::new(reel, frame, field, Some(odds)), outlines));
             }

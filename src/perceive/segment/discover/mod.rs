@@ -6,7 +6,9 @@ mod finder;
 mod fit;
 
 mod probe;
+mod scenery;
 mod search;
+mod sorting;
 mod tissue;
 
 use std::collections::BTreeSet;
@@ -16,10 +18,12 @@ use image::RgbImage;
 
 pub(super) use self::finder::Finder;
 pub(super) use self::search::MOST_INSTRUMENTS;
+use super::follow::ANCHORS_RECALLED;
 use super::prompted::{labels_before, masks_of};
 use super::prompts::{PromptsFile, Target};
 use super::reel::Reel;
 use super::sam::Sam;
+use crate::geometry::Grid;
 use crate::media::{Clip, Input, atomic, images, json};
 use crate::perceive::{Segmented, Segmenter};
 use crate::scene::Masks;
@@ -38,11 +42,27 @@ pub(super) struct Discovery {
     targets: Vec<Target>,
     /// The frames where objects were first prompted, with their numbers drawn on.
     panels: Vec<RgbImage>,
+    wants_tissue: bool,
 }
 
 impl Discovery {
-    pub(super) fn new(sam: Sam, finder: Finder, input: Input) -> Self {
-        Self { sam, finder, input, targets: Vec::new(), panels: Vec::new() }
+    pub(super) fn new(sam: Sam, mut finder: Finder, input: Input) -> Result<Self> {
+        finder.scenery = scenery::Scenery::of(&input, sam.view.side)?;
+        Ok(Self { sam, finder, input, targets: Vec::new(), panels: Vec::new(), wants_tissue: true })
+    }
+
+    pub(super) fn of_instruments_alone(self) -> Self {
+        Self { wants_tissue: false, ..self }
+    }
+
+    /// Keeps an hour's prompts few: an instrument in view keeps its latest, and any other none.
+    fn forget(&mut self, shown: Option<&Grid<u8>>) {
+        for (label, target) in (1..=u8::MAX).zip(&mut self.targets) {
+            let is_shown = shown.is_some_and(|labels| labels.values().contains(&label));
+            while target.prompts.len() > usize::from(is_shown) * ANCHORS_RECALLED {
+                target.prompts.pop_first();
+            }
+        }
     }
 
     fn add_panels(&mut self, clip: &Clip, masks: &Masks, known: usize) {
@@ -74,6 +94,9 @@ impl Segmenter for Discovery {
         if let Some(previous) = previous.filter(|_| self.targets.is_empty()) {
             self.targets.clone_from(&previous.found);
         }
+        if !self.wants_tissue {
+            self.forget(labels_before(clip, previous));
+        }
         let known = self.targets.len();
         let mut reel = Reel::new(&mut self.sam, clip, Some(&self.input));
         let objects = search::Search::run(
@@ -81,9 +104,12 @@ impl Segmenter for Discovery {
             &mut self.finder,
             &mut self.targets,
             labels_before(clip, previous),
+            self.wants_tissue,
         )?;
         let masks = masks_of(&reel, &self.targets, objects);
-        self.add_panels(clip, &masks, known);
+        if self.wants_tissue {
+            self.add_panels(clip, &masks, known);
+        }
         Ok(masks)
     }
 

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::super::anchor::{Clicks, choose};
+
 use super::super::patch::{self, Field, Patch};
 use super::super::prompted::{follow_targets, glimpse};
 use super::super::prompts::{MOST_OBJECTS, Target};
@@ -13,9 +14,10 @@ use super::cues::Cues;
 use super::finder::{Finder, Sighting};
 
 use super::probe::{Region, regions};
+use super::sorting;
 use super::tissue::divide;
 use crate::Result;
-use crate::geometry::Grid;
+use crate::geometry::{Grid, Pixel};
 use crate::monitor::progress;
 use crate::scene::Kind;
 
@@ -37,8 +39,10 @@ const SAME_PORT: f32 = 0.2;
 /// No one frame has more than these log odds to say, since SAM 2 strays now and then.
 const SUREST: f32 = 4.0;
 
+const MOSTLY: f32 = 0.6;
+
 fn explains(object: &Followed, sighting: &Sighting) -> bool {
-    patch::share_in(&sighting.patch, &patch::of(&object.trail[&sighting.frame])) >= 0.6
+    patch::share_in(&sighting.patch, &patch::of(&object.trail[&sighting.frame])) >= MOSTLY
 }
 
 /// The object among `glimpses` that `patch` shows.
@@ -53,6 +57,8 @@ pub(super) struct Search<'a, 'r> {
     targets: &'a mut Vec<Target>,
     before: Option<&'a Grid<u8>>,
     field: Field,
+    /// What is scenery in each key frame.
+    scenery: BTreeMap<usize, Patch>,
     /// The objects followed in this window, by their place in `targets`.
     followed: BTreeMap<usize, Followed>,
 }
@@ -64,9 +70,14 @@ impl<'a, 'r> Search<'a, 'r> {
         finder: &mut Finder,
         targets: &'a mut Vec<Target>,
         before: Option<&'a Grid<u8>>,
+        wants_tissue: bool,
     ) -> Result<Vec<Followed>> {
         let field = Field::new(&reel.clip.field, reel.sam.view);
-        let mut search = Self { reel, targets, before, field, followed: BTreeMap::new() };
+        let seen_in = |&key: &usize| {
+            (key, finder.scenery.seen_in(&reel.clip.images[key - reel.first()], reel.sam.view))
+        };
+        let scenery = reel.keys.iter().map(seen_in).collect();
+        let mut search = Self { reel, targets, before, field, scenery, followed: BTreeMap::new() };
         let keys = &search.reel.keys;
         let skipped = (SEARCH_EVERY / 2).min(keys.len() / 2);
         let frames: Vec<usize> = keys.iter().copied().skip(skipped).step_by(SEARCH_EVERY).collect();
@@ -74,23 +85,88 @@ impl<'a, 'r> Search<'a, 'r> {
         let bar = progress("finding objects", frames.len());
         let (mut probed, mut judged, mut seen) = (Vec::new(), Vec::new(), Vec::new());
         for frame in bar.wrap_iter(frames.into_iter()) {
-            probed.push((frame, regions(search.reel, frame, &search.field.inside)?));
+            if wants_tissue {
+                probed.push((frame, regions(search.reel, frame, &search.field.inside)?));
+            }
             let (cues, sightings) = finder.search(search.reel, frame, &search.field)?;
             judged.push((frame, cues));
-            seen.extend(sightings);
+            // Two instruments that meet end to end pass for one shaft across the picture.
+            for sighting in sightings {
+                let port =
+                    sorting::port([sighting.patch.clone()], &search.field).unwrap_or_default();
+                let other = sorting::strangers(&sighting.patch, port, &search.field);
+                let parts = [patch::without(&sighting.patch, &other), other]
+                    .into_iter()
+                    .filter(|it| patch::count(it) > 0);
+                seen.extend(parts.map(|patch| Sighting {
+                    patch,
+                    scores: sighting.scores.clone(),
+                    ..sighting
+                }));
+            }
         }
         let is_shown =
             |&index: &usize| before.is_some_and(|it| it.values().contains(&(index as u8 + 1)));
         search.follow(&(0..search.targets.len()).filter(is_shown).collect::<Vec<_>>())?;
         search.add_instruments(seen, &judged)?;
+        search.return_working_ends();
         search.add_tissue(&probed)?;
         Ok(search.followed.into_values().collect())
     }
 
     fn follow(&mut self, indices: &[usize]) -> Result<()> {
-        let objects = follow_targets(self.reel, self.targets, indices, self.before)?;
+        let mut objects = follow_targets(self.reel, self.targets, indices, self.before)?;
+        objects.iter_mut().filter(|it| it.kind == Kind::Instrument).for_each(|it| self.tidy(it));
         self.followed.extend(indices.iter().copied().zip(objects));
         Ok(())
+    }
+
+    /// Takes the bench, and instruments from other ports, out of an instrument's masks.
+    fn tidy(&self, object: &mut Followed) {
+        for (frame, scenery) in &self.scenery {
+            let Some(scores) = object.trail.get_mut(frame) else { continue };
+            let mask = patch::of(scores);
+            sorting::erase(
+                scores,
+                if patch::share_in(&mask, scenery) > MOSTLY { &mask } else { scenery },
+            );
+        }
+        let port = self.port(object);
+        for scores in object.trail.values_mut() {
+            sorting::erase(scores, &sorting::strangers(&patch::of(scores), port, &self.field));
+        }
+    }
+
+    /// Where the window before had it come from, or else its prompts.
+    fn port(&self, object: &Followed) -> Pixel {
+        let view = self.reel.sam.view;
+        let before = self.before.map(|it| patch::of(&view.scores_of(it, object.label)));
+        let prompted = object.prompted.iter().filter_map(|it| object.trail.get(it)).map(patch::of);
+        // A speck shows no shaft, but the clicks still say on which side it was.
+        let clicks =
+            self.targets[usize::from(object.label) - 1].prompts.values().flat_map(|it| &it.inside);
+        let side: Pixel = clicks
+            .map(|&at| Pixel::from(view.to_cell(at)).add_scalar(view.cells().width as f32 / -2.0))
+            .sum();
+        let found =
+            sorting::port(before, &self.field).or_else(|| sorting::port(prompted, &self.field));
+        found.or(side.try_normalize(0.0)).unwrap_or_default()
+    }
+
+    fn return_working_ends(&mut self) {
+        let indices: Vec<usize> = self.of_kind(Kind::Instrument).map(|it| it.0).collect();
+        let pairs = indices
+            .iter()
+            .flat_map(|a| indices.iter().map(move |b| (a, b)))
+            .filter(|(a, b)| a != b);
+        for ((own, other), key) in
+            pairs.flat_map(|pair| self.reel.keys.iter().map(move |key| (pair, key)))
+        {
+            let other = patch::of(&self.followed[other].trail[key]);
+            if let Some(scores) = self.followed.get_mut(own).and_then(|it| it.trail.get_mut(key)) {
+                sorting::erase(scores, &sorting::borrowed(&patch::of(scores), &other, &self.field));
+            }
+        }
     }
 
     fn of_kind(&self, kind: Kind) -> impl Iterator<Item = (usize, &Followed)> {
@@ -117,19 +193,23 @@ impl<'a, 'r> Search<'a, 'r> {
                 known = recognise(&away, &sighting.patch).or_else(|| self.create(Kind::Instrument));
             }
             let Some(index) = known else { continue };
+            let is_new = self.targets[index].prompts.is_empty();
             self.correct(index, sighting.frame, &sighting.patch)?;
-            if index == count && !self.holds_up(index, judged) {
-                refuted.extend(self.followed.remove(&index));
-                self.targets.pop();
-            } else if index == count
-                && let Some((bearer, body)) = self.bearer_of(index, sighting)
-            {
-                self.followed.remove(&index);
-                self.targets.pop();
+            if is_new && !self.holds_up(index, judged) {
+                refuted.extend(self.withdraw(index, count));
+            } else if is_new && let Some((bearer, body)) = self.bearer_of(index, sighting) {
+                self.withdraw(index, count);
                 self.correct(bearer, sighting.frame, &patch::either(&body, &sighting.patch))?;
             }
         }
         Ok(())
+    }
+
+    /// Takes back a new instrument. There were `count` targets before it.
+    fn withdraw(&mut self, index: usize, count: usize) -> Option<Followed> {
+        self.targets[index].prompts.clear();
+        self.targets.truncate(count);
+        self.followed.remove(&index)
     }
 
     /// Prompts an instrument in one more frame, and follows it again.
@@ -146,8 +226,11 @@ impl<'a, 'r> Search<'a, 'r> {
 
     /// Where the objects that are not being followed would be in this frame, if they are back.
     fn glimpses(&mut self, kind: Kind, frame: usize) -> Result<Vec<(usize, Patch)>> {
-        let is_away =
-            |index: &usize| self.targets[*index].kind == kind && !self.followed.contains_key(index);
+        let is_away = |index: &usize| {
+            self.targets[*index].kind == kind
+                && !self.followed.contains_key(index)
+                && !self.targets[*index].prompts.is_empty()
+        };
         let mut away: Vec<usize> = (0..self.targets.len()).filter(is_away).collect();
         away.sort_by_key(|&index| Reverse(self.targets[index].prompts.keys().last().copied()));
         let look = |index| Ok((index, patch::of(&glimpse(self.reel, self.targets, index, frame)?)));
@@ -163,7 +246,8 @@ impl<'a, 'r> Search<'a, 'r> {
             (patch::count(&mask) > 0)
                 .then(|| cues.verdict(&mask, &self.field).clamp(-SUREST, SUREST))
         };
-        judged.iter().filter_map(verdict).sum::<f32>() > 0.0
+        // Each frame that was searched was another chance to be fooled.
+        judged.iter().filter_map(verdict).sum::<f32>() > (judged.len() as f32).ln()
     }
 
     /// The instrument that `index` is only a part of, and its mask in the sighting's frame. An open
@@ -187,7 +271,9 @@ impl<'a, 'r> Search<'a, 'r> {
             let entry = self.field.entry(&body)?;
             Some(((entry[0] - x).hypot(entry[1] - y), other, body))
         };
-        let bearers = self.of_kind(Kind::Instrument).filter(|(_, object)| bears(object));
+        let port = self.port(self.followed.get(&index)?);
+        let is_bearer = |it: &Followed| bears(it) && !sorting::are_opposite(port, self.port(it));
+        let bearers = self.of_kind(Kind::Instrument).filter(|it| is_bearer(it.1));
         let nearest = bearers.filter_map(placed).min_by(|a, b| a.0.total_cmp(&b.0));
         nearest.map(|(_, other, body)| (other, body))
     }
@@ -209,7 +295,11 @@ impl<'a, 'r> Search<'a, 'r> {
             let (_, [x, y]) = places.min_by_key(|(frames, _)| *frames)?;
             Some(((x - entry[0]).hypot(y - entry[1]), index)).filter(|(gap, _)| *gap < reach)
         };
-        let nearest = self.of_kind(Kind::Instrument).filter_map(gap);
+        let port = sorting::port([sighting.patch.clone()], &self.field).unwrap_or_default();
+        let alike = self
+            .of_kind(Kind::Instrument)
+            .filter(|it| !sorting::are_opposite(port, self.port(it.1)));
+        let nearest = alike.filter_map(gap);
         nearest.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, index)| index)
     }
 
@@ -243,6 +333,10 @@ impl<'a, 'r> Search<'a, 'r> {
 
     /// A new object with a neutral name, unless the label maps are full.
     fn create(&mut self, kind: Kind) -> Option<usize> {
+        let is_free = |target: &Target| target.kind == kind && target.prompts.is_empty();
+        if let Some(free) = self.targets.iter().position(is_free) {
+            return Some(free);
+        }
         // The last quarter of the labels is kept for instruments.
         let (class, limit) = match kind {
             Kind::Instrument => ("instrument", MOST_OBJECTS),

@@ -18,11 +18,11 @@ pub(crate) use self::learner::Learner;
 
 use super::anchor::tidied;
 use super::classes::Thing;
-use super::patch;
+use super::patch::{self, Patch};
 use super::prompts::MOST_OBJECTS;
 use super::reel::Reel;
 
-use super::view::Scores;
+use super::view::{CERTAIN, Scores};
 use crate::geometry::Grid;
 use crate::media::atomic;
 
@@ -126,9 +126,15 @@ impl Learnt {
         &mut self,
         reel: &mut Reel,
         frame: usize,
+        scenery: &Patch,
     ) -> Result<(Scores, Vec<Scores>)> {
         let beliefs = Beliefs(self.model.head.logits(&self.encoder.cells(reel, frame)?));
         let odds = beliefs.odds(|label| self.model.is_instrument(label));
+        let odds =
+            Grid::from_fn(
+                odds.size(),
+                |x, y| if scenery[(x, y)] { -CERTAIN } else { odds[(x, y)] },
+            );
         let outlines = outline::instruments(reel, frame, &odds)?;
         Ok((odds, outlines))
     }

@@ -1,0 +1,190 @@
+//! One case of a study: its folder, and the results that the tables and the report are made from.
+
+use std::fs;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::follow::follow;
+use crate::media::{Input, atomic, json};
+use crate::motion::{Motion, RATE, Recording, Tool};
+use crate::perceive::Context;
+use crate::reconstruct::batch::{Found, prompted};
+use crate::reconstruct::{Options, job_fingerprint};
+use crate::scene::Scene;
+use crate::view::tips::TipWriter;
+use crate::{Error, Result, eval};
+
+const FORMAT: u32 = 1;
+const RESULTS: &str = "case.json";
+const TIPS: &str = "tips.csv";
+const JOURNAL: &str = "unfinished.jsonl";
+/// The report draws a path with at most this many points, and speeds in this many steps.
+const DRAWN: [usize; 2] = [1500, 400];
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Case {
+    format: u32,
+    /// Stands for the input and the settings.
+    job: String,
+    #[serde(flatten)]
+    pub motion: Motion,
+    pub warnings: Vec<String>,
+    pub start_s: f64,
+    /// The input's width and height.
+    pub size: [usize; 2],
+    /// A frame inside the body, in the whole input.
+    pub frame: Option<usize>,
+    /// One for each instrument.
+    pub traces: Vec<Trace>,
+}
+
+/// What the report draws of one instrument.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Trace {
+    /// Its tip in the input's pixels; `None` parts two stretches.
+    pub pixels: Vec<Option<[i32; 2]>>,
+    /// Its mean speed in equal steps of the case's time.
+    pub speeds: Vec<Option<f32>>,
+}
+
+impl Trace {
+    fn of(all: &Recording, tool: &Tool) -> Self {
+        let (mut pixels, step) = (Vec::new(), all.moments.len().div_ceil(DRAWN[0]));
+        for run in all.stretches(|n| tool.tips[n].is_some()) {
+            pixels
+                .extend(run.filter(|n| n.is_multiple_of(step)).map(|n| {
+                    tool.tips[n].map(|it| [it.state.tip.x as i32, it.state.tip.y as i32])
+                }));
+            pixels.push(None);
+        }
+        pixels.dedup();
+        let [start, end] = all.seconds.map(|it| it * f64::from(RATE));
+        let mut sums = vec![(0.0, 0.0); DRAWN[1].min((end - start) as usize).max(1)];
+        let steps = sums.len();
+        for step in all.path_of(tool).steps() {
+            let sum = &mut sums[(((step.tick as f64 + 0.5 - start) / (end - start) * steps as f64)
+                as usize)
+                .min(steps - 1)];
+            *sum = (sum.0 + step.speed, sum.1 + 1.0);
+        }
+        Self {
+            pixels,
+            speeds: sums
+                .into_iter()
+                .map(|(sum, count)| (count > 0.0).then(|| sum / count))
+                .collect(),
+        }
+    }
+}
+
+impl Case {
+    /// The results in `folder`, if there are any.
+    pub(super) fn read(folder: &Path) -> Result<Option<Self>> {
+        let path = folder.join(RESULTS);
+        let case: Option<Self> = path.exists().then(|| json::read(&path)).transpose()?;
+        match case {
+            Some(case) if case.format > FORMAT => {
+                Err(Error::bad_file(&path, "a newer lap4d wrote it", "Upgrade lap4d"))
+            }
+            case => Ok(case),
+        }
+    }
+
+    /// Measures a video or a scene into `folder`, unless the same job has done so.
+    pub(super) fn make(
+        found: &Found,
+        folder: &Path,
+        options: &Options,
+        context: &Context,
+    ) -> Result<Self> {
+        let is_used =
+            folder.is_file() || fs::read_dir(folder).is_ok_and(|mut it| it.next().is_some());
+        if is_used && ![RESULTS, JOURNAL].iter().any(|name| folder.join(name).is_file()) {
+            return Err(Error::bad_file(
+                folder,
+                "`lap4d motion` did not write this",
+                "Choose another output",
+            ));
+        }
+        let done = |job: &str| {
+            Self::read(folder)
+                .ok()
+                .flatten()
+                .filter(|it| it.job == job && folder.join(TIPS).is_file())
+        };
+        let create = || fs::create_dir_all(folder).map_err(|error| Error::writing(folder, error));
+        let (job, size, all, warnings) = if Scene::is_at(&found.input) {
+            let scene = Scene::open(&found.input)?;
+            if options.depth.shaft_diameter_mm.is_some() || options.depth.field_of_view.is_some() {
+                context.monitor.warn(
+                    "a scene keeps its own scale and lens, whatever --shaft-diameter and --fov say",
+                );
+            }
+            let times: Vec<f64> =
+                (0..scene.frames()).map(|frame| scene.frame_time_s(frame)).collect();
+            let frames = options.read.select(&found.input, &times)?;
+            let all = Recording::of_scene(&scene, frames)?;
+            let job = eval::run::digest(
+                serde_json::to_vec(&(scene.manifest(), &options.read)).unwrap_or_default(),
+            );
+            create()?;
+            (job, scene.size(), all, [scene.warnings(), &context.monitor.warnings()].concat())
+        } else {
+            let options = &prompted(found, options)?;
+            let input = Input::open(&found.input, &options.read, &context.monitor)?;
+            let job = eval::run::digest(job_fingerprint(&input, options));
+            if let Some(case) = done(&job) {
+                return Ok(case);
+            }
+            create()?;
+            let all = follow(&input, options, context, &folder.join(JOURNAL), &job)?;
+            let mut warnings = context.monitor.warnings();
+            warnings.sort();
+            (job, input.size(), all, warnings)
+        };
+        let shown = all.tools.iter().filter(|tool| tool.tips.iter().any(Option::is_some));
+        let mut case = Self {
+            format: FORMAT,
+            job,
+            motion: all.measure(),
+            warnings,
+            start_s: all.seconds[0],
+            size: [size.width, size.height],
+            frame: all.moments.get(all.moments.len() / 2).map(|it| it.frame),
+            traces: shown.map(|tool| Trace::of(&all, tool)).collect(),
+        };
+        if case.traces.is_empty() {
+            let warning = "no instrument was found, so this case has no measures; if it shows one, give --prompts";
+            context.monitor.warn(warning);
+            case.warnings.push(warning.into());
+        }
+        // The journal marks the folder as ours until the results do, and no old results outlive new tips.
+        let (journal, failed) = (folder.join(JOURNAL), |error| Error::writing(folder, error));
+        fs::File::options().append(true).create(true).open(&journal).map_err(failed)?;
+        fs::remove_file(folder.join(RESULTS)).ok();
+        write_tips(&all, &folder.join(TIPS))?;
+        atomic::write(
+            &folder.join(RESULTS),
+            &serde_json::to_vec(&case).map_err(|error| Error::writing(folder, error))?,
+        )?;
+
+        fs::remove_file(journal).map_err(failed)?;
+        Ok(case)
+    }
+}
+
+fn write_tips(all: &Recording, path: &Path) -> Result<()> {
+    let mut table = TipWriter::create(path, all.units)?;
+    for (n, moment) in all.moments.iter().enumerate() {
+        for tool in &all.tools {
+            table.write(
+                moment.frame,
+                moment.seconds,
+                &tool.name,
+                Some(tool.tips[n].map(|tip| tip.state)),
+            )?;
+        }
+    }
+    table.finish()
+}
