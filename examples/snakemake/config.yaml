@@ -8,6 +8,7 @@ reconstruct_flags: --prompts prompts --depth builtin
 
 # Any flags of `lap4d motion`.
 motion_flags: --shaft-diameter 5
+# groups: surgeons.csv
 
 # Queries for `lap4d eval grounding`. Without them the scenes are not scored.
 # annotations: annotations

@@ -113,6 +113,15 @@ pub struct Answer {
     /// Whether the question was turned down; the value is then a text that says why.
     #[serde(default)]
     pub declined: bool,
+    /// Whether the evidence leaves room for another answer; the note says why.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub doubtful: bool,
+    /// How the rules read the question.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reading: Option<String>,
+    /// What a number from the rules counts or measures in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unit: Option<String>,
     /// What was assumed, a number's unit, and what else a reader should know.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
@@ -138,12 +147,24 @@ impl Answer {
             value,
             method: method.into(),
             declined: false,
+            doubtful: false,
+            reading: None,
+            unit: None,
             note: None,
             position: None,
             timestep: None,
             range: None,
             tokens: None,
             calls: Vec::new(),
+        }
+    }
+
+    /// Adds a sentence to the note, once.
+    pub(crate) fn remark(&mut self, remark: &str) {
+        match &mut self.note {
+            Some(note) if note.contains(remark) => {}
+            Some(note) => *note += &format!(" {remark}"),
+            None => self.note = Some(remark.to_owned()),
         }
     }
 }

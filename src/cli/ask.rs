@@ -6,7 +6,8 @@ use std::sync::Arc;
 use clap::builder::RangedU64ValueParser;
 
 use super::console;
-use super::endpoint::EndpointArgs;
+use super::endpoint::{EndpointArgs, Sampling};
+use crate::agent::model::Protocol;
 use crate::agent::{AgentOptions, Answer, Question, ask_model, ask_rules};
 use crate::geometry::{Span, Timestep};
 use crate::media::atomic::AtomicFile;
@@ -57,23 +58,45 @@ pub(crate) struct Args {
     limits: LimitArgs,
 }
 
+const PAPERS_SAMPLING: Sampling = Sampling {
+    temperature: Some(0.8),
+    top_p: Some(0.95),
+    max_tokens: None,
+    others: &[("top_k", 20), ("seed", 42), ("thinking_token_budget", 8000)],
+};
+
 /// What one question may cost the agent.
 #[derive(Debug, clap::Args)]
 #[command(about = None, long_about = None)]
 pub(crate) struct LimitArgs {
-    /// The most replies of the agent to one question
-    #[arg(long, value_name = "N", default_value_t = AgentOptions::default().max_steps)]
+    /// Whose experiment the model is put through
+    #[arg(long, value_enum, default_value_t)]
+    protocol: Protocol,
+    /// The most replies of the agent to one question [default: 16; by the paper 20, or 30 with frames]
+    #[arg(long, value_name = "N")]
     #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=1000))]
-    max_steps: usize,
-    /// After this many tokens, sent and received, the agent must answer
-    #[arg(long, value_name = "N", default_value_t = AgentOptions::default().token_budget)]
+    max_steps: Option<usize>,
+    /// After this many tokens, sent and received, the agent must answer [default: 200000; by the paper none]
+    #[arg(long, value_name = "N")]
     #[arg(value_parser = clap::value_parser!(u64).range(1..))]
-    token_budget: u64,
+    token_budget: Option<u64>,
 }
 
 impl LimitArgs {
-    pub(crate) fn options(&self) -> AgentOptions {
-        AgentOptions { max_steps: self.max_steps, token_budget: self.token_budget, frames: true }
+    pub(crate) fn options(&self, frames: bool) -> AgentOptions {
+        let (protocol, usual) = (self.protocol, AgentOptions::default().token_budget);
+        let token_budget =
+            self.token_budget.unwrap_or(if protocol == Protocol::Paper { u64::MAX } else { usual });
+        AgentOptions {
+            max_steps: self.max_steps.unwrap_or(protocol.steps(frames)),
+            token_budget,
+            frames,
+            protocol,
+        }
+    }
+
+    pub(crate) fn sampling(&self) -> Sampling {
+        if self.protocol == Protocol::Paper { PAPERS_SAMPLING } else { Sampling::default() }
     }
 }
 
@@ -82,7 +105,8 @@ pub(crate) fn run(args: Args) -> Result<()> {
         return Err(Error::bad_input("QUESTION", "it is empty", "Give the question in quotes"));
     }
     let toolbox = Toolbox::new(Arc::new(Scene::open(&args.scene)?));
-    let client = if args.rules { None } else { args.endpoint.client()? };
+    let client =
+        if args.rules { None } else { args.endpoint.client_with(args.limits.sampling())? };
     // A file that cannot be written should not be found out after the model was paid.
     for (path, extension) in [(&args.picture, "png"), (&args.recording, "rrd")] {
         let Some(path) = path else { continue };
@@ -98,7 +122,7 @@ pub(crate) fn run(args: Args) -> Result<()> {
     let answer = match &client {
         None => ask_rules(&toolbox, &question)?,
         Some(client) => {
-            let options = AgentOptions { frames: !args.no_frames, ..args.limits.options() };
+            let options = args.limits.options(!args.no_frames);
             ask_model(&toolbox, &question, client, &options)?
         }
     };
@@ -121,7 +145,7 @@ pub(crate) fn run(args: Args) -> Result<()> {
 /// terminal.
 pub(super) fn report(scene: &Scene, answer: &Answer) -> String {
     let mut lines = vec![view::in_words(scene, answer)];
-    lines.extend(answer.note.clone());
+    lines.extend(view::remarks(answer));
     if !answer.calls.is_empty() {
         lines.push(format!("Evidence ({}):", answer.method));
     }

@@ -10,7 +10,7 @@ use crate::eval::errors::{Class, Detection, DetectorOptions, Method, THRESHOLD, 
 use crate::eval::run::{RunOptions, count_up_to};
 
 const PUBLISHED: Sampling =
-    Sampling { temperature: Some(0.8), top_p: Some(0.8), max_tokens: Some(1024) };
+    Sampling { temperature: Some(0.8), top_p: Some(0.8), max_tokens: Some(1024), others: &[] };
 
 /// Look for surgical errors in a video with a multimodal model
 #[derive(Debug, clap::Args)]

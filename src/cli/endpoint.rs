@@ -51,6 +51,7 @@ pub(crate) struct Sampling {
     pub temperature: Option<f64>,
     pub top_p: Option<f64>,
     pub max_tokens: Option<u32>,
+    pub others: &'static [(&'static str, u32)],
 }
 
 impl EndpointArgs {
@@ -73,7 +74,8 @@ impl EndpointArgs {
         settings.temperature = self.temperature.or(published.temperature);
         settings.top_p = self.top_p.or(published.top_p);
         settings.max_tokens = self.max_tokens.or(published.max_tokens);
-        settings.extra_body = self.extra_body.clone().unwrap_or_default();
+        let others = published.others.iter().map(|&(key, value)| (key.to_owned(), value.into()));
+        settings.extra_body = others.chain(self.extra_body.clone().unwrap_or_default()).collect();
         settings.coordinates = self.coordinates;
         Client::new(settings).map(Some)
     }

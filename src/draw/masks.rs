@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use image::RgbImage;
 
-use super::text::tag_box;
-use super::{blend, colour, mark_scale, tag};
+use super::{Tags, blend, colour, mark_scale};
 use crate::geometry::{Grid, Size};
 
 /// Light enough that the tissue's own colour and texture stay readable, for a model too.
@@ -39,37 +38,10 @@ pub(crate) fn masks(image: &mut RgbImage, labels: &Grid<u16>) {
     }
 }
 
-/// [`masks`] and [`captions`]: Set-of-Mark prompting.
+/// [`masks`], and `texts[id]` on each object.
 pub(crate) fn numbered(image: &mut RgbImage, labels: &Grid<u16>, texts: &[String]) {
     masks(image, labels);
-    captions(image, labels, texts);
-}
-
-/// Writes `texts[id]` on each object, or its id if it has no text.
-pub(crate) fn captions(image: &mut RgbImage, labels: &Grid<u16>, texts: &[String]) {
-    let stretch = [
-        image.width() as f32 / labels.size().width as f32,
-        image.height() as f32 / labels.size().height as f32,
-    ];
-    let mut taken: Vec<[f32; 4]> = Vec::new();
-    for (label, (x, y)) in innermost_pixels(labels) {
-        let id = usize::from(label) - 1;
-        let text = texts.get(id).cloned().unwrap_or_else(|| id.to_string());
-        let at = [(x as f32 + 0.5) * stretch[0], (y as f32 + 0.5) * stretch[1]];
-        let step = tag_box(image, at, &text)[3] + 2.0;
-        let is_free = |at: &[f32; 2]| {
-            let wanted = tag_box(image, *at, &text);
-            !taken.iter().any(|other| overlap(wanted, *other))
-        };
-        let choices = [0.0, 1.0, -1.0, 2.0, -2.0].map(|steps| [at[0], at[1] + steps * step]);
-        let at = choices.into_iter().find(is_free).unwrap_or(at);
-        taken.push(tag_box(image, at, &text));
-        tag(image, at, &text, colour(id));
-    }
-}
-
-fn overlap(a: [f32; 4], b: [f32; 4]) -> bool {
-    (0..2).all(|axis| a[axis] < b[axis] + b[axis + 2] && b[axis] < a[axis] + a[axis + 2])
+    Tags::default().captions(image, labels, texts);
 }
 
 /// Each label's pixel that is farthest from its edge. A centroid may lie outside a bent shape.

@@ -6,12 +6,14 @@
 mod masks;
 mod palette;
 mod shapes;
+mod tags;
 mod text;
 mod timeline;
 
-pub(crate) use masks::{captions, innermost_pixels, masks, numbered};
+pub(crate) use masks::{innermost_pixels, masks, numbered};
 pub(crate) use palette::{BLACK, Colour, WHITE, colour, hex};
 pub(crate) use shapes::{arrow, line, point};
+pub(crate) use tags::Tags;
 pub(crate) use text::{caption, tag};
 pub(crate) use timeline::{Clock, Timeline, TimelineRow};
 

@@ -1,14 +1,16 @@
 //! Asks until there is a reply, or a reason to give up.
 
 use std::fmt;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
+use super::habits::{Habit, Habits, was_cut_short};
 use super::transport::{Setback, Transport};
 use super::{Coordinates, Reply, Request, Settings, Usage};
+use crate::monitor::Monitor;
 use crate::{Error, Result, monitor};
 
 /// How often an empty reply is asked for again.
@@ -17,6 +19,9 @@ const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 /// A server that asks for a longer wait has run out of quota, and is not merely busy.
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(300);
+
+pub(crate) const CUT_SHORT: &str = "the server counted fewer tokens than were sent, so the model did not \
+    see the whole conversation; give it a longer context (Ollama: OLLAMA_CONTEXT_LENGTH)";
 
 /// Keeps replies, so that no request is paid for twice.
 pub(crate) trait Recorder: Send + Sync {
@@ -40,9 +45,9 @@ struct Shared {
     settings: Settings,
     transport: Transport,
     has_answered: AtomicBool,
-    /// OpenAI's reasoning models refuse `max_tokens`, and older servers ignore its successor.
-    wants_max_completion_tokens: AtomicBool,
-    warned_of_cut_off: AtomicBool,
+    habits: Mutex<Habits>,
+    /// Each warning is logged once.
+    warned: Monitor,
 }
 
 impl fmt::Debug for Client {
@@ -58,8 +63,8 @@ impl Client {
             transport: Transport::new(&settings)?,
             settings,
             has_answered: false.into(),
-            wants_max_completion_tokens: false.into(),
-            warned_of_cut_off: false.into(),
+            habits: Mutex::default(),
+            warned: Monitor::default(),
         };
         Ok(Self { shared: Arc::new(shared), recorder: None })
     }
@@ -97,16 +102,21 @@ impl Client {
     pub(crate) fn chat(&self, request: &Request) -> Result<Reply> {
         let ask = || self.shared.ask(request);
         match &self.recorder {
-            Some(recorder) => recorder.reply(request, &self.shared.body(request, false), &ask),
+            Some(recorder) => {
+                recorder.reply(request, &Value::Object(self.shared.body(request)).to_string(), &ask)
+            }
             None => ask(),
         }
     }
 }
 
 impl Shared {
-    fn body(&self, request: &Request, max_completion_tokens: bool) -> String {
+    fn habits(&self) -> MutexGuard<'_, Habits> {
+        self.habits.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn body(&self, request: &Request) -> Map<String, Value> {
         let settings = &self.settings;
-        let limit = if max_completion_tokens { "max_completion_tokens" } else { "max_tokens" };
         let fields = [
             ("model", json!(settings.model)),
             ("messages", request.wire_messages().into()),
@@ -114,13 +124,13 @@ impl Shared {
             ("stream", false.into()),
             ("temperature", settings.temperature.into()),
             ("top_p", settings.top_p.into()),
-            (limit, settings.max_tokens.into()),
+            ("max_tokens", settings.max_tokens.into()),
         ];
-        let mut body: serde_json::Map<_, _> =
+        let mut body: Map<_, _> =
             fields.into_iter().map(|(key, value)| (key.to_owned(), value)).collect();
         body.extend(settings.extra_body.clone());
         body.retain(|_, value| !value.is_null());
-        Value::Object(body).to_string()
+        body
     }
 
     fn ask(&self, request: &Request) -> Result<Reply> {
@@ -135,10 +145,13 @@ impl Shared {
             reply = self.ask_with_retries(request)?;
         }
         reply.usage += spent;
-        if reply.cut_off && !self.warned_of_cut_off.swap(true, Relaxed) {
+        if reply.cut_off {
             let model = &self.settings.model;
-            log::warn!("a reply of {model} was cut off by the token limit; see --max-tokens");
+            self.warned.warn(format!(
+                "a reply of {model} was cut off by the token limit; see --max-tokens"
+            ));
         }
+        reply.warnings.iter().for_each(|warning| self.warned.warn(warning));
         Ok(reply)
     }
 
@@ -147,21 +160,23 @@ impl Shared {
         let mut retries = 0;
         loop {
             monitor::check_interrupt()?;
-            let renamed = self.wants_max_completion_tokens.load(Relaxed);
-            let (cause, wait) = match self.attempt(request, renamed) {
-                Ok(reply) => return Ok(reply),
+            let (habits, mut body) = (self.habits().clone(), self.body(request));
+            habits.adapt(&mut body);
+            let (cause, wait) = match self.attempt(request, &body) {
+                Ok(reply) => {
+                    let cut = was_cut_short(request, &reply).then(|| CUT_SHORT.to_owned());
+                    return Ok(Reply { warnings: habits.warnings().chain(cut).collect(), ..reply });
+                }
                 Err(Setback::Fatal(error)) => return Err(error),
                 Err(Setback::Unreachable(cause)) if !self.has_answered.load(Relaxed) => {
                     let remedy = "Start the server, or check the endpoint";
                     return Err(Error::unavailable(server, cause, remedy));
                 }
-                Err(Setback::Refused(cause))
-                    if !renamed && cause.contains("max_completion_tokens") =>
-                {
-                    self.wants_max_completion_tokens.store(true, Relaxed);
-                    continue;
-                }
                 Err(Setback::Refused(cause)) => {
+                    if let Some(habit) = Habit::behind(&cause, &body) {
+                        self.habits().0.insert(habit);
+                        continue;
+                    }
                     let remedy = "Check that the model can take this request";
                     return Err(Error::failed(server, cause, remedy));
                 }
@@ -179,8 +194,8 @@ impl Shared {
         }
     }
 
-    fn attempt(&self, request: &Request, max_completion_tokens: bool) -> Result<Reply, Setback> {
-        let body = self.body(request, max_completion_tokens);
+    fn attempt(&self, request: &Request, body: &Map<String, Value>) -> Result<Reply, Setback> {
+        let body = json!(body).to_string();
         let start = Instant::now();
         let response = self.transport.post(&body);
         let seconds = start.elapsed().as_secs_f64();

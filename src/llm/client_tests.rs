@@ -117,7 +117,8 @@ fn broken_arguments_and_unknown_tools_become_errors_for_the_model() {
     ] {
         let reply = reply_to(message.clone());
         assert!(reply.tool_calls[0].problem.as_ref().unwrap().contains(problem), "{reply:?}");
-        let history = Request { messages: vec![Message::from(&reply)], tools: Vec::new() };
+        let history =
+            Request { messages: vec![Message::Assistant(reply.clone())], tools: Vec::new() };
         assert_eq!(history.wire_messages()[0]["tool_calls"][0]["function"]["arguments"], "{}");
     }
 }
@@ -146,7 +147,7 @@ fn pictures_from_tools_follow_all_of_that_turns_results() {
         text: "{}".into(),
         image: Some(image.clone()),
     };
-    let turn = Message::Assistant { text: String::new(), tool_calls: Vec::new() };
+    let turn = Message::Assistant(Reply::default());
     let mut request = request();
     request.messages.extend([turn.clone(), result("a"), result("b"), turn, result("c")]);
     let server = ChatServer::replying([Scripted::text("Left.")]);

@@ -37,13 +37,21 @@ impl Image {
 pub(crate) enum Part {
     Text(String),
     Image(Image),
+    /// An MP4 file as a data URL, which vLLM takes.
+    Video(String),
+}
+
+impl Part {
+    pub(crate) fn video(mp4: &[u8]) -> Self {
+        Self::Video(format!("data:video/mp4;base64,{}", STANDARD.encode(mp4)))
+    }
 }
 
 #[derive(Debug, Clone)]
 pub(crate) enum Message {
     System(String),
     User(Vec<Part>),
-    Assistant { text: String, tool_calls: Vec<ToolCall> },
+    Assistant(Reply),
     ToolResult { call_id: String, text: String, image: Option<Image> },
 }
 
@@ -61,10 +69,11 @@ impl Message {
                 let line = |part: &Part| match part {
                     Part::Text(text) => text.clone(),
                     Part::Image(image) => named(image),
+                    Part::Video(_) => "[video]".to_owned(),
                 };
                 ("user", parts.iter().map(line).collect())
             }
-            Self::Assistant { text, tool_calls } => {
+            Self::Assistant(Reply { text, tool_calls, .. }) => {
                 let calls =
                     tool_calls.iter().map(|call| format!("{}({})", call.name, call.arguments));
                 ("assistant", [text.clone()].into_iter().chain(calls).collect())
@@ -74,13 +83,6 @@ impl Message {
             }
         };
         (role, lines.join("\n").trim().to_owned())
-    }
-}
-
-/// The reply as the next request's history. Reasoning is left out, as servers expect.
-impl From<&Reply> for Message {
-    fn from(reply: &Reply) -> Self {
-        Self::Assistant { text: reply.text.clone(), tool_calls: reply.tool_calls.clone() }
     }
 }
 
@@ -111,7 +113,7 @@ impl Request {
         let mut wire = Vec::new();
         let mut pictures: Vec<Part> = Vec::new();
         for message in &self.messages {
-            let follows_results = matches!(message, Message::System(_) | Message::Assistant { .. });
+            let follows_results = matches!(message, Message::System(_) | Message::Assistant(_));
             if follows_results && !pictures.is_empty() {
                 wire.push(user_message(std::mem::take(&mut pictures)));
             }
@@ -121,7 +123,7 @@ impl Request {
                 Message::User(parts) => {
                     user_message(pictures.drain(..).chain(parts.iter().cloned()).collect())
                 }
-                Message::Assistant { text, tool_calls } => assistant_message(text, tool_calls),
+                Message::Assistant(reply) => assistant_message(reply),
                 Message::ToolResult { call_id, text, image } => {
                     if let Some(image) = image {
                         pictures.push(Part::Text(format!("The image from tool call {call_id}:")));
@@ -150,6 +152,7 @@ fn user_message(parts: Vec<Part>) -> Value {
     let wire = |part: &Part| match part {
         Part::Text(text) => json!({"type": "text", "text": text}),
         Part::Image(image) => json!({"type": "image_url", "image_url": {"url": image.data_url()}}),
+        Part::Video(url) => json!({"type": "video_url", "video_url": {"url": url}}),
     };
     match parts.as_slice() {
         // Servers of text-only models may take nothing but a string.
@@ -158,14 +161,25 @@ fn user_message(parts: Vec<Part>) -> Value {
     }
 }
 
-fn assistant_message(text: &str, calls: &[ToolCall]) -> Value {
-    let wire = |call: &ToolCall| {
-        let function = json!({"name": call.name, "arguments": call.arguments.to_string()});
-        json!({"id": call.id, "type": "function", "function": function})
+/// The message as it came, with its calls as they were run.
+fn assistant_message(reply: &Reply) -> Value {
+    let listed = reply.message["tool_calls"].as_array().filter(|calls| !calls.is_empty());
+    let wire = |(index, call): (usize, &ToolCall)| {
+        let mut wire = listed
+            .and_then(|all| all.get(index)?.as_object().cloned())
+            .map_or(json!({}), Value::Object);
+        (wire["id"], wire["type"]) = (json!(call.id), json!("function"));
+        wire["function"] = json!({"name": call.name, "arguments": call.arguments.to_string()});
+        wire
     };
-    let mut message = json!({"role": "assistant", "content": text});
-    if !calls.is_empty() {
-        message["tool_calls"] = calls.iter().map(wire).collect();
+    let mut message = reply.message.clone();
+    message["role"] = json!("assistant");
+    // A call that was written into the content would stand there twice.
+    if listed.is_none() || message.get("content").is_none() {
+        message["content"] = json!(reply.text);
+    }
+    if !reply.tool_calls.is_empty() {
+        message["tool_calls"] = reply.tool_calls.iter().enumerate().map(wire).collect();
     }
     message
 }

@@ -18,6 +18,7 @@ mod client_tests;
 mod endpoint;
 #[cfg(test)]
 mod fuzz;
+mod habits;
 mod message;
 mod reply;
 mod settings;
@@ -25,7 +26,7 @@ mod transport;
 mod written_calls;
 
 pub use client::Client;
-pub(crate) use client::Recorder;
+pub(crate) use client::{CUT_SHORT, Recorder};
 pub(crate) use message::{Image, Message, Part, Request, Tool};
 pub(crate) use reply::{Reply, ToolCall, Usage};
 pub use settings::{Coordinates, Settings};

@@ -19,6 +19,12 @@ pub(crate) struct Reply {
     pub usage: Usage,
     /// The token limit ended the reply, not the model.
     pub cut_off: bool,
+    /// The message as it came. Servers want their signatures and reasoning back with its calls.
+    #[serde(skip_serializing_if = "Value::is_null")]
+    pub message: Value,
+    /// What was changed or lost on the way to the model.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
     /// How long the attempt that succeeded took.
     pub seconds: f64,
 }
@@ -85,7 +91,8 @@ impl Reply {
                 completion_tokens: tokens("completion_tokens"),
             },
             cut_off: choice["finish_reason"] == "length",
-            seconds: 0.0,
+            message: if request.tools.is_empty() { Value::Null } else { message.clone() },
+            ..Self::default()
         })
     }
 
@@ -172,7 +179,7 @@ fn check_names(calls: &mut [ToolCall], request: &Request) {
 fn make_ids_unique(calls: &mut [ToolCall], request: &Request) {
     let mut used = std::collections::HashSet::new();
     for message in &request.messages {
-        if let Message::Assistant { tool_calls, .. } = message {
+        if let Message::Assistant(Reply { tool_calls, .. }) = message {
             used.extend(tool_calls.iter().map(|call| call.id.clone()));
         }
     }

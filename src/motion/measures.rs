@@ -21,7 +21,7 @@ const PEAK: f32 = 0.99;
 /// A Gaussian has 95 % of its mass within this squared distance, in three dimensions.
 const CHI_SQUARED: f32 = 7.815;
 /// Jaws close when their opening falls below the first after it was above the second.
-const OPENINGS: [f32; 2] = [0.15, 0.3];
+const OPENINGS: [f32; 2] = [0.3, 0.45];
 const JAW_SMOOTHING_S: f32 = 0.1;
 /// The camera moves if the picture shifts by this many of its widths a second.
 const CAMERA_MOVING: f32 = 0.02;
@@ -121,22 +121,20 @@ impl Recording {
             weighed.reduce(|a, b| (a.0 + b.0, a.1 + b.1)).map(|(sum, total)| sum / total)
         };
 
-        let is_seen = |(tip, fault): &(&Option<Tip>, &Option<&str>)| {
-            tip.is_some_and(|it| it.is_sure()) && fault.is_none()
+        let time = |holds: &dyn Fn(&Tip, usize) -> bool| {
+            self.time(|n| tool.tips[n].as_ref().is_some_and(|tip| holds(tip, n)))
         };
-        let (seen, usable) = (
-            tool.tips.iter().zip(faults).filter(is_seen).count(),
-            tips().filter(|tip| tip.is_usable()).count(),
+        let (in_view, usable) = (time(&|_, _| true), time(&|tip, _| tip.is_usable()));
+        let (seen, whole) = (
+            time(&|tip, n| tip.is_sure() && faults[n].is_none()),
+            self.seconds[1] - self.seconds[0],
         );
-        let frames = ((self.seconds[1] - self.seconds[0]) * self.fps)
-            .round()
-            .max(self.moments.len() as f64) as usize;
-        let share = |count: usize| count as f32 / frames as f32;
+        let share = |seconds: f64| ((seconds / whole * 1e6).round().max(0.0) / 1e6) as f32;
         let path_length = path.total(|it| it.speed);
         Measures {
             object: tool.name.clone(),
             side: side(tips()).into(),
-            seconds_in_view: (tips().count() as f64 / self.fps) as f32,
+            seconds_in_view: in_view as f32,
             path_length,
             path_length_picture: path.total(|it| it.picture_speed),
             mean_speed: path.mean(|it| it.speed),
@@ -149,7 +147,7 @@ impl Recording {
             jaw_closings: self.jaw_closings(tool),
             seen_share: share(seen),
             estimated_share: share(usable - seen),
-            unusable_share: share(tips().count() - usable + frames - self.moments.len()),
+            unusable_share: share(in_view - usable + whole - self.time(|_| true)),
         }
     }
 

@@ -37,8 +37,8 @@ pub(super) fn smoothed<T>(times: &[f32], values: &[T], at: f32, sigma: f32) -> T
 where
     T: Copy + Add<Output = T> + Sub<Output = T> + Mul<f32, Output = T>,
 {
-    let first = times.partition_point(|&time| time < at - 3.0 * sigma).min(times.len() - 1);
-    let near = first..times.partition_point(|&time| time <= at + 3.0 * sigma).max(first + 1);
+    let first = times.partition_point(|&time| time < at - 5.0 * sigma).min(times.len() - 1);
+    let near = first..times.partition_point(|&time| time <= at + 5.0 * sigma).max(first + 1);
     let weighed = || near.clone().map(|n| (n, times[n] - at, bell(times[n] - at, sigma) + 1e-9));
     let total: f32 = weighed().map(|it| it.2).sum();
     let centre = weighed().map(|(_, lag, weight)| lag * weight).sum::<f32>() / total;
@@ -67,6 +67,15 @@ impl Recording {
         runs
     }
 
+    /// How long the moments last in which `holds` does. The frame rate may vary.
+    pub(super) fn time(&self, holds: impl Fn(usize) -> bool) -> f64 {
+        let lasts = |n: usize| {
+            let step = self.moments.get(n + 1).map(|next| next.seconds - self.moments[n].seconds);
+            step.filter(|&it| it < LONGEST_STEP_S.max(1.5 / self.fps)).unwrap_or(1.0 / self.fps)
+        };
+        (0..self.moments.len()).filter(|&n| holds(n)).map(lasts).fold(0.0, |sum, it| sum + it)
+    }
+
     /// The times of these moments, from the first.
     pub(super) fn times(&self, run: Range<usize>) -> Vec<f32> {
         let start = self.moments[run.start].seconds;
@@ -75,6 +84,8 @@ impl Recording {
 
     /// `position` is asked for each moment.
     pub(super) fn path(&self, position: impl Fn(usize) -> Option<Point>) -> Path {
+        // Between frames that lie far apart, a narrower bell would make stairs.
+        let sigma = SMOOTHING_S.max(0.6 / self.fps as f32);
         let stretch = |run: Range<usize>| {
             let (moments, times) = (&self.moments[run.clone()], self.times(run.clone()));
             let rays: Vec<Point> =
@@ -91,11 +102,7 @@ impl Recording {
                 [moments[0], moments[moments.len() - 1]].map(|it| it.seconds * f64::from(RATE));
             let sample = |tick: i64| {
                 let at = (tick as f64 - start) as f32 / RATE;
-                (
-                    tick,
-                    smoothed(&times, &places, at, SMOOTHING_S),
-                    smoothed(&times, &rays, at, SMOOTHING_S),
-                )
+                (tick, smoothed(&times, &places, at, sigma), smoothed(&times, &rays, at, sigma))
             };
             let samples: Vec<_> = (start.round() as i64..=end.round() as i64).map(sample).collect();
             let step = |&[(tick, position, ray), (_, next, _)]: &[(i64, Point, Point); 2]| {

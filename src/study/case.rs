@@ -16,6 +16,7 @@ use crate::view::tips::TipWriter;
 use crate::{Error, Result, eval};
 
 const FORMAT: u32 = 1;
+const LEAST_FPS: f64 = 10.0;
 const RESULTS: &str = "case.json";
 const TIPS: &str = "tips.csv";
 const JOURNAL: &str = "unfinished.jsonl";
@@ -27,6 +28,8 @@ pub(super) struct Case {
     format: u32,
     /// Stands for the input and the settings.
     job: String,
+    /// Stands for the settings that all cases share.
+    settings: String,
     #[serde(flatten)]
     pub motion: Motion,
     pub warnings: Vec<String>,
@@ -78,17 +81,24 @@ impl Trace {
     }
 }
 
+/// Without what may differ between runs that give the same measures.
+fn portable(options: &Options) -> Options {
+    let mut options = Options { backend: Default::default(), ..options.clone() };
+    options.segment.prompts = None;
+    options
+}
+
+fn settings(options: &Options) -> String {
+    eval::run::digest(serde_json::to_vec(&portable(options)).unwrap_or_default())
+}
+
 impl Case {
-    /// The results in `folder`, if there are any.
-    pub(super) fn read(folder: &Path) -> Result<Option<Self>> {
-        let path = folder.join(RESULTS);
-        let case: Option<Self> = path.exists().then(|| json::read(&path)).transpose()?;
-        match case {
-            Some(case) if case.format > FORMAT => {
-                Err(Error::bad_file(&path, "a newer lap4d wrote it", "Upgrade lap4d"))
-            }
-            case => Ok(case),
-        }
+    /// The results in `folder`, if a job with these options has finished there.
+    pub(super) fn read(folder: &Path, options: &Options) -> Option<Self> {
+        let is_whole = folder.join(TIPS).is_file() && !folder.join(JOURNAL).exists();
+        json::read(&folder.join(RESULTS))
+            .ok()
+            .filter(|it: &Self| is_whole && it.format == FORMAT && it.settings == settings(options))
     }
 
     /// Measures a video or a scene into `folder`, unless the same job has done so.
@@ -100,19 +110,17 @@ impl Case {
     ) -> Result<Self> {
         let is_used =
             folder.is_file() || fs::read_dir(folder).is_ok_and(|mut it| it.next().is_some());
-        if is_used && ![RESULTS, JOURNAL].iter().any(|name| folder.join(name).is_file()) {
+        let start = format!("{{\"format\":{FORMAT},\"job\":");
+        let is_ours = folder.join(JOURNAL).is_file()
+            || fs::read(folder.join(RESULTS)).is_ok_and(|it| it.starts_with(start.as_bytes()));
+        if is_used && !is_ours {
             return Err(Error::bad_file(
                 folder,
-                "`lap4d motion` did not write this",
+                "this version of `lap4d motion` did not write this",
                 "Choose another output",
             ));
         }
-        let done = |job: &str| {
-            Self::read(folder)
-                .ok()
-                .flatten()
-                .filter(|it| it.job == job && folder.join(TIPS).is_file())
-        };
+        let done = |job: &str| Self::read(folder, options).filter(|it| it.job == job);
         let create = || fs::create_dir_all(folder).map_err(|error| Error::writing(folder, error));
         let (job, size, all, warnings) = if Scene::is_at(&found.input) {
             let scene = Scene::open(&found.input)?;
@@ -133,7 +141,10 @@ impl Case {
         } else {
             let options = &prompted(found, options)?;
             let input = Input::open(&found.input, &options.read, &context.monitor)?;
-            let job = eval::run::digest(job_fingerprint(&input, options));
+            let clicks = options.segment.prompts.as_ref().and_then(|path| fs::read(path).ok());
+            let job = eval::run::digest(
+                [job_fingerprint(&input, &portable(options)), clicks.unwrap_or_default()].concat(),
+            );
             if let Some(case) = done(&job) {
                 return Ok(case);
             }
@@ -147,6 +158,7 @@ impl Case {
         let mut case = Self {
             format: FORMAT,
             job,
+            settings: settings(options),
             motion: all.measure(),
             warnings,
             start_s: all.seconds[0],
@@ -154,8 +166,17 @@ impl Case {
             frame: all.moments.get(all.moments.len() / 2).map(|it| it.frame),
             traces: shown.map(|tool| Trace::of(&all, tool)).collect(),
         };
-        if case.traces.is_empty() {
-            let warning = "no instrument was found, so this case has no measures; if it shows one, give --prompts";
+        let remarks = [
+            (
+                case.traces.is_empty(),
+                "no instrument was found, so this case has no measures; if it shows one, give --prompts",
+            ),
+            (
+                all.fps < LEAST_FPS,
+                "it has under 10 frames a second, which is too few for speeds, movements and smoothness",
+            ),
+        ];
+        for (_, warning) in remarks.into_iter().filter(|it| it.0) {
             context.monitor.warn(warning);
             case.warnings.push(warning.into());
         }

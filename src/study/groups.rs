@@ -7,6 +7,7 @@ use crate::geometry::stats::correlation;
 use crate::media::list;
 use crate::media::table::Table;
 use crate::monitor::Monitor;
+use crate::reconstruct::batch::is_video_name;
 use crate::{Error, Result};
 
 const CASE: [&str; 5] = ["case", "clip", "video", "name", "trial"];
@@ -36,7 +37,13 @@ pub(super) fn read(path: &Path, cases: &[&str], monitor: &Monitor) -> Result<Vec
     let (mut rows, mut unknown) = (BTreeMap::new(), Vec::new());
     for row in table.rows() {
         let name = row.text(key).trim_start_matches('\'');
-        let names = [name, name.rsplit_once('.').map_or(name, |it| it.0)].map(str::to_lowercase);
+        let names = [
+            name,
+            name.rsplit_once('.')
+                .filter(|_| is_video_name(Path::new(name)))
+                .map_or(name, |it| it.0),
+        ]
+        .map(str::to_lowercase);
         match names.iter().find_map(|name| cases.iter().find(|case| case.to_lowercase() == *name)) {
             Some(&case) if rows.contains_key(case) => {
                 return Err(row.error(key, "this case has a row already", "Keep one"));

@@ -42,6 +42,11 @@ impl Journal {
                 serde_json::from_slice(&line).map(&mut take).is_ok()
             };
             if !is_good {
+                if whole == 0 {
+                    log::warn!(
+                        "the input or a setting has changed, so the stopped job starts again"
+                    );
+                }
                 break;
             }
             whole += std::mem::take(&mut line).len() as u64;

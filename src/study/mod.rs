@@ -87,19 +87,13 @@ impl Study<'_> {
             (&self.monitor, Vec::new(), Vec::new(), Vec::new());
         for found in self.cases {
             let has_failed = failures.iter().any(|it| it.0 == found.name);
-            match (!has_failed)
-                .then(|| Case::read(&self.output.join(&found.name)))
-                .transpose()?
-                .flatten()
-            {
+            match Case::read(&self.output.join(&found.name), self.options).filter(|_| !has_failed) {
                 Some(case) => {
-                    frames.push(
-                        case.frame
-                            .filter(|_| self.shows_frames)
-                            .map(|it| self.frame(found, it))
-                            .transpose()?
-                            .flatten(),
-                    );
+                    let frame =
+                        case.frame.filter(|_| self.shows_frames).map(|it| self.frame(found, it));
+                    frames.push(frame.and_then(|it| {
+                        it.inspect_err(|error| monitor.warn(error.to_string())).ok()?
+                    }));
                     cases.push((found.name.as_str(), case));
                 }
                 None => lacking.push(&found.name),
@@ -107,7 +101,7 @@ impl Study<'_> {
         }
         if !lacking.is_empty() {
             monitor.warn(format!(
-                "{} of {} cases failed or are not done yet, and are left out: {}",
+                "{} of {} cases failed or are not done with these settings, and are left out: {}",
                 lacking.len(),
                 self.cases.len(),
                 list(&lacking)

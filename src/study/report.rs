@@ -78,6 +78,9 @@ fn line(points: impl Iterator<Item = Option<[f64; 2]>>) -> String {
 /// Each figure against one of the user's columns.
 fn plots(column: &Column, cases: &[(&str, Case)]) -> Value {
     let levels: Vec<&String> = column.texts.values().collect::<BTreeSet<_>>().into_iter().collect();
+    // About 36 letters fit under a plot.
+    let is_numbered =
+        column.numbers.is_none() && levels.iter().any(|it| it.chars().count() * levels.len() > 36);
     let has_relative = cases.iter().any(|it| it.1.motion.units == Units::Relative);
     let plot = |&(title, is_length, of): &(&str, bool, OfCase)| {
         let point = |(name, case): &(&str, Case)| {
@@ -104,6 +107,9 @@ fn plots(column: &Column, cases: &[(&str, Case)]) -> Value {
         };
         let ticks: Vec<(f64, String)> = match column.numbers {
             Some(_) => across.map(|it| (it, it.to_string())).into(),
+            None if is_numbered => {
+                (1..=levels.len()).map(|n| (n as f64 - 1.0, n.to_string())).collect()
+            }
             None => (0..).map(f64::from).zip(levels.iter().map(|it| it.to_string())).collect(),
         };
         let dot = |(name, [x, y]): (&String, &[f64; 2])| json!({"name": name, "x": share(*x, across), "y": share(*y, up), "value": brief(*y)});
@@ -115,7 +121,7 @@ fn plots(column: &Column, cases: &[(&str, Case)]) -> Value {
             "ticks": ticks.into_iter().map(|(at, text)| json!({"x": share(at, across), "text": text})).collect::<Value>(),
         })
     };
-    json!({"name": column.name, "plots": OF_CASES.iter().map(plot).collect::<Value>()})
+    json!({"name": column.name, "legend": is_numbered.then_some(&levels), "plots": OF_CASES.iter().map(plot).collect::<Value>()})
 }
 
 fn case(((name, case), frame): (&(&str, Case), &Option<String>)) -> Value {

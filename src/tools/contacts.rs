@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::measure::{Body, Patch, Sighting, Step, depth_of, nearest_in_picture};
-use super::registry::{Arguments, Range};
+use super::registry::{Arguments, Pair};
 use super::scope::{Part, column};
 use super::{ObjectRef, Output, Scope, Toolbox};
 use crate::Result;
@@ -24,13 +24,8 @@ const COVERED_S: f64 = 1.0;
 const RESTING: f32 = 0.002;
 
 #[derive(Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Request {
-    a: ObjectRef,
-    b: ObjectRef,
-    #[serde(default)]
-    range: Range,
-}
+#[serde(transparent)]
+pub(super) struct Request(Pair);
 
 impl Arguments for Request {
     const NAME: &'static str = "contacts";
@@ -39,7 +34,7 @@ impl Arguments for Request {
         of view. b may be \"tissue\" for any tissue, labelled or not.";
 
     fn run(self, toolbox: &Toolbox) -> Result<Output> {
-        Output::of(toolbox.contacts(self.a, self.b, self.range.0)?)
+        Output::of(toolbox.contacts(self.0.a, self.0.b, self.0.range.0)?)
     }
 }
 
@@ -95,7 +90,12 @@ impl Toolbox {
         self.contacts_of(instrument, None, range)
     }
 
-    fn contacts_of(&self, a: &Object, b: Option<&Object>, range: Option<Span>) -> Result<Contacts> {
+    pub(super) fn contacts_of(
+        &self,
+        a: &Object,
+        b: Option<&Object>,
+        range: Option<Span>,
+    ) -> Result<Contacts> {
         let scope = self.scope(range)?;
         let rows = self.joined(scope.range, |part| match b {
             Some(b) if a.kind != Kind::Instrument => self.between_tissues(part, [a.id, b.id]),
@@ -138,7 +138,11 @@ impl Toolbox {
     }
 
     /// An instrument first, if there is one. `None` is any tissue.
-    fn contact_pair(&self, a: ObjectRef, b: ObjectRef) -> Result<(&Object, Option<&Object>)> {
+    pub(super) fn contact_pair(
+        &self,
+        a: ObjectRef,
+        b: ObjectRef,
+    ) -> Result<(&Object, Option<&Object>)> {
         for (one, other) in [(&a, &b), (&b, &a)] {
             let is_any = matches!(other, ObjectRef::Name(name) if name.eq_ignore_ascii_case(ANY_TISSUE))
                 && self.find(other.clone()).is_err();

@@ -1,9 +1,10 @@
 //! `deformation`: how much an object is stretched.
 
+use nalgebra::Matrix3;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::measure::{Body, GRIP_RADIUS, Patch, Vec3};
+use super::measure::{Body, GRIP_RADIUS, Patch, Vec3, in_camera_axes};
 use super::registry::{Arguments, Range};
 use super::{Near, ObjectRef, Output, Scope, Toolbox};
 use crate::Result;
@@ -11,6 +12,8 @@ use crate::geometry::{Span, Timestep};
 
 /// Tissue in a jaw moves as one; the strain lies around it.
 const RADIUS: f32 = 4.0 * GRIP_RADIUS;
+/// Less than this has no peak and no axis.
+const LEAST_STRETCH: f32 = 1.01;
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -27,7 +30,8 @@ pub(super) struct Request {
 impl Arguments for Request {
     const NAME: &'static str = "deformation";
     const DESCRIPTION: &'static str = "How stretched an object is at each timestep, relative to \
-        the first: 1.1 is 10 % longer, below 1 is compressed (null: hidden or absent).";
+        the first: 1.1 is 10 % longer, below 1 is compressed (null: hidden or absent). axis is the \
+        line [right, down, away] along which it is stretched most at peak_timestep.";
 
     fn run(self, toolbox: &Toolbox) -> Result<Output> {
         Output::of(toolbox.deformation(self.object, self.near, self.range.0)?)
@@ -44,13 +48,24 @@ pub struct Deformation {
     /// The root mean square distance between its points, over that when first seen in the range.
     /// It is unknown after a cut.
     pub stretch: Vec<Option<f32>>,
+    /// When the stretch is greatest.
+    pub peak_timestep: Option<Timestep>,
+    /// The unit vector, in the camera's axes and of either sign, along which it has grown most by
+    /// then. In a long scene that is since the start of that window.
+    pub axis: Option<[f32; 3]>,
+}
+
+fn seen_at_both<'a>(body: &Body<'a>, from: Timestep, to: Timestep) -> Body<'a> {
+    let seen = |body: &Body<'a>, timestep| Body {
+        window: body.window,
+        points: body.seen(timestep).map(|it| it.0).collect(),
+    };
+    seen(&seen(body, from), to)
 }
 
 /// The growth of the spread of the points seen at both timesteps.
 fn growth(body: &Body, from: Timestep, to: Timestep) -> Option<f32> {
-    let seen_first =
-        Body { window: body.window, points: body.seen(from).map(|(p, _)| p).collect() };
-    let both = Body { window: body.window, points: seen_first.seen(to).map(|(p, _)| p).collect() };
+    let both = seen_at_both(body, from, to);
     let spread = |timestep| {
         let centre = both.centroid(timestep)?;
         Some(
@@ -60,6 +75,25 @@ fn growth(body: &Body, from: Timestep, to: Timestep) -> Option<f32> {
         )
     };
     Some((spread(to)? / spread(from)?).sqrt()).filter(|growth| growth.is_finite() && *growth > 0.0)
+}
+
+/// The direction that the best linear map between two timesteps lengthens most. Tissue is a sheet,
+/// so the map is from its own plane.
+fn main_axis(body: &Body, from: Timestep, to: Timestep) -> Option<Vec3> {
+    let both = seen_at_both(body, from, to);
+    let (start, end) = (both.centroid(from)?, both.centroid(to)?);
+    let (camera, moved) = (body.window.camera(to)?, both.placed(from).zip(both.placed(to)));
+    let moved: Vec<_> =
+        moved.map(|(a, b)| (Vec3::from(a.1) - start, Vec3::from(b.1) - end)).collect();
+    let spread = moved
+        .iter()
+        .map(|it| it.0 * it.0.transpose())
+        .sum::<Matrix3<f32>>()
+        .try_svd(true, true, 1e-6, 100)?;
+    let thickness = spread.singular_values[2];
+    let map = moved.iter().map(|it| it.1 * it.0.transpose()).sum::<Matrix3<f32>>()
+        * spread.pseudo_inverse(thickness).ok()?;
+    Some(in_camera_axes(camera, map.try_svd(true, false, 1e-6, 100)?.u?.column(0).into()))
 }
 
 impl Toolbox {
@@ -95,6 +129,41 @@ impl Toolbox {
                 stretch[timestep.0 - scope.range.first.0] = growth.map(|growth| growth * so_far);
             }
         }
-        Ok(Deformation { scope, stretch })
+        let (peak_timestep, mut axis) = (
+            scope
+                .known(&stretch)
+                .filter(|it| it.1 > LEAST_STRETCH)
+                .max_by(|a, b| a.1.total_cmp(&b.1))
+                .map(|it| it.0),
+            None,
+        );
+        if let Some((patch, peak)) = patch.zip(peak_timestep) {
+            self.visit_patch(patch, Span { last: peak, ..scope.range }, &mut |body, span| {
+                let first = span
+                    .timesteps()
+                    .find(|&t| body.is_seen(t))
+                    .filter(|&first| first < peak && span.last == peak);
+                axis =
+                    first.and_then(|first| main_axis(body, first, peak)).map(Vec3::into).or(axis);
+            })?;
+        }
+        Ok(Deformation { scope, stretch, peak_timestep, axis })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::tools::sketch::{CAST, ONCE, sketch, story};
+
+    #[test]
+    fn the_axis_is_that_of_the_stretch() {
+        let (toolbox, _folder) = sketch(&CAST, &ONCE, story);
+        let stored = toolbox.scene().window(0).unwrap();
+        let (mut cloud, points) = (stored.cloud.clone(), stored.points());
+        cloud.positions[points..2 * points].iter_mut().for_each(|[_, y, _]| *y *= 1.2);
+        let window = crate::scene::Window { cloud, cameras: stored.cameras.clone(), ..*stored };
+        let axis = main_axis(&Body::of(&window, 1), Timestep(0), Timestep(1)).unwrap();
+        assert!(axis.y.abs() > 0.99, "{axis}");
     }
 }

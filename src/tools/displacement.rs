@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::measure::{GRIP_RADIUS, Motion, Noise, Patch, Step, Vec2, Vec3, in_camera_axes};
 use super::registry::Arguments;
-use super::{Near, ObjectRef, Output, Toolbox};
+use super::{CAMERA, Near, ObjectRef, Output, Toolbox};
 use crate::geometry::{Span, Timestep, Units};
 use crate::scene::Kind;
 use crate::{Error, Result};
@@ -36,7 +36,8 @@ impl Arguments for Request {
     const NAME: &'static str = "displacement";
     const DESCRIPTION: &'static str = "How far and which way an object (an instrument's tip) moves \
         from start to end, camera motion removed. direction is [x, y, z] of -1, 0, 1: x right, y \
-        down, z away from the camera.";
+        down, z away from the camera. shares says how much of the motion is on each axis, and \
+        confidence how likely its sign is right. object may be \"camera\".";
 
     fn run(self, toolbox: &Toolbox) -> Result<Output> {
         Output::of(toolbox.displacement(self.object, self.start, self.end, self.near)?)
@@ -55,6 +56,10 @@ pub struct Displacement {
     pub direction: Option<[i8; 3]>,
     /// The standard deviation of each component.
     pub noise: Option<[f32; 3]>,
+    /// Each component's share of the squared length.
+    pub shares: Option<[f32; 3]>,
+    /// The probability that each component has the right sign, from 0.5 to 1.
+    pub confidence: Option<[f32; 3]>,
     /// The mean share of the points that was seen on the way.
     pub observed: f32,
     /// Why there is no vector.
@@ -69,9 +74,20 @@ pub(super) struct Travel {
     pub noise: Vec3,
     pub direction: [i8; 3],
     pub observed: f32,
+    depth: f32,
 }
 
 impl Travel {
+    /// Depth may be off by `depth_error`, a share of it, beyond its jitter.
+    fn confidence(&self, depth_error: f32) -> [f32; 3] {
+        let slow = [DRIFT, DRIFT, depth_error.max(DRIFT)].map(|share| share * self.depth);
+        // The logistic curve with this slope is the normal distribution's to within 0.01.
+        [0, 1, 2].map(|axis| {
+            1.0 / (1.0
+                + (-1.702 * self.vector[axis].abs() / self.noise[axis].hypot(slow[axis])).exp())
+        })
+    }
+
     /// `None` without steps, or if one is unknown.
     /// A component of less than `grain` pixels is no motion, however little noise there is.
     pub(super) fn of(steps: &[Option<Step>], noise: Noise, grain: f32) -> Option<Self> {
@@ -89,7 +105,7 @@ impl Travel {
             if counts { vector[axis].signum() as i8 } else { 0 }
         };
         let observed = steps.iter().map(|step| step.observed).sum::<f32>() / steps.len() as f32;
-        Some(Self { vector, noise, direction: [0, 1, 2].map(sign), observed })
+        Some(Self { vector, noise, direction: [0, 1, 2].map(sign), observed, depth: first.depth })
     }
 }
 
@@ -103,17 +119,20 @@ impl Toolbox {
         end: Timestep,
         near: Option<Near>,
     ) -> Result<Displacement> {
-        let object = self.find(object)?;
+        let object = object.into();
+        let object = (!self.is_camera(&object)).then(|| self.find(object)).transpose()?;
         let span = Span { first: self.checked("start", start)?, last: self.checked("end", end)? };
         if end <= start {
             let cause = format!("timestep {end} is not after start ({start})");
             return Err(Error::bad_input("end", cause, "Give two timesteps, the earlier as start"));
         }
         let wide = self.widened(span);
-        let motion = match (&near, object.kind) {
-            (None, Kind::Instrument) => Some(self.stroke(object.id, wide)?),
-            (None, _) => Some(self.motion(Patch::whole(object.id), wide)?),
-            (Some(near), _) => {
+        let is_instrument = object.is_some_and(|it| it.kind == Kind::Instrument);
+        let motion = match (object, &near) {
+            (None, _) => Some(self.gaze(wide)?),
+            (Some(object), None) if is_instrument => Some(self.stroke(object.id, wide)?),
+            (Some(object), None) => Some(self.motion(Patch::whole(object.id), wide)?),
+            (Some(object), Some(near)) => {
                 let patch = self.patch_near(object, near, span, GRIP_RADIUS)?;
                 patch.map(|patch| self.motion(patch, wide)).transpose()?
             }
@@ -121,7 +140,7 @@ impl Toolbox {
         // A tip is good to a pixel or two, and tissue is tracked between pixels.
         let scaling = self.scene.scaling();
         let step = 2.0 * scaling.magnification();
-        let grain = if object.kind == Kind::Instrument { step } else { 0.0 };
+        let grain = if is_instrument { step } else { 0.0 };
         let travel = motion.as_ref().and_then(|m| Travel::of(m.within(span), m.noise(), grain));
         let travel = travel.filter(|travel| travel.observed > 0.0);
         Ok(Displacement {
@@ -129,8 +148,14 @@ impl Toolbox {
             vector: travel.map(|travel| travel.vector.into()),
             direction: travel.map(|travel| travel.direction),
             noise: travel.map(|travel| travel.noise.into()),
+            shares: travel.map(|it| {
+                it.vector.try_normalize(0.0).unwrap_or_default().map(|it| it * it).into()
+            }),
+            confidence: travel.map(|it| it.confidence(self.depth_error())),
             observed: travel.map_or(0.0, |travel| travel.observed),
-            note: travel.is_none().then(|| self.why_unknown(&object.name, span, motion.as_ref())),
+            note: travel.is_none().then(|| {
+                self.why_unknown(object.map_or(CAMERA, |it| &it.name), span, motion.as_ref())
+            }),
         })
     }
 

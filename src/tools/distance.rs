@@ -5,20 +5,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::measure::Body;
-use super::registry::{Arguments, Range};
+use super::registry::{Arguments, Pair};
 use super::{ObjectRef, Output, Scope, Toolbox};
 use crate::Result;
 use crate::compute::Closest;
 use crate::geometry::{Span, Timestep, Units};
 
 #[derive(Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Request {
-    a: ObjectRef,
-    b: ObjectRef,
-    #[serde(default)]
-    range: Range,
-}
+#[serde(transparent)]
+pub(super) struct Request(Pair);
 
 impl Arguments for Request {
     const NAME: &'static str = "distance";
@@ -26,7 +21,7 @@ impl Arguments for Request {
         each timestep (null: hidden or absent), and when it is least. For touch, use contacts.";
 
     fn run(self, toolbox: &Toolbox) -> Result<Output> {
-        Output::of(toolbox.distance(self.a, self.b, self.range.0)?)
+        Output::of(toolbox.distance(self.0.a, self.0.b, self.0.range.0)?)
     }
 }
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::displacement::Travel;
 use super::measure::GRIP_RADIUS;
-use super::registry::{Arguments, Range};
+use super::registry::{Arguments, Pair};
 use super::{Contacts, Near, ObjectRef, Output, Scope, Toolbox};
 use crate::geometry::{Span, Timestep};
 use crate::scene::{Kind, Object};
@@ -15,22 +15,17 @@ use crate::{Error, Result};
 const LONGEST_LAPSE: usize = 3;
 
 #[derive(Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Request {
-    a: ObjectRef,
-    b: ObjectRef,
-    #[serde(default)]
-    range: Range,
-}
+#[serde(transparent)]
+pub(super) struct Request(Pair);
 
 impl Arguments for Request {
     const NAME: &'static str = "events";
     const DESCRIPTION: &'static str = "Each grip of tissue b by instrument a: start and end in \
         seconds, and how far (excursion) and which way it moved the gripped patch. Use it for how \
-        often, how long and how far.";
+        often, how long and how far. b may be \"tissue\" for any.";
 
     fn run(self, toolbox: &Toolbox) -> Result<Output> {
-        Output::of(toolbox.events(self.a, self.b, self.range.0)?)
+        Output::of(toolbox.events(self.0.a, self.0.b, self.0.range.0)?)
     }
 }
 
@@ -97,21 +92,35 @@ impl Toolbox {
         b: impl Into<ObjectRef>,
         range: Option<Span>,
     ) -> Result<Events> {
-        let [a, b] = self.find_pair(a.into(), b.into())?;
-        let (holder, held) = if a.kind == Kind::Instrument { (a, b) } else { (b, a) };
+        let (holder, held) = self.contact_pair(a.into(), b.into())?;
         if holder.kind != Kind::Instrument {
-            let cause = format!("neither {} nor {} is an instrument", a.name, b.name);
+            let cause = format!(
+                "neither {} nor {} is an instrument",
+                held.unwrap_or(holder).name,
+                holder.name
+            );
             return Err(Error::bad_input("a and b", cause, "Name one, or call `contacts`"));
         }
-        let contacts = self.contacts(holder.id, held.id, range)?;
+        let contacts = self.contacts_of(holder, held, range)?;
         let events = grips(&contacts, &self.segments()).into_iter();
         let events =
             events.map(|grip| self.event(holder, held, grip)).collect::<Result<Vec<_>>>()?;
         Ok(Events { scope: contacts.scope, count: events.len(), events, unknown: contacts.unknown })
     }
 
-    fn event(&self, holder: &Object, held: &Object, grip: Span) -> Result<Event> {
-        let patch = self.patch_near(held, &Near::Object(holder.id.into()), grip, GRIP_RADIUS)?;
+    fn event(&self, holder: &Object, held: Option<&Object>, grip: Span) -> Result<Event> {
+        let over = || {
+            self.find(
+                self.tip(holder.id, Some(grip)).ok()?.over.into_iter().flatten().next()?.as_str(),
+            )
+            .ok()
+        };
+        let near = Near::Object(holder.id.into());
+        let patch = held
+            .or_else(over)
+            .map(|held| self.patch_near(held, &near, grip, GRIP_RADIUS))
+            .transpose()?
+            .flatten();
         let motion = patch.map(|patch| self.motion(patch, self.widened(grip))).transpose()?;
         let peak = motion.and_then(|motion| {
             let (steps, noise) = (motion.within(grip), motion.noise());

@@ -5,10 +5,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
+use super::picture::Look;
 use super::registry::Arguments;
 use super::{Output, Toolbox};
+use crate::Result;
 use crate::geometry::Timestep;
-use crate::{Error, Result, draw};
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -17,15 +18,31 @@ pub(super) struct Request {
     /// Outline each object and write its id and name on it
     #[serde(default)]
     marks: bool,
+    /// A candidate point [x, y] to ring
+    #[serde(default)]
+    #[schemars(with = "[f32; 2]")]
+    pixel: Option<[f32; 2]>,
+    /// A candidate track to draw as a line
+    #[serde(default)]
+    pixels: Vec<[f32; 2]>,
+    /// Magnify 1 to 8 times around pixel, with coordinate ticks
+    #[serde(default)]
+    #[schemars(with = "f32")]
+    zoom: Option<f32>,
+    #[serde(default)]
+    #[schemars(skip)]
+    in_thousandths: bool,
 }
 
 impl Arguments for Request {
     const NAME: &'static str = "frame";
     const DESCRIPTION: &'static str = "The video frame at a timestep. Use it for what geometry \
-        cannot tell, such as smoke, colour or whether jaws are open.";
+        cannot tell, such as smoke or colour, and zoomed to check a place.";
 
     fn run(self, toolbox: &Toolbox) -> Result<Output> {
-        let image = toolbox.frame(self.timestep, self.marks)?;
+        let Self { marks, pixel: point, zoom, in_thousandths, .. } = self;
+        let look = Look { marks, point, track: &self.pixels, zoom, in_thousandths };
+        let (image, _) = toolbox.picture(self.timestep, &look, toolbox.scene().size())?;
         let value =
             json!({"timestep": self.timestep, "width": image.width(), "height": image.height()});
         Ok(Output { value, image: Some(image) })
@@ -35,20 +52,6 @@ impl Arguments for Request {
 impl Toolbox {
     /// The picture at a timestep, at the input's size; with `marks`, its objects are numbered.
     pub fn frame(&self, timestep: Timestep, marks: bool) -> Result<RgbImage> {
-        let frame = self.checked("timestep", timestep)?.0 * self.scene.stride();
-        let mut image = self.scene.image(frame)?.ok_or_else(|| {
-            let cause = format!("the scene keeps no picture at timestep {timestep}");
-            Error::bad_input(
-                "timestep",
-                cause,
-                "Choose one at which `objects` lists something as present",
-            )
-        })?;
-        if marks && let Some(maps) = self.scene.maps(timestep)? {
-            let objects = self.scene.objects().iter();
-            let captions: Vec<String> = objects.map(|o| format!("{} {}", o.id, o.name)).collect();
-            draw::numbered(&mut image, &maps.objects, &captions);
-        }
-        Ok(image)
+        Ok(self.picture(timestep, &Look { marks, ..Look::default() }, self.scene.size())?.0)
     }
 }

@@ -21,15 +21,18 @@ mod objects;
 mod overlap;
 #[cfg(test)]
 mod phantom_tests;
+mod picture;
 mod registry;
 mod relative_motion;
 mod scope;
+mod sheet;
 #[cfg(test)]
 pub(crate) mod sketch;
 mod summary;
 #[cfg(test)]
 mod tests;
 mod tip;
+mod tip_distance;
 mod trajectory;
 
 use std::collections::HashMap;
@@ -44,12 +47,13 @@ pub use distance::Distances;
 pub use events::{Event, Events};
 pub use follow::Followed;
 pub use graph::{Edge, Graph};
+pub(crate) use measure::CAMERA;
 pub use moving::Moving;
 pub use names::{Near, ObjectRef};
 pub use objects::{ObjectSummary, Objects};
 pub use overlap::Overlap;
 pub use registry::{Output, Spec, specs};
-pub(crate) use registry::{signature, to_json};
+pub(crate) use registry::{PAPERS_TOOLS, PICTURE_TOOLS, signature, to_json};
 pub use relative_motion::RelativeMotion;
 pub use scope::Scope;
 pub use tip::Tips;

@@ -6,7 +6,8 @@ use serde::Deserialize;
 use super::registry::{Arguments, Range};
 use super::{Output, Toolbox};
 use crate::Result;
-use crate::motion::Recording;
+use crate::geometry::Span;
+use crate::motion::{Motion, Recording};
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -23,12 +24,18 @@ impl Arguments for Request {
         motion; and `flags`, the seconds to distrust.";
 
     fn run(self, toolbox: &Toolbox) -> Result<Output> {
-        let (scene, range) = (toolbox.scene(), toolbox.scope(self.range.0)?.range);
+        Output::of(toolbox.measures(self.range.0)?)
+    }
+}
+
+impl Toolbox {
+    pub(crate) fn measures(&self, range: Option<Span>) -> Result<Motion> {
+        let (scene, range) = (self.scene(), self.scope(range)?.range);
         let last = if range.last.0 + 1 == scene.timesteps() {
             scene.frames() - 1
         } else {
             range.last.0 * scene.stride()
         };
-        Output::of(Recording::of_scene(scene, range.first.0 * scene.stride()..last + 1)?.measure())
+        Ok(Recording::of_scene(scene, range.first.0 * scene.stride()..last + 1)?.measure())
     }
 }

@@ -22,6 +22,10 @@ const OF_MEDIAN: f32 = 0.3;
 const DECISIVE: f32 = 3.0;
 /// An organ moves when this share of it does: one end may be pulled while the rest is fixed.
 const MOBILE_SHARE: f32 = 1.0 / 3.0;
+/// The camera does not breathe and is fitted to the whole picture, so this much less motion counts.
+const CAMERA_KEENNESS: f32 = 5.0;
+/// Motion goes a way if this share of its speed does: within 70 degrees.
+const ALONG: f32 = 0.35;
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -29,15 +33,19 @@ pub(super) struct Request {
     object: ObjectRef,
     #[serde(default)]
     range: Range,
+    /// Only motion this way: [x, y, z] of -1, 0, 1 for right, down and away
+    #[serde(default)]
+    direction: [i8; 3],
 }
 
 impl Arguments for Request {
     const NAME: &'static str = "moving";
     const DESCRIPTION: &'static str = "When an object moves significantly, camera motion and noise \
-        removed: ranges of timesteps, and its speed and velocity [right, down, away] per second.";
+        removed: ranges of timesteps, and its speed and velocity [right, down, away] per second. \
+        object may be \"camera\".";
 
     fn run(self, toolbox: &Toolbox) -> Result<Output> {
-        Output::of(toolbox.moving(self.object, self.range.0)?)
+        Output::of(toolbox.moving_along(self.object, self.direction, self.range.0)?)
     }
 }
 
@@ -107,25 +115,40 @@ fn movements(strengths: &[f32]) -> Vec<Timestep> {
 impl Toolbox {
     /// When an object moves more than breathing and the scene's noise account for.
     pub fn moving(&self, object: impl Into<ObjectRef>, range: Option<Span>) -> Result<Moving> {
-        let (object, scope) = (self.find(object)?, self.scope(range)?);
+        self.moving_along(object.into(), [0; 3], range)
+    }
+
+    /// `ranges` has only the motion that goes each way in `direction`.
+    pub(crate) fn moving_along(
+        &self,
+        object: ObjectRef,
+        direction: [i8; 3],
+        range: Option<Span>,
+    ) -> Result<Moving> {
+        let object = (!self.is_camera(&object)).then(|| self.find(object)).transpose()?;
+        let scope = self.scope(range)?;
         let wide = self.widened(scope.range);
-        let Motion { mut steps, .. } = if object.kind == Kind::Instrument {
-            self.stroke(object.id, wide)?
-        } else {
-            let mut steps = vec![None; wide.count() - 1];
-            self.visit_patch(Patch::whole(object.id), wide, &mut |body, span| {
-                let mobile = most_mobile(body);
-                for timestep in span.timesteps().take(span.count() - 1) {
-                    let seen = mobile.step(timestep).filter(|step| step.observed > 0.0);
-                    steps[timestep.0 - wide.first.0] = seen.or_else(|| body.step(timestep));
-                }
-            })?;
-            Motion { range: wide, steps }
+        let Motion { mut steps, .. } = match object {
+            None => self.gaze(wide)?,
+            Some(object) if object.kind == Kind::Instrument => self.stroke(object.id, wide)?,
+            Some(object) => {
+                let mut steps = vec![None; wide.count() - 1];
+                self.visit_patch(Patch::whole(object.id), wide, &mut |body, span| {
+                    let mobile = most_mobile(body);
+                    for timestep in span.timesteps().take(span.count() - 1) {
+                        let seen = mobile.step(timestep).filter(|step| step.observed > 0.0);
+                        steps[timestep.0 - wide.first.0] = seen.or_else(|| body.step(timestep));
+                    }
+                })?;
+                Motion { range: wide, steps }
+            }
         };
         steps.iter_mut().for_each(|step| *step = step.filter(|step| step.observed > 0.0));
 
         let seconds: Vec<f32> = wide.timesteps().map(|t| self.duration(t) as f32).collect();
-        let moving = movements(&strengths(&steps, &seconds, self.depth_error())).into_iter();
+        let mut strengths = strengths(&steps, &seconds, self.depth_error());
+        strengths.iter_mut().filter(|_| object.is_none()).for_each(|it| *it *= CAMERA_KEENNESS);
+        let moving = movements(&strengths).into_iter();
         let moving =
             moving.map(|k| Timestep(wide.first.0 + k.0)).filter(|&t| scope.range.contains(t));
         let velocity = |k: usize| {
@@ -135,8 +158,17 @@ impl Toolbox {
             (!each.is_empty()).then(|| each.iter().sum::<Vec3>() / each.len() as f32)
         };
         let velocities = scope.cut(wide, &(0..wide.count()).map(velocity).collect::<Vec<_>>());
+        let goes = |&timestep: &Timestep| {
+            let velocity = scope.at(&velocities, timestep);
+            let along = |axis: usize| {
+                velocity.is_some_and(|it| {
+                    it[axis] * f32::from(direction[axis].signum()) >= ALONG * it.norm()
+                })
+            };
+            (0..3).all(|axis| direction[axis] == 0 || along(axis))
+        };
         Ok(Moving {
-            ranges: Span::runs(moving),
+            ranges: Span::runs(moving.filter(goes)),
             unknown: scope.runs(&velocities, Option::is_none),
             speeds: column(&velocities, |velocity| Some(velocity.norm())),
             velocities: column(&velocities, |&velocity| Some(velocity.into())),

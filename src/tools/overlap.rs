@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::measure::Body;
-use super::registry::{Arguments, Range};
+use super::registry::{Arguments, Pair};
 use super::{ObjectRef, Output, Scope, Toolbox};
 use crate::Result;
 use crate::geometry::Span;
@@ -14,13 +14,8 @@ use crate::geometry::Span;
 const THICKNESS: f64 = 0.002;
 
 #[derive(Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Request {
-    a: ObjectRef,
-    b: ObjectRef,
-    #[serde(default)]
-    range: Range,
-}
+#[serde(transparent)]
+pub(super) struct Request(Pair);
 
 impl Arguments for Request {
     const NAME: &'static str = "overlap";
@@ -28,7 +23,7 @@ impl Arguments for Request {
         timestep, from 0 (apart) to 1 (the same); null: hidden or absent.";
 
     fn run(self, toolbox: &Toolbox) -> Result<Output> {
-        Output::of(toolbox.overlap(self.a, self.b, self.range.0)?)
+        Output::of(toolbox.overlap(self.0.a, self.0.b, self.0.range.0)?)
     }
 }
 

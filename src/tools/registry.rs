@@ -29,7 +29,7 @@ pub struct Spec {
 pub struct Output {
     /// The result, a JSON object.
     pub value: Value,
-    /// The picture, from `frame` only.
+    /// The picture, from `frame` and `sheet` only.
     pub image: Option<RgbImage>,
 }
 
@@ -62,6 +62,16 @@ pub(super) struct Range(
     #[schemars(with = "[usize; 2]")]
     pub Option<Span>,
 );
+
+/// The arguments of every tool that measures two objects over time.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Pair {
+    pub a: ObjectRef,
+    pub b: ObjectRef,
+    #[serde(default)]
+    pub range: Range,
+}
 
 struct Tool {
     name: &'static str,
@@ -96,7 +106,14 @@ const TOOLS: &[Tool] = &[
     tool::<follow::Request>(),
     tool::<graph::Request>(),
     tool::<motion::Request>(),
+    tool::<tip_distance::Request>(),
+    tool::<sheet::Request>(),
 ];
+
+/// These give a picture, which leaves the machine if a model calls them.
+pub(crate) const PICTURE_TOOLS: [&str; 2] = [frame::Request::NAME, sheet::Request::NAME];
+/// The paper has this many of the tools.
+pub(crate) const PAPERS_TOOLS: usize = 8;
 
 /// Every tool, the paper's eight first.
 pub fn specs() -> Vec<Spec> {
@@ -124,6 +141,23 @@ fn strip(schema: &mut Value) {
         Value::Object(keys) => {
             keys.retain(|key, _| !["title", "format", "default"].contains(&key.as_str()));
             keys.values_mut().for_each(strip);
+            // Vertex takes nothing beside `anyOf`, so each choice gets the other keys.
+            if let Some(Value::Array(choices)) = keys.remove("anyOf") {
+                let flat = choices.iter().flat_map(|it| {
+                    it["anyOf"].as_array().map_or(std::slice::from_ref(it), Vec::as_slice)
+                });
+                let joined = |choice: &Value| {
+                    choice
+                        .as_object()
+                        .into_iter()
+                        .flatten()
+                        .chain(&*keys)
+                        .map(|(k, v)| (k.clone(), v.clone()))
+                        .collect::<Value>()
+                };
+                let choices = flat.map(joined).collect();
+                *keys = Map::from_iter([("anyOf".to_owned(), choices)]);
+            }
         }
         Value::Array(items) => items.iter_mut().for_each(strip),
         _ => {}
@@ -216,11 +250,22 @@ mod tests {
         let expected = "objects([range]) distance(a, b, [range]) overlap(a, b, [range]) \
             contact_point(a, b, timestep) trajectory(object, [range]) \
             displacement(object, start, end, [near]) relative_motion(a, b, [range]) \
-            frame(timestep, [marks]) contacts(a, b, [range]) tip(object, [range]) \
-            moving(object, [range]) deformation(object, [near], [range]) events(a, b, [range]) \
-            follow(pixel, timestep, [range]) graph([range]) motion([range])";
+            frame(timestep, [marks], [pixel], [pixels], [zoom]) contacts(a, b, [range]) tip(object, [range]) \
+            moving(object, [range], [direction]) deformation(object, [near], [range]) events(a, b, [range]) \
+            follow(pixel, timestep, [range]) graph([range]) motion([range]) \
+            tip_distance(a, b, [range]) sheet(timesteps, [marks], [pixel], [pixels], [zoom])";
         assert_eq!(signatures.join(" "), expected);
         assert!(!serde_json::to_string(&specs()).unwrap().contains("$ref"));
+        for spec in specs() {
+            for property in spec.schema["properties"].as_object().unwrap().values() {
+                let choices = property["anyOf"].as_array();
+                let is_plain = |choices: &Vec<Value>| {
+                    choices.iter().all(|it| it["type"].is_string())
+                        && property.as_object().unwrap().len() == 1
+                };
+                assert!(choices.map_or(property["type"].is_string(), is_plain), "{property}");
+            }
+        }
     }
 
     #[test]

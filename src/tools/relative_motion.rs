@@ -4,19 +4,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::measure::Body;
-use super::registry::{Arguments, Range};
+use super::registry::{Arguments, Pair};
 use super::{ObjectRef, Output, Scope, Toolbox};
 use crate::Result;
 use crate::geometry::Span;
 
 #[derive(Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Request {
-    a: ObjectRef,
-    b: ObjectRef,
-    #[serde(default)]
-    range: Range,
-}
+#[serde(transparent)]
+pub(super) struct Request(Pair);
 
 impl Arguments for Request {
     const NAME: &'static str = "relative_motion";
@@ -24,7 +19,7 @@ impl Arguments for Request {
         a's centroid minus b's, as [right, down, away] (null: hidden or absent).";
 
     fn run(self, toolbox: &Toolbox) -> Result<Output> {
-        Output::of(toolbox.relative_motion(self.a, self.b, self.range.0)?)
+        Output::of(toolbox.relative_motion(self.0.a, self.0.b, self.0.range.0)?)
     }
 }
 

@@ -8,7 +8,10 @@ const LONGEST_LIST: usize = 40;
 const SAMPLES: usize = 20;
 const DIGITS: usize = 3;
 /// The keys that hold one entry per timestep.
-const SERIES: [&str; 13] = [
+const SERIES: [&str; 16] = [
+    "probabilities",
+    "jaw_openings",
+    "over",
     "distances",
     "scores",
     "positions",

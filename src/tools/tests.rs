@@ -201,14 +201,63 @@ fn a_single_moment_and_a_stretch_without_geometry_break_no_tool() {
     let (toolbox, _folder) = sketch(&CAST, &cuts, story);
     let all =
         json!({"a": 2, "b": 1, "object": 2, "pixel": [70, 60], "near": 1, "start": 0, "end": 5});
-    for spec in specs().iter().filter(|spec| spec.name != "frame") {
+    for spec in specs().iter().filter(|spec| !PICTURE_TOOLS.contains(&spec.name)) {
         for range in [[0, 0], [1, 3], [2, 2], [0, 6]] {
             let mut arguments = all.as_object().unwrap().clone();
             arguments
                 .extend([("range".into(), json!(range)), ("timestep".into(), json!(range[0]))]);
+            arguments.extend((spec.name == "tip_distance").then(|| ("b".into(), json!(3))));
             arguments.retain(|key, _| spec.schema["properties"].get(key).is_some());
             assert!(call(&toolbox, spec.name, arguments.into()).is_object());
         }
     }
     assert_eq!(toolbox.contacts(2, 1, None).unwrap().unknown, [Span::new(1, 3)]);
+}
+
+#[test]
+fn motion_is_told_by_direction_axis_and_share_and_tips_by_their_distance() {
+    let (toolbox, _folder) = sketch(&CAST, &ONCE, story);
+    let ranges = |object, direction| {
+        call(&toolbox, "moving", json!({"object": object, "direction": direction}))["ranges"].take()
+    };
+    assert_eq!(
+        [
+            ranges("gallbladder", [0, -1, 0]),
+            ranges("gallbladder", [1, 0, 0]),
+            ranges("camera", [0; 3])
+        ],
+        [json!([[5, 11]]), json!([]), json!([])]
+    );
+    let lift = toolbox.displacement("gallbladder", Timestep(5), Timestep(11), None).unwrap();
+    assert_near(lift.shares, [0.0, 1.0, 0.0], 0.01);
+    assert_near(lift.confidence, [0.5, 1.0, 0.5], 0.05);
+    assert_eq!(
+        toolbox.events("grasper", "tissue", None).unwrap().events,
+        toolbox.events("grasper", "gallbladder", None).unwrap().events
+    );
+    let apart = toolbox.tip_distance("grasper".into(), "hook".into(), None).unwrap().distances;
+    assert_near(apart[11].map(|it| [it]), [(79.5f32 - 35.5).hypot(33.0) / 160.0], 0.03);
+    assert_eq!(apart[9], None);
+}
+
+#[test]
+fn a_zoom_rings_its_pixel_in_the_middle_and_a_sheet_has_each_timestep() {
+    let (toolbox, _folder) = sketch(&CAST, &ONCE, story);
+    let image = |name, arguments| toolbox.call(name, arguments).map(|it| it.image.unwrap());
+    let zoomed = image("frame", json!({"timestep": 6, "pixel": [100, 60], "zoom": 4})).unwrap();
+    assert!(zoomed[(81, 61)][1] > 150 && zoomed[(60, 61)][1] == 0);
+    let sheet =
+        image("sheet", json!({"timesteps": [0, 5, 9], "pixels": [[10, 10], [20, 20], [30, 30]]}))
+            .unwrap();
+    assert_eq!(
+        (sheet.dimensions(), sheet[(164 + 20, 20)].0, sheet[(30, 124 + 30)].0),
+        ((324, 244), [0, 255, 120], [0, 255, 120])
+    );
+    for arguments in [
+        json!({"timesteps": []}),
+        json!({"timesteps": [0], "zoom": 99}),
+        json!({"timesteps": [0, 1], "pixels": [[1, 1]]}),
+    ] {
+        assert_eq!(image("sheet", arguments).unwrap_err().exit_code(), 2);
+    }
 }

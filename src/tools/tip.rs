@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 use super::measure::Vec3;
 use super::registry::{Arguments, Range};
 use super::scope::column;
-use super::{ObjectRef, Output, Scope, Toolbox};
+use super::{ANY_TISSUE, ObjectRef, Output, Scope, Toolbox};
 use crate::geometry::Span;
-use crate::scene::Kind;
+use crate::scene::{Kind, Neighbour};
 use crate::{Error, Result};
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -22,7 +22,8 @@ pub(super) struct Request {
 impl Arguments for Request {
     const NAME: &'static str = "tip";
     const DESCRIPTION: &'static str = "An instrument's tip at each timestep: 3D position, pixel, \
-        depth from the camera (smaller is nearer), and the shaft's direction (null: out of view).";
+        depth from the camera (smaller is nearer), the shaft's direction, the jaws' opening (under \
+        0.3 is shut) and the tissue that it is over (null: out of view).";
 
     fn run(self, toolbox: &Toolbox) -> Result<Output> {
         Output::of(toolbox.tip(self.object, self.range.0)?)
@@ -44,6 +45,10 @@ pub struct Tips {
     pub depths: Vec<Option<f32>>,
     /// Unit vectors along the shaft, towards the tip.
     pub axes: Vec<Option<[f32; 3]>>,
+    /// The gap between the jaws' ends over their length; unknown without jaws.
+    pub jaw_openings: Vec<Option<f32>>,
+    /// The name of the tissue that is nearest to it in the picture, touched or not.
+    pub over: Vec<Option<String>>,
     /// When it is behind another instrument or outside the picture, and so only an estimate.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub hidden: Vec<Span>,
@@ -64,6 +69,22 @@ impl Toolbox {
             pixels: column(&tips, |tip| Some(tip.state.tip.into())),
             depths: column(&tips, |tip| Some(tip.state.place?.depth)),
             axes: column(&tips, |tip| Some(tip.state.place?.axis.into())),
+            jaw_openings: column(&tips, |tip| tip.state.jaw_opening),
+            over: column(&tips, |tip| {
+                let gap = |it: &&Neighbour| (it.pixel - tip.state.tip).norm();
+                let nearest = tip
+                    .touch
+                    .as_ref()?
+                    .neighbours
+                    .iter()
+                    .min_by(|a, b| gap(a).total_cmp(&gap(b)))?;
+                Some(
+                    nearest
+                        .object
+                        .map_or(ANY_TISSUE, |id| &self.scene.objects()[id].name)
+                        .to_owned(),
+                )
+            }),
             hidden: scope.runs(&tips, |tip| tip.as_ref().is_some_and(|tip| tip.state.hidden)),
             scope,
         })

@@ -8,7 +8,7 @@ use super::landmark::Landmark;
 use super::{check_extension, in_words};
 use crate::Result;
 use crate::agent::{Answer, AnswerValue, Call, Question};
-use crate::draw::{self, Colour, Timeline, TimelineRow};
+use crate::draw::{self, Colour, Tags, Timeline, TimelineRow};
 use crate::geometry::{Span, Timestep};
 use crate::media::{atomic, images};
 use crate::scene::Object;
@@ -39,7 +39,7 @@ pub fn save_answer_picture(
         AnswerValue::Ranges(ranges) => Some(ranges.clone()),
         _ => None,
     };
-    let words = [in_words(scene, answer)].into_iter().chain(answer.note.clone());
+    let words = [in_words(scene, answer)].into_iter().chain(super::remarks(answer));
     let mut parts = vec![draw::caption(&question.text, width), frame];
     parts.extend(ranges.map(|ranges| timeline(toolbox, answer, ranges).image(width)));
     parts.push(draw::caption(&words.collect::<Vec<_>>().join("\n"), width));
@@ -59,19 +59,21 @@ fn marked_frame(toolbox: &Toolbox, answer: &Answer, timestep: Timestep) -> Resul
     if let Some(labels) = &labels {
         draw::masks(&mut frame, labels);
     }
+    let answered = if let AnswerValue::Point(pixel) = answer.value { Some(pixel) } else { None };
+    let mut tags = Tags::sparing(&frame, toolbox.tip_pixels(timestep)?.into_iter().chain(answered));
     // Before the names, since a tissue's arrow starts where its name is.
     if let AnswerValue::Direction(axes) = answer.value {
         let displaced = answer.calls.iter().rfind(|call| call.tool == "displacement");
         let start = displaced.map(|call| origin_of(toolbox, call, timestep)).transpose()?.flatten();
         let at = start.map_or([width / 2.0, height / 2.0], |(_, pixel)| pixel);
-        draw_direction(&mut frame, at, axes.map(f32::from), ANSWER);
+        draw_direction(&mut frame, &mut tags, at, axes.map(f32::from), ANSWER);
     }
     if let Some(labels) = &labels {
         let names: Vec<String> = scene.objects().iter().map(|it| it.name.clone()).collect();
-        draw::captions(&mut frame, labels, &names);
+        tags.captions(&mut frame, labels, &names);
     }
-    draw::tag(&mut frame, [0.0, height], &format!("timestep {timestep}"), draw::BLACK);
-    if let AnswerValue::Point(pixel) = answer.value {
+    tags.put(&mut frame, [0.0, height], &format!("timestep {timestep}"), draw::BLACK);
+    if let Some(pixel) = answered {
         draw::point(&mut frame, pixel, ANSWER);
     }
     Ok(frame)
@@ -80,6 +82,7 @@ fn marked_frame(toolbox: &Toolbox, answer: &Answer, timestep: Timestep) -> Resul
 /// An arrow for the motion across the picture, and a word for that along the line of sight.
 pub(crate) fn draw_direction(
     image: &mut RgbImage,
+    tags: &mut Tags,
     at: [f32; 2],
     [x, y, z]: [f32; 3],
     colour: Colour,
@@ -87,14 +90,16 @@ pub(crate) fn draw_direction(
     let length = image.height() as f32 / 6.0;
     let across = x.hypot(y);
     if across > 0.0 {
-        draw::arrow(image, at, [at[0] + x / across * length, at[1] + y / across * length], colour);
+        let head = [at[0] + x / across * length, at[1] + y / across * length];
+        draw::arrow(image, at, head, colour);
+        tags.spare(image, head);
     } else {
         draw::point(image, at, colour);
     }
     if z != 0.0 {
         let behind_arrow = if y > 0.0 { -0.4 } else { 0.4 };
         let word = if z > 0.0 { "⊗ away" } else { "⊙ nearer" };
-        draw::tag(image, [at[0], at[1] + behind_arrow * length], word, colour);
+        tags.put(image, [at[0], at[1] + behind_arrow * length], word, colour);
     }
 }
 

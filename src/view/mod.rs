@@ -23,7 +23,7 @@ pub(crate) use answer_picture::draw_direction;
 pub use answer_picture::save_answer_picture;
 pub use answer_recording::save_answer_recording;
 pub use viewer::{Shown, open_viewer};
-pub(crate) use wording::{call_in_words, in_words};
+pub(crate) use wording::{call_in_words, in_words, remarks};
 
 use crate::geometry::{Span, Timestep};
 use crate::scene::Scene;

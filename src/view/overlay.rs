@@ -80,15 +80,19 @@ impl<'a> Overlay<'a> {
         if let Some(labels) = self.labels(image, frame, nearest)? {
             draw::masks(image, &labels);
         }
+        let (lift, step) =
+            (image.height() as f32 / 14.0, frame - self.span.first.0 * scene.stride());
+        let tips =
+            self.instruments.iter().filter_map(|it| Some((*it.states.get(step)?)?.tip.into()));
+        let mut tags = draw::Tags::sparing(image, tips);
         for (object, landmark) in scene.objects().iter().zip(&self.landmarks) {
             if let Some(at) =
                 between(&landmark.pixels, time).filter(|_| object.kind != Kind::Instrument)
             {
-                draw::tag(image, at, &object.name, draw::colour(object.id));
+                tags.put(image, at, &object.name, draw::colour(object.id));
             }
         }
-        let (lift, step) =
-            (image.height() as f32 / 14.0, frame - self.span.first.0 * scene.stride());
+
         for Instrument { object, states, .. } in self.instruments.iter() {
             let Some(state) = states.get(step).copied().flatten() else { continue };
             let (at, colour): ([f32; 2], _) = (state.tip.into(), draw::colour(*object));
@@ -106,10 +110,10 @@ impl<'a> Overlay<'a> {
                 draw::point(image, at, draw::WHITE);
             }
             let text = format!("{}{touch}", scene.objects()[*object].name);
-            draw::tag(image, [at[0], at[1] - lift], &text, colour);
+            tags.put(image, [at[0], at[1] - lift], &text, colour);
         }
         let clock = format!("{:.2} s, timestep {nearest}", scene.frame_time_s(frame));
-        draw::tag(image, [0.0, image.height() as f32], &clock, draw::BLACK);
+        tags.put(image, [0.0, image.height() as f32], &clock, draw::BLACK);
         Ok(())
     }
 

@@ -38,9 +38,18 @@ pub(crate) fn in_words(scene: &Scene, answer: &Answer) -> String {
                 along.map(|(sign, words)| words[usize::from(*sign > 0)]).collect();
             format!("Direction {axes:?}: {}", words.join(", "))
         }
-        AnswerValue::Number(number) => short(*number),
+        AnswerValue::Number(number) => {
+            [short(*number)].into_iter().chain(answer.unit.clone()).collect::<Vec<_>>().join(" ")
+        }
         AnswerValue::Text(text) => text.clone(),
     }
+}
+
+/// The lines that follow an answer: how the question was read, and the note.
+pub(crate) fn remarks(answer: &Answer) -> impl Iterator<Item = String> {
+    let doubt = answer.doubtful.then(|| "This answer is in doubt.".to_owned());
+    let reading = answer.reading.as_ref().map(|reading| format!("Read as: {reading}."));
+    [reading, doubt, answer.note.clone()].into_iter().flatten()
 }
 
 /// One line: the call, and those of its results that are not long series.

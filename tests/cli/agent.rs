@@ -78,7 +78,7 @@ fn the_agent_starts_from_the_objects_and_gets_every_result_or_error_of_a_turn() 
     let (answer, sent) =
         ask([turn, Scripted::text("So: {\"ranges\": [[9, 99], [2, 4], [5, 5]]}")], &[]);
     assert!(messages(&sent[0], "system")[0].contains("gallbladder"));
-    assert_eq!(sent[0].body["tools"].as_array().unwrap().len(), 16);
+    assert_eq!(sent[0].body["tools"].as_array().unwrap().len(), 18);
     let results = messages(&sent[1], "tool");
     for (result, word) in
         results.iter().zip(["ranges", "valid JSON", "contact_point", "hook", "0 to 19"])
@@ -115,12 +115,79 @@ fn frames_follow_the_turns_results_in_a_user_message_unless_switched_off() {
     assert_eq!(sent[1].images().len(), 1);
 
     let (answer, sent) = ask(replies(), &["--no-frames"]);
-    assert_eq!(sent[0].body["tools"].as_array().unwrap().len(), 14);
+    assert_eq!(sent[0].body["tools"].as_array().unwrap().len(), 16);
     assert!(sent[1].images().is_empty() && answer["calls"][0]["result"]["error"].is_string());
 
     let (_, sent) =
         ask([calling(&[("frame", r#"{"timestep": 2}"#); 11]), Scripted::text("No.")], &[]);
     assert_eq!(sent[1].images().len(), 8);
+}
+
+#[test]
+fn a_message_goes_back_as_it_came_and_a_strict_server_gets_what_it_takes() {
+    let call = json!({"id": "c", "type": "function", "function": {"name": "frame", "arguments": "{\"timestep\":2}"}, "extra_content": {"signature": "s"}});
+    let message = json!({"role": "assistant", "content": null, "reasoning_content": "Hm.", "tool_calls": [call]});
+    let replies = [
+        Scripted::error(400, "`temperature` and `top_p` cannot both be set"),
+        Scripted::message(message.clone(), "tool_calls"),
+        Scripted::error(400, "Unexpected role 'user' after role 'tool'"),
+        Scripted::text("No."),
+    ];
+    let (answer, sent) = ask(replies, &["--temperature", "0.5", "--top-p", "0.5"]);
+    let (last, messages) = (&sent[3].body, sent[3].body["messages"].as_array().unwrap());
+    assert_eq!(
+        (&messages[2], &last["temperature"], last.get("top_p")),
+        (&message, &json!(0.5), None)
+    );
+    assert_eq!(
+        messages[3..].iter().map(|it| &it["role"]).collect::<Vec<_>>(),
+        ["tool", "assistant", "user"]
+    );
+    assert!(
+        sent[3].images().len() == 1 && answer["note"].to_string().contains("top_p"),
+        "{answer}"
+    );
+}
+
+#[test]
+fn a_prompt_that_the_server_cut_short_puts_the_answer_in_doubt() {
+    for (counts, is_cut) in [([4096, 4096], true), ([4096, 4700], false)] {
+        let replies = [calling(&[("objects", "")]), Scripted::text("No.")]
+            .into_iter()
+            .zip(counts)
+            .map(|(reply, count)| Scripted {
+                body: reply
+                    .body
+                    .replace("\"prompt_tokens\":10", &format!("\"prompt_tokens\":{count}")),
+                ..reply
+            });
+        let (answer, _) = ask(replies, &[]);
+        assert_eq!(
+            (answer["doubtful"] == true, answer["note"].to_string().contains("context")),
+            (is_cut, is_cut)
+        );
+    }
+}
+
+#[test]
+fn the_papers_protocol_has_its_sampling_steps_tools_and_raw_results() {
+    let forever =
+        vec![calling(&[("displacement", r#"{"object": "grasper", "start": 4, "end": 9}"#)]); 50];
+    let (_, sent) = ask(forever, &["--protocol", "paper", "--no-frames"]);
+    let sampling = ["temperature", "top_p", "top_k", "seed", "thinking_token_budget"]
+        .map(|key| sent[0].body[key].as_f64().unwrap());
+    assert_eq!(
+        (sampling, sent.len(), sent[0].body["tools"].as_array().unwrap().len()),
+        ([0.8, 0.95, 20.0, 42.0, 8000.0], 20, 7)
+    );
+    let result: Value = serde_json::from_str(messages(&sent[1], "tool")[0]).unwrap();
+    assert_eq!(
+        result["vector"],
+        tool("displacement", json!({"object": "grasper", "start": 4, "end": 9}))["vector"]
+    );
+    assert!(
+        result.get("direction").is_none() && messages(&sent[0], "system")[0].contains("surgeon")
+    );
 }
 
 #[test]
@@ -224,7 +291,7 @@ fn the_official_mcp_client_lists_and_calls_the_tools() {
     let pair = json!({"a": "grasper", "b": "gallbladder"});
     let calls = json!([["contacts", pair], ["frame", {"timestep": 3, "marks": true}], ["tip", {"object": "x"}]]);
     let Some(got) = through_mcp(&[scene()], calls) else { return };
-    assert_eq!(got["tools"].as_object().unwrap().len(), 16);
+    assert_eq!(got["tools"].as_object().unwrap().len(), 18);
     let [contacts, frame, mistake] = [0, 1, 2].map(|call| &got["results"][call]);
     let contacts: Value = serde_json::from_str(contacts["text"].as_str().unwrap()).unwrap();
     assert_eq!(contacts["ranges"], tool("contacts", pair)["ranges"]);

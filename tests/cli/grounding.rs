@@ -288,7 +288,7 @@ fn model(request: &Received) -> Scripted {
     let offered = request.body["tools"].as_array().map_or(0, Vec::len);
     if offered > 0 && request.body["messages"].as_array().unwrap().len() == 2 {
         let call = match offered {
-            15 => r#"{"name": "frame", "arguments": {"timestep": 1}}"#,
+            18 => r#"{"name": "frame", "arguments": {"timestep": 1}}"#,
             _ => r#"{"name": "moving", "arguments": {"object": "hook"}}"#,
         };
         return Scripted::text(&format!("<tool_call>{call}</tool_call>"));
@@ -325,6 +325,24 @@ fn the_four_model_methods_run_against_a_server() {
     };
     assert!(still(&plain) != still(&marked) && plain.iter().all(|it| it.body["tools"].is_null()));
     assert!(sent_by("agent,agent-frames,mllm,mllm-som").is_empty());
+
+    let papers = format!(
+        "{benchmark} --endpoint {} --model m -o paper --method mllm --protocol paper",
+        server.url()
+    );
+    let printed = run(here, &words(&papers));
+    let videos = server
+        .requests()
+        .split_off(seen)
+        .iter()
+        .filter(|it| it.body.to_string().contains("data:video/mp4"))
+        .count();
+    assert!(
+        videos == 3
+            && printed.contains("Protocol: paper")
+            && printed.contains("mllm does not beat the best constant"),
+        "{videos} {printed}"
+    );
 
     // Scoring again needs neither the server nor the methods' names.
     run(here, &words(&format!("{benchmark} -o run --score-only")));

@@ -12,6 +12,11 @@ probes: build
 	done
 	python3 scripts/probe_tools.py "$(LAP4D)" "$(PROBE_DATA)" "$(PROBE_SCENES)"
 
+# Asks the phantom questions, whose answers come from the phantom's truth.
+.PHONY: score-questions
+score-questions: build python-env
+	"$(PYTHON)" scripts/score_questions.py "$(LAP4D)" tests/labels/phantom_questions.jsonl "$(WORK)/questions"
+
 # make score-touch [TOUCH_SEEDS="0 27"]: `contacts` on the phantom's stories, from the first seed up
 # to the second.
 TOUCH_SEEDS ?= 1000 1040

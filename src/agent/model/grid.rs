@@ -24,13 +24,19 @@ impl Places {
         if self.coordinates == Coordinates::Pixels {
             return arguments;
         }
-        for key in ["pixel", "near"] {
+        for key in ["pixel", "near", "pixels"] {
             let Some(value) = arguments.get_mut(key) else { continue };
             // The tools accept a list that is written as text, so that must be translated too.
             let listed = value.as_str().and_then(|text| serde_json::from_str(text).ok());
-            if let Some(place) = pair(listed.as_ref().unwrap_or(value)) {
-                *value = json!(self.pixel(place));
+            let given = listed.as_ref().unwrap_or(value);
+            let one = |place: &Value| Some(json!(self.pixel(pair(place)?)));
+            if let Some(pixels) = one(given).or_else(|| given.as_array()?.iter().map(one).collect())
+            {
+                *value = pixels;
             }
+        }
+        if arguments.get("zoom").is_some() {
+            arguments["in_thousandths"] = json!(true);
         }
         arguments
     }

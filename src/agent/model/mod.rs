@@ -6,6 +6,7 @@ mod frames;
 mod fuzz;
 mod grid;
 pub(crate) mod prompts;
+mod protocol;
 mod reading;
 
 use serde_json::{Value, json};
@@ -13,12 +14,12 @@ use serde_json::{Value, json};
 use self::conclusion::{conclude, no_answer};
 pub(crate) use self::frames::ask_frames;
 use self::grid::Places;
+pub(crate) use self::protocol::Protocol;
 use super::{Answer, Call, Question};
-use crate::llm::{Client, Image, Message, Request, Tool, ToolCall, Usage};
-use crate::tools::{self, Output, Toolbox};
+use crate::llm::{CUT_SHORT, Client, Image, Message, Request, Tool, ToolCall, Usage};
+use crate::tools::{Output, PICTURE_TOOLS, Toolbox};
 use crate::{Error, Result, monitor};
 
-const FRAME_TOOL: &str = "frame";
 /// A model that loops can write hundreds of calls in one reply.
 const MOST_CALLS_PER_TURN: usize = 32;
 /// Servers limit the pictures in one request, so older ones are dropped from the history.
@@ -34,11 +35,17 @@ pub struct AgentOptions {
     pub max_steps: usize,
     /// Once a question has cost this many tokens, sent and received, the next step is the last.
     pub token_budget: u64,
+    pub(crate) protocol: Protocol,
 }
 
 impl Default for AgentOptions {
     fn default() -> Self {
-        Self { frames: true, max_steps: 16, token_budget: 200_000 }
+        Self {
+            frames: true,
+            max_steps: Protocol::Lap4d.steps(true),
+            token_budget: 200_000,
+            protocol: Protocol::default(),
+        }
     }
 }
 
@@ -54,10 +61,10 @@ pub fn ask_model(
 ) -> Result<Answer> {
     question.timestep.map(|timestep| toolbox.checked("timestep", timestep)).transpose()?;
     toolbox.scope(question.range)?;
-    let mut agent = Agent::start(toolbox, question, client, options.frames)?;
-    let mut tokens = Usage::default();
+    let mut agent = Agent::start(toolbox, question, client, options)?;
+    let (mut tokens, mut warnings) = (Usage::default(), Vec::new());
     let mut step = 0;
-    let answer = loop {
+    let mut answer = loop {
         step += 1;
         let spent = tokens.prompt_tokens.saturating_add(tokens.completion_tokens);
         let limit = if spent >= options.token_budget {
@@ -70,18 +77,21 @@ pub fn ask_model(
         }
         let reply = client.chat(&agent.request)?;
         tokens += reply.usage;
+        warnings.extend(reply.warnings.clone());
         if reply.tool_calls.is_empty() {
             break conclude(toolbox.scene(), question, &reply, agent.places, Some(&agent.calls))?;
         }
         if let Some(limit) = limit {
             break no_answer(&format!("was still calling tools at the limit of {limit}"));
         }
-        agent.request.messages.push(Message::from(&reply));
+        agent.request.messages.push(Message::Assistant(reply.clone()));
         for (index, call) in reply.tool_calls.iter().enumerate() {
             agent.serve(call, index)?;
         }
         agent.forget_old_images();
     };
+    answer.doubtful = warnings.iter().any(|it| it == CUT_SHORT);
+    warnings.iter().for_each(|warning| answer.remark(&format!("Warning: {warning}.")));
     let method = if options.frames { "agent-frames" } else { "agent" }.to_owned();
     Ok(Answer { method, tokens: Some(tokens), calls: agent.calls, ..answer })
 }
@@ -90,6 +100,7 @@ pub fn ask_model(
 struct Agent<'a> {
     toolbox: &'a Toolbox,
     places: Places,
+    protocol: Protocol,
     request: Request,
     calls: Vec<Call>,
 }
@@ -99,27 +110,31 @@ impl<'a> Agent<'a> {
         toolbox: &'a Toolbox,
         question: &Question,
         client: &Client,
-        frames: bool,
+        &AgentOptions { frames, protocol, .. }: &AgentOptions,
     ) -> Result<Self> {
         let (scene, coordinates) = (toolbox.scene(), client.coordinates());
         let places = Places { coordinates, size: scene.size() };
         let objects = places.for_model(toolbox.call_for_model("objects", json!({}))?.value);
         let messages = vec![
             Message::System(prompts::for_tools(
+                protocol,
                 scene,
                 coordinates,
                 &objects["objects"].to_string(),
             )),
             Message::user(prompts::question(question, true)),
         ];
-        let offered = tools::specs().into_iter().filter(|spec| frames || spec.name != FRAME_TOOL);
+        let offered = protocol
+            .tools()
+            .into_iter()
+            .filter(|spec| frames || !PICTURE_TOOLS.contains(&spec.name));
         let tools = offered.map(|spec| Tool {
             name: spec.name.to_owned(),
             description: spec.description.to_owned(),
             schema: spec.schema,
         });
         let request = Request { messages, tools: tools.collect() };
-        Ok(Self { toolbox, places, request, calls: Vec::new() })
+        Ok(Self { toolbox, places, protocol, request, calls: Vec::new() })
     }
 
     /// Runs a turn's `index`th call, and adds its result or its error to the conversation.
@@ -131,7 +146,7 @@ impl<'a> Agent<'a> {
         let (result, image): (Value, _) = match &call.problem {
             Some(problem) => refusal(problem),
             None if index >= MOST_CALLS_PER_TURN => refusal("Too many calls in one turn."),
-            None => match self.toolbox.call_for_model(&call.name, arguments.clone()) {
+            None => match self.protocol.call(self.toolbox, &call.name, arguments.clone()) {
                 Ok(Output { value, image }) => (value, image.as_ref().map(Image::new).transpose()?),
                 Err(Error::BadInput(mistake)) if !self.is_about_the_files(&mistake) => {
                     refusal(&mistake)

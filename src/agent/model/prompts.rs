@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
+use super::Protocol;
 use crate::agent::{AnswerKind, Question};
 use crate::geometry::Timestep;
 use crate::llm::Coordinates;
@@ -11,11 +12,12 @@ use crate::scene::Scene;
 
 pub(crate) const CONVENTIONS: &str = include_str!("../../../assets/agent/conventions.txt");
 const SYSTEM: &str = include_str!("../../../assets/agent/system.txt");
+const SURGEON: &str = include_str!("../../../assets/agent/surgeon.txt");
 const FRAMES: &str = include_str!("../../../assets/agent/frames.txt");
 const PHRASE_FILE: &str = include_str!("../../../assets/agent/phrases.json");
 
 /// Every prompt, for telling whether two runs used the same ones.
-pub(crate) const ALL: [&str; 4] = [CONVENTIONS, SYSTEM, FRAMES, PHRASE_FILE];
+pub(crate) const ALL: [&str; 5] = [CONVENTIONS, SYSTEM, SURGEON, FRAMES, PHRASE_FILE];
 
 #[derive(Deserialize)]
 pub(super) struct Phrases {
@@ -30,6 +32,8 @@ pub(super) struct Phrases {
     pixels: String,
     grid1000: String,
     marks: String,
+    surgeon: String,
+    pub video: String,
     pub last_step: String,
 }
 
@@ -57,14 +61,29 @@ fn filled(template: &str, scene: &Scene, coordinates: Coordinates) -> String {
     template.replace("{scene}", &describe(scene)).replace("{coordinates}", places)
 }
 
-pub(super) fn for_tools(scene: &Scene, coordinates: Coordinates, objects: &str) -> String {
-    let prompt = filled(SYSTEM, scene, coordinates).replace("{conventions}", CONVENTIONS);
+pub(super) fn for_tools(
+    protocol: Protocol,
+    scene: &Scene,
+    coordinates: Coordinates,
+    objects: &str,
+) -> String {
+    let template = if protocol == Protocol::Paper { SURGEON } else { SYSTEM };
+    let prompt = filled(template, scene, coordinates)
+        .replace("{conventions}", CONVENTIONS)
+        .replace("{surgeon}", &PHRASES.surgeon);
     prompt.replace("{objects}", objects)
 }
 
-pub(super) fn for_frames(scene: &Scene, coordinates: Coordinates, marks: bool) -> String {
+pub(super) fn for_frames(
+    protocol: Protocol,
+    scene: &Scene,
+    coordinates: Coordinates,
+    marks: bool,
+) -> String {
     let marks = if marks { PHRASES.marks.as_str() } else { "" };
-    filled(FRAMES, scene, coordinates).replace("{marks}", marks)
+    let role =
+        if protocol == Protocol::Paper { format!("{} ", PHRASES.surgeon) } else { String::new() };
+    role + &filled(FRAMES, scene, coordinates).replace("{marks}", marks)
 }
 
 /// The question, the time that it is about, and the form of the answer. Only a model with tools

@@ -1,218 +1,286 @@
-//! How often, how far, how long, whether, and what.
+//! How often, how long, how far and how fast.
 
 use serde_json::json;
 
-use super::cast::Cast;
-use super::inquiry::{Found, Inquiry, decline, in_words};
-use super::vocabulary::{Action, Aspect};
+use super::cast::{Actor, Cast, by_kind, wrong_cast};
+use super::inquiry::{Found, Inquiry, count, decline, shared};
+use super::places::mover;
+use super::query::{Clause, Query};
+use super::times::{is_change, main_event};
+use super::words::{Link, Mark, Measure, Unit, Verb};
 use crate::agent::AnswerValue;
-use crate::geometry::Units;
-use crate::scene::{Kind, Object};
-use crate::tools::ANY_TISSUE;
-use crate::tools::Events;
+use crate::geometry::{Point, Span, Timestep, Units};
+use crate::scene::Kind;
 
-/// A measured `f32` without the digits that widening would add.
-fn number(value: f32) -> AnswerValue {
-    AnswerValue::Number(value.to_string().parse().unwrap_or(value.into()))
-}
+/// A number and its unit.
+type Quantity = (f32, String);
 
 impl<'a> Inquiry<'a> {
-    fn events(&mut self, a: &Object, b: &Object) -> Found<Events> {
-        let arguments = json!({"a": a.name, "b": b.name, "range": self.range});
-        let found =
-            self.record("events", arguments, self.toolbox.events(a.id, b.id, self.range))?;
-        if found.unknown == [found.scope.range] {
-            return decline(format!("{} and {} are not in view together", a.name, b.name));
+    pub(super) fn number(&mut self, (value, unit): Quantity) -> AnswerValue {
+        if unit.starts_with("relative") {
+            self.note("In relative units: one camera does not tell millimetres.");
         }
-        Ok(found)
+        self.answer.unit = Some(unit);
+        // Through text, which leaves out the digits that widening would add.
+        AnswerValue::Number(value.to_string().parse().unwrap_or(value.into()))
     }
 
-    fn length(&mut self, length: f32) -> AnswerValue {
-        self.note(match self.toolbox.scene().units() {
-            Units::Relative => "In relative units: one camera does not tell millimetres.".into(),
-            units => format!("In {units}."),
-        });
-        number(length)
-    }
-
-    pub(super) fn how_often(&mut self, cast: &Cast<'a>) -> Found<AnswerValue> {
-        let is_plain_touch = self.sentence.actions.iter().all(|action| *action == Action::Touch);
-        if self.sentence.actions.is_empty() && self.sentence.mentions.iter().any(|m| m.noun.plural)
+    pub(super) fn how_much(&mut self, query: &Query, cast: &Cast<'a>) -> Found<AnswerValue> {
+        let clause = &query.clause;
+        let measure = clause.measure().unwrap_or(Measure::Count);
+        if measure == Measure::Duration
+            && is_change(clause)
+            && query.times.iter().any(|it| it.link == Link::Before)
         {
-            let arguments = json!({"range": self.span()});
-            let listed =
-                self.record("objects", arguments, self.toolbox.objects(Some(self.span())))?.objects;
-            let present = cast.all.iter().filter(|object| !listed[object.id].present.is_empty());
-            return Ok(number(present.count() as f32));
+            let Some(event) = self.events(clause, cast)?.pop() else {
+                return decline("that is never seen to happen then");
+            };
+            let time =
+                self.seconds(&[Span { first: event.at.first, ..self.span() }], clause.unit())?;
+            return Ok(self.number(time));
         }
-        if self.sentence.does(&[Action::Touch])
-            && is_plain_touch
-            && cast.all.len() <= 2
-            && cast.tissues.len() < 2
-            && !cast.any_tissue
-            && self.during.is_none()
-            && !self.sentence.has(Aspect::Not)
-        {
-            let [a, b] = self.pair(cast)?;
-            // For its note on what is unsure.
-            self.contacts(a, b)?;
-            return Ok(number(self.events(a, b)?.count as f32));
+        let is_each = cast.len() > 1
+            && !clause.has(Mark::Not)
+            && by_kind(&cast.concat())[1].is_empty()
+            && clause.does(&[Verb::Move])
+            && measure != Measure::Duration;
+        if !is_each {
+            return self.amount(measure, clause.unit(), clause, cast).map(|it| self.number(it));
         }
-        let state = self.state(cast)?;
-        let ends = self.sentence.has(Aspect::Stop)
-            || self.sentence.does(&[Action::Release, Action::Vanish]);
-        let counted =
-            state.ranges().into_iter().filter(|range| !ends || range.last < state.scope.range.last);
-        Ok(number(counted.count() as f32))
+        let mut each = Vec::new();
+        for role in cast {
+            let (value, unit) = self.amount(measure, clause.unit(), clause, &vec![role.clone()])?;
+            each.push(format!("{}: {value:.3} {unit}", role[0].name()));
+        }
+        Ok(AnswerValue::Text(each.join("; ")))
     }
 
-    pub(super) fn how_long(&mut self, cast: &Cast<'a>) -> Found<AnswerValue> {
-        if self.sentence.does(&[Action::Release, Action::Closest, Action::Farthest]) {
-            return decline("that is a moment, which has no length");
-        }
-        let ranges = self.state(cast)?.ranges();
-        let timesteps = || ranges.iter().flat_map(|range| range.timesteps());
-        self.note(format!("In seconds, over {} timesteps.", timesteps().count()));
-        let seconds = timesteps().fold(0.0, |sum, timestep| sum + self.toolbox.duration(timestep));
-        Ok(number(seconds as f32))
+    pub(super) fn share(&mut self, clause: &Clause, cast: &Cast<'a>) -> Found<AnswerValue> {
+        let spans: Vec<Span> = self.events(clause, cast)?.iter().map(|it| it.at).collect();
+        let (scale, unit) = if self.question.text.to_lowercase().contains("cent") {
+            (100.0, "per cent")
+        } else {
+            (1.0, "of the time")
+        };
+        Ok(self.number((scale * count(&spans) as f32 / count(&self.times) as f32, unit.into())))
     }
 
-    pub(super) fn how_far(&mut self, cast: &Cast<'a>) -> Found<AnswerValue> {
-        use Action::*;
-        if self.sentence.does(&[Stretch]) {
-            let (timestep, stretch) = self.peak_stretch(cast)?;
-            self.note(format!(
-                "The peak stretch, at timestep {timestep}, as a ratio to the start."
-            ));
-            return Ok(number(stretch));
-        }
-        if !self.sentence.does(&[Drive, Force, Move, Descend, Ascend]) {
-            if self.sentence.does(&[Touch, Energy]) || cast.all.len() != 2 {
+    fn seconds(&self, spans: &[Span], unit: Option<Unit>) -> Found<Quantity> {
+        let seconds = spans
+            .iter()
+            .flat_map(|it| it.timesteps())
+            .fold(0.0, |sum, it| sum + self.toolbox.duration(it)) as f32;
+        Ok(match unit {
+            None | Some(Unit::Seconds) => (seconds, "seconds".into()),
+            Some(Unit::Minutes) => (seconds / 60.0, "minutes".into()),
+            Some(unit) => (
+                count(spans) as f32 / self.steps((1.0, unit))? as f32,
+                format!("{unit:?}s").to_lowercase(),
+            ),
+        })
+    }
+
+    fn length(&self, length: f32, unit: Option<Unit>, per: &str) -> Found<Quantity> {
+        let (scale, name) = match (self.scene.units(), unit) {
+            (Units::Relative, None) => (1.0, "relative units".into()),
+            (Units::Relative, _) => {
                 return decline(
-                    "it asks for neither a distance between two objects nor a movement",
+                    "its lengths are relative; reconstruct it with --shaft-diameter for millimetres",
                 );
             }
-            self.range = Some(self.span());
-            let farthest = self.sentence.does(&[Farthest]) || self.sentence.has(Aspect::Most);
-            let (timestep, distance) = self.extreme_distance(cast.all[0], cast.all[1], farthest)?;
-            if self.span().count() > 1 {
-                self.note(format!(
-                    "At their {}, at timestep {timestep}.",
-                    if farthest { "farthest" } else { "closest" }
-                ));
-            }
-            return Ok(self.length(distance));
-        }
-        if self.sentence.does(&[Force]) {
-            return decline("geometry shows how far something moves, but not with what force");
-        }
-        let (mover, moved) = match cast.all[..] {
-            // "How far is it pulled?" is about the spot that is held.
-            [one] if one.kind == Kind::Tissue && self.sentence.does(&[Drive]) => {
-                self.pair(cast).map(|[instrument, tissue]| (instrument, Some(tissue)))?
-            }
-            _ => self.mover(cast)?,
+            (units, None | Some(Unit::Millimetres)) => (1.0, units.to_string()),
+            (units, Some(Unit::Centimetres)) => (0.1, units.to_string().replace("mm", "cm")),
+            _ => return decline("that is no unit of length"),
         };
-        if let Some(moved) = moved {
-            // For its note on what is unsure.
-            self.contacts(mover, moved)?;
-            let found = self.events(mover, moved)?;
-            if !found.scope.segments.is_empty() && found.scope.units == Units::Relative {
-                return decline(
-                    "lengths cannot be compared across a cut; choose a --range without one",
-                );
-            }
-            let Some(peak) =
-                found.events.iter().filter_map(|event| event.excursion).reduce(f32::max)
-            else {
-                return decline(format!("{} is not seen to hold {}", mover.name, moved.name));
-            };
-            self.note("The gripped patch's greatest excursion.");
-            return Ok(self.length(peak));
-        }
-        let span = self.span_of_movement(mover, None)?;
-        let found = self.displacement(mover, span, None)?;
-        match found.vector {
-            Some([x, y, z]) => Ok(self.length(x.hypot(y).hypot(z))),
-            None => decline(found.note.unwrap_or_default()),
-        }
+        Ok((scale * length, name + per))
     }
 
-    pub(super) fn whether(&mut self, cast: &Cast<'a>) -> Found<AnswerValue> {
-        use Action::*;
-        let sentence = &self.sentence;
-        if sentence.aspects.iter().any(|aspect| *aspect != Aspect::Start)
-            || sentence.does(&[Release, Vanish, Appear, Closest, Farthest])
-        {
-            return decline("it is better asked with \"when\"");
-        }
-        self.range = Some(self.span());
-        let ranges = self.state(cast)?.ranges();
-        Ok(AnswerValue::Text(match (ranges.is_empty(), self.span().count()) {
-            (true, _) => "No.".into(),
-            (false, 1) => "Yes.".into(),
-            (false, _) => format!("Yes, at timesteps {}.", in_words(&ranges)),
-        }))
-    }
-
-    /// "Which objects are there?", "What does the hook touch?", "Which instrument holds the liver?"
-    pub(super) fn what(&mut self, cast: &Cast<'a>) -> Found<AnswerValue> {
-        let (objects, span) = (self.toolbox.scene().objects(), self.span());
-        let mentions = self.sentence.mentions.clone();
-        let is_plain = |action| {
-            self.sentence.actions.iter().all(|other| *other == action)
-                && self.sentence.aspects.is_empty()
-        };
-        let mut found = Vec::new();
-        if is_plain(Action::Show)
-            && mentions.iter().all(|mention| mention.noun.plural)
-            && !mentions.is_empty()
-        {
-            let listed = self
-                .record("objects", json!({"range": span}), self.toolbox.objects(Some(span)))?
-                .objects;
-            let present = cast.all.iter().filter(|object| !listed[object.id].present.is_empty());
-            found.extend(present.map(|object| object.name.clone()));
-        } else if is_plain(Action::Touch)
-            && self.sentence.does(&[Action::Touch])
-            && !cast.all.is_empty()
-        {
-            self.range = Some(span);
-            let every =
-                |kind| objects.iter().filter(|object| object.kind == kind).collect::<Vec<_>>();
-            let instruments = if cast.instruments.is_empty() {
-                every(Kind::Instrument)
-            } else {
-                cast.instruments.clone()
-            };
-            let tissues =
-                if cast.tissues.is_empty() { every(Kind::Tissue) } else { cast.tissues.clone() };
-            for a in instruments {
-                let known = found.len();
-                for b in tissues.iter().map(|it| it.name.as_str()).chain([ANY_TISSUE]) {
-                    // Tissue without a label is the answer only if no other is.
-                    if b == ANY_TISSUE && (found.len() > known || !cast.tissues.is_empty()) {
-                        break;
+    pub(super) fn amount(
+        &mut self,
+        measure: Measure,
+        unit: Option<Unit>,
+        clause: &Clause,
+        cast: &Cast<'a>,
+    ) -> Found<Quantity> {
+        let actors: Vec<Actor> = cast.iter().map(|role| role[0]).collect();
+        match (measure, clause.verb) {
+            (Measure::Duration, None) if cast.is_empty() => self.seconds(&self.times, unit),
+            (Measure::Duration, _) => {
+                // "The longest grip" is one spell.
+                let sign = clause.has(Mark::Most).then(|| self.sign(clause)).flatten();
+                let plain = clause.without_extreme();
+                let events = self.events(&plain, cast)?;
+                clause.adopt(&plain);
+                let events =
+                    if sign.is_some() { main_event(&events).into_iter().collect() } else { events };
+                let spans: Vec<Span> = match (events.first(), is_change(clause)) {
+                    (None, true) => return decline("that is never seen to happen then"),
+                    // "How long does it take to" ends where the change is.
+                    (Some(event), true) => {
+                        Span::runs(self.span().timesteps().filter(|&it| it < event.at.first))
                     }
-                    let ranges = self.contacts_with(a, b)?.ranges;
-                    if !ranges.is_empty() {
-                        found.push(format!(
-                            "{} touches {b} at timesteps {}",
-                            a.name,
-                            in_words(&ranges)
-                        ));
-                    }
+                    _ => events.iter().map(|it| it.at).collect(),
+                };
+                self.seconds(&spans, unit)
+            }
+            (Measure::Count, _) if unit.is_none_or(|it| it == Unit::Times) => {
+                let events = self.events(clause, cast)?;
+                // A touch that goes out of view and comes back is one.
+                let spells = if is_change(clause) || clause.has(Mark::Not) {
+                    events.len()
+                } else {
+                    events
+                        .len()
+                        .min(shared(&self.aside().state(clause, cast)?.spells(), &self.times).len())
+                };
+                Ok((spells as f32, "times".into()))
+            }
+            (Measure::Distance, Some(verb @ (Verb::Near | Verb::Open | Verb::Stretch))) => {
+                let degrees = self.state(clause, cast)?.degrees(&self.times);
+                let value = self.typical(clause, &degrees, true)?;
+                match verb {
+                    Verb::Near => self.length(-value, unit, ""),
+                    Verb::Open => Ok((value, "of the jaws' length".into())),
+                    _ => Ok((value, "times its size at the start".into())),
                 }
             }
-        } else {
-            return decline(
-                "of what and which, the rules only answer what is there and what touches what",
-            );
+            (_, Some(Verb::Force)) => {
+                decline("geometry shows how far something moves, but not with what force")
+            }
+            (Measure::Distance, Some(Verb::Move | Verb::Drive)) => {
+                self.travel(clause, &actors).and_then(|it| self.length(it, unit, ""))
+            }
+            (Measure::Speed, Some(_)) => {
+                let (mover, spans) = self.spells_of_motion(clause, &actors)?;
+                let moving = self.moving(mover.name(), [0; 3])?;
+                self.comparable(&moving.scope)?;
+                let speeds: Vec<_> = moving
+                    .scope
+                    .known(&moving.speeds)
+                    .filter(|it| spans.iter().any(|span| span.contains(it.0)))
+                    .collect();
+                let speed = self.typical(clause, &speeds, false)?;
+                self.length(speed, unit, " a second")
+            }
+            _ => decline("it asks for neither a distance between two objects nor a movement"),
         }
-        Ok(AnswerValue::Text(if found.is_empty() {
-            "None is seen.".into()
+    }
+
+    /// The mean or an extreme, as the clause asks.
+    fn typical(
+        &mut self,
+        clause: &Clause,
+        values: &[(Timestep, f32)],
+        prefers_peak: bool,
+    ) -> Found<f32> {
+        let sign = if clause.uses(Mark::Mean) {
+            None
         } else {
-            found.join("; ")
-        }))
+            self.sign(clause).or(prefers_peak.then_some(1.0))
+        };
+        let Some(&(timestep, peak)) = values
+            .iter()
+            .max_by(|a, b| (a.1 * sign.unwrap_or(1.0)).total_cmp(&(b.1 * sign.unwrap_or(1.0))))
+        else {
+            return decline("that is out of view then");
+        };
+        if values.len() > 1 {
+            self.note(sign.map_or("This is the mean.".into(), |_| {
+                format!("This is at its extreme, at timestep {timestep}.")
+            }));
+        }
+        Ok(sign.map_or(values.iter().map(|it| it.1).sum::<f32>() / values.len() as f32, |_| peak))
+    }
+
+    /// What moves, and when: throughout, unless the clause says more than that it moves.
+    fn spells_of_motion(
+        &mut self,
+        clause: &Clause,
+        actors: &[Actor<'a>],
+    ) -> Found<(Actor<'a>, Vec<Span>)> {
+        let (mover, moved) = mover(clause, actors)?;
+        if moved.is_none()
+            && clause.does(&[Verb::Move])
+            && clause.sides().is_empty()
+            && clause.order().is_none()
+        {
+            return Ok((mover, self.times.clone()));
+        }
+        let plain = clause.without_extreme();
+        let events = self.events(&plain, &actors.iter().map(|&it| vec![it]).collect())?;
+        clause.adopt(&plain);
+        Ok((
+            mover,
+            events
+                .iter()
+                .map(|it| if is_change(clause) { self.around(it.at) } else { it.at })
+                .collect(),
+        ))
+    }
+
+    fn travel(&mut self, clause: &Clause, actors: &[Actor<'a>]) -> Found<f32> {
+        self.comparable(&self.toolbox.scope(self.range())?)?;
+        let (mover, moved) = mover(clause, actors)?;
+        if let Some(moved) =
+            moved.filter(|_| clause.modifiers.iter().all(|it| it.1.get() || it.0.is(Mark::Most)))
+        {
+            let (a, b, range) = (mover.name(), moved.name(), self.range());
+            clause.uses(Mark::Most);
+            self.touch(mover, moved)?;
+            let found = self.record(
+                "events",
+                json!({"a": a, "b": b, "range": range}),
+                self.toolbox.events(a, b, range),
+            )?;
+            self.note("The gripped patch's greatest excursion.");
+            let peak = found.events.iter().filter_map(|it| it.excursion).reduce(f32::max);
+            return peak.map_or_else(|| decline(format!("{a} is not seen to hold {b}")), Ok);
+        }
+        let (is_net, sides) = (clause.uses(Mark::Net), clause.sides());
+        let spans = match is_net {
+            true => vec![self.span()],
+            false if mover.is(Kind::Tissue) && sides.is_empty() => {
+                vec![self.span_of_movement(clause, actors)?]
+            }
+            false => self.spells_of_motion(clause, actors)?.1,
+        };
+        let is_straight = is_net || mover.is(Kind::Tissue) || !sides.is_empty();
+        self.note(if is_straight {
+            "This is in a straight line."
+        } else {
+            "This is the length of its path."
+        });
+        let moving = self.toolbox.moving(mover.name(), self.range())?;
+        let seen = shared(&spans, &moving.scope.runs(&moving.speeds, Option::is_some));
+        let mut lengths = Vec::new();
+        for span in seen.into_iter().filter(|it| it.count() > 1) {
+            lengths.extend(match mover {
+                Actor::Object(_) | Actor::Camera if is_straight => {
+                    self.displacement(mover.name(), span, None)?.vector.map(|it| {
+                        let along =
+                            sides.iter().map(|side| it[side.axis().0].powi(2)).reduce(|a, b| a + b);
+                        along.map_or(Point::from(it).norm(), f32::sqrt)
+                    })
+                }
+                Actor::Object(_) | Actor::Camera => {
+                    let found = self.record(
+                        "motion",
+                        json!({"range": span}),
+                        self.toolbox.measures(Some(span)),
+                    )?;
+                    found.instruments.iter().find(|it| it.object == mover.name()).map_or(
+                        found.camera.camera_path_length.filter(|_| mover == Actor::Camera),
+                        |it| it.path_length,
+                    )
+                }
+                _ => return wrong_cast(actors, "an object"),
+            });
+        }
+        match lengths.into_iter().reduce(|a, b| a + b) {
+            None if !spans.is_empty() => {
+                decline(format!("{} is not in view for two timesteps then", mover.name()))
+            }
+            length => Ok(length.unwrap_or(0.0)),
+        }
     }
 }

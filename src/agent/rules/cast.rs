@@ -1,223 +1,386 @@
-//! Which objects a question means: by name, else by where they are, else by what they touch.
+//! Which objects a clause means: by name, else by where they are, else by what they do.
 
-use super::inquiry::{Found, Inquiry, decline};
-use super::sentence::Mention;
-use super::vocabulary::{Action, Ask, Meaning, Side, meanings_in};
+use super::inquiry::{Found, Inquiry, count, decline, optional};
+use super::query::{Clause, Number, Phrase};
+use super::vocabulary::in_name;
+use super::words::{Mark, Side, Verb};
 use crate::geometry::stats::median;
 use crate::scene::{Kind, Object};
-use crate::tools::ANY_TISSUE;
+use crate::tools::{ANY_TISSUE, CAMERA};
 
-/// The objects of a question, in the order of its words.
-#[derive(Debug, Default)]
-pub(super) struct Cast<'a> {
-    pub all: Vec<&'a Object>,
-    pub instruments: Vec<&'a Object>,
-    pub tissues: Vec<&'a Object>,
-    /// Whether it asks when an instrument touches tissue of any kind, labelled or not.
-    pub any_tissue: bool,
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Actor<'a> {
+    Object(&'a Object),
+    /// Any tissue, labelled or not.
+    Tissue,
+    /// An instrument outside the picture.
+    Unseen,
+    Camera,
 }
 
-fn names(objects: &[&Object]) -> String {
-    objects.iter().map(|object| object.name.as_str()).collect::<Vec<_>>().join(", ")
+impl<'a> Actor<'a> {
+    pub(super) fn name(self) -> &'a str {
+        match self {
+            Self::Object(object) => &object.name,
+            Self::Tissue => ANY_TISSUE,
+            Self::Unseen => "an instrument out of view",
+            Self::Camera => CAMERA,
+        }
+    }
+
+    pub(super) fn is(self, kind: Kind) -> bool {
+        match self {
+            Self::Object(object) => object.kind == kind,
+            Self::Tissue => kind == Kind::Tissue,
+            Self::Unseen => kind == Kind::Instrument,
+            Self::Camera => false,
+        }
+    }
 }
 
-fn sides_in_name(object: &Object) -> Vec<Side> {
-    let side = |meaning| if let Meaning::Side(side) = meaning { Some(side) } else { None };
-    meanings_in(&object.name).into_iter().filter_map(side).collect()
+/// For each role, the actors of which any may play it.
+pub(super) type Cast<'a> = Vec<Vec<Actor<'a>>>;
+
+pub(super) fn names(actors: &[Actor], joint: &str) -> String {
+    actors.iter().map(|actor| actor.name()).collect::<Vec<_>>().join(joint)
 }
+
+/// The instruments and the tissues.
+pub(super) fn by_kind<'a>(actors: &[Actor<'a>]) -> [Vec<Actor<'a>>; 2] {
+    [Kind::Instrument, Kind::Tissue]
+        .map(|kind| actors.iter().copied().filter(|it| it.is(kind)).collect())
+}
+
+pub(super) fn wrong_cast<T>(actors: &[Actor], wanted: &str) -> Found<T> {
+    let named = if actors.is_empty() { "none".into() } else { names(actors, ", ") };
+    decline(format!("such a question takes {wanted}, and this one names {named}"))
+}
+
+/// These take an instrument and a tissue, even if the words leave one out.
+pub(super) const CONTACTS: [Verb; 4] = [Verb::Touch, Verb::Drive, Verb::Force, Verb::Energy];
 
 impl<'a> Inquiry<'a> {
-    pub(super) fn cast(&mut self) -> Found<Cast<'a>> {
-        let mut mentions = self.sentence.mentions.clone();
-        let is_any =
-            |it: &Mention| it.text == ANY_TISSUE && it.noun.named.is_none() && it.sides.is_empty();
-        let any_tissue = self.sentence.actions == [Action::Touch]
-            && !matches!(
-                self.sentence.ask,
-                Ask::Where | Ask::Point | Ask::Way | Ask::How | Ask::Far
-            )
-            && mentions.iter().any(is_any)
-            && mentions.iter().any(|it| it.noun.kind == Kind::Instrument);
-        mentions.retain(|mention| !(any_tissue && is_any(mention)));
-        let mut choices = Vec::new();
-        for mention in &mentions {
-            choices.push(self.candidates(mention)?);
+    pub(super) fn every(&self, kind: Kind) -> Vec<Actor<'a>> {
+        self.scene.objects().iter().filter(|it| it.kind == kind).map(Actor::Object).collect()
+    }
+
+    /// With `is_single`, each role gets one actor, as a place or a length needs.
+    pub(super) fn cast(&mut self, clause: &Clause, is_single: bool) -> Found<Cast<'a>> {
+        let (mut cast, mut open): (Cast, Vec<_>) = Default::default();
+        for phrase in &clause.roles {
+            let mut actors = self.candidates(phrase, clause)?;
+            let is_vague = ["tissue", "anything", "something"].contains(&phrase.text.as_str())
+                && phrase.picker.is_none()
+                && phrase.sides.is_empty();
+            if is_vague
+                && clause.does(&[Verb::Touch])
+                && !is_single
+                && !phrase.is_asked
+                && cast.iter().flatten().any(|it| it.is(Kind::Instrument))
+                && self.toolbox.find(ANY_TISSUE).is_err()
+            {
+                actors.retain(|it| it.is(Kind::Instrument) && !cast.contains(&vec![*it]));
+                actors.insert(0, Actor::Tissue);
+            }
+            // Organs always touch each other, and nobody means that by "anything".
+            if phrase.noun.as_ref().is_some_and(|it| it.kind.is_none())
+                && clause.does(&CONTACTS)
+                && clause.roles.iter().any(|it| it.kind() == Some(Kind::Tissue))
+            {
+                actors.retain(|it| it.is(Kind::Instrument));
+            }
+            if phrase.number == Number::All
+                && !phrase.is_asked
+                && phrase.noun.as_ref().is_some_and(|it| it.kind.is_some())
+            {
+                cast.extend(actors.into_iter().map(|actor| vec![actor]));
+                continue;
+            }
+            let is_one = phrase.number == Number::One
+                && !phrase.is_asked
+                && !actors.contains(&Actor::Tissue);
+            open.extend(
+                (is_one || is_single && !phrase.is_asked).then_some((cast.len(), Some(phrase))),
+            );
+            cast.push(actors);
         }
-        // "What does it touch?" and "Which instruments move?" are about every candidate.
-        let keeps_all = |mention: &Mention| mention.noun.plural || self.sentence.ask == Ask::What;
-        let mut open: Vec<usize> =
-            (0..mentions.len()).filter(|&k| !keeps_all(&mentions[k])).collect();
-        open.sort_by_key(|&k| (choices[k].len(), mentions[k].other));
-        for k in open {
-            let others = choices.iter().enumerate().filter(|(other, _)| *other != k);
-            let settled: Vec<&Object> = others
-                .filter(|(_, choice)| choice.len() == 1)
-                .map(|(_, choice)| choice[0])
+        if cast.is_empty() && clause.verb.is_some() {
+            open.extend(is_single.then_some((0, None)));
+            cast.push(self.every(if clause.does(&[Verb::Stretch]) {
+                Kind::Tissue
+            } else {
+                Kind::Instrument
+            }));
+        }
+        if let ([role], true) = (
+            &cast[..],
+            clause.does(&CONTACTS)
+                && !clause.roles.iter().any(|it| it.number == Number::All && !it.is_asked),
+        ) {
+            let has_instrument = role.iter().any(|it| it.is(Kind::Instrument));
+            let is_any = has_instrument
+                && clause.does(&[Verb::Touch])
+                && !is_single
+                && self.toolbox.find(ANY_TISSUE).is_err();
+            open.extend(is_single.then_some((1, None)));
+            cast.push(if is_any {
+                vec![Actor::Tissue]
+            } else {
+                self.every(if has_instrument { Kind::Tissue } else { Kind::Instrument })
+            });
+        }
+        if cast.iter().any(Vec::is_empty) {
+            return decline("the scene has no object that could do that");
+        }
+        open.sort_by_key(|&(role, phrase)| {
+            (cast[role].len(), phrase.is_some_and(|it| it.is_other))
+        });
+        for (role, phrase) in open {
+            let settled: Vec<Actor> = (0..cast.len())
+                .filter(|&it| it != role && cast[it].len() == 1)
+                .map(|it| cast[it][0])
                 .collect();
-            if choices[k].len() > 1 {
-                choices[k].retain(|object| !settled.contains(object));
+            if cast[role].iter().any(|it| !settled.contains(it)) {
+                cast[role].retain(|it| !settled.contains(it));
             }
-            if choices[k].len() > 1 || mentions[k].noun.guessed {
-                let chosen = self.choose(&mentions[k], &choices[k], &settled)?;
-                self.note(format!("\"{}\" was taken to be {}.", mentions[k].text, chosen.name));
-                choices[k] = vec![chosen];
-            }
-        }
-        let mut cast = Cast { any_tissue, ..Cast::default() };
-        for object in choices.into_iter().flatten() {
-            if !cast.all.contains(&object) {
-                cast.all.push(object);
-                let is_instrument = object.kind == Kind::Instrument;
-                if is_instrument { &mut cast.instruments } else { &mut cast.tissues }.push(object);
+            if cast[role].len() > 1
+                || phrase.and_then(|it| it.noun.as_ref()).is_some_and(|it| it.guessed)
+                || phrase.is_none()
+            {
+                cast[role] = vec![self.choose(clause, phrase, &cast[role], &settled)?];
             }
         }
         Ok(cast)
     }
 
-    /// The objects that fit a mention's noun and sides.
-    fn candidates(&mut self, mention: &Mention) -> Found<Vec<&'a Object>> {
-        let objects = self.toolbox.scene().objects();
-        let mut fitting: Vec<&Object> =
-            mention.noun.objects.iter().map(|&id| &objects[id]).collect();
-        let opposes = |a: Side, b: &Side| a.axis().0 == b.axis().0 && a != *b;
-        let is_opposite = |side| mention.sides.iter().any(|wanted| opposes(side, wanted));
-        fitting.retain(|object| !sides_in_name(object).into_iter().any(is_opposite));
-        if fitting.is_empty() {
-            let sides = mention.sides.iter().map(|side| format!("{side:?} ").to_lowercase());
-            let known = if objects.is_empty() {
-                "none".into()
-            } else {
-                names(&objects.iter().collect::<Vec<_>>())
-            };
-            let wanted = sides.collect::<String>() + &mention.text;
-            return decline(format!("the scene has no \"{wanted}\" (its objects: {known})"));
+    /// The actors that fit a phrase's words. There is at least one.
+    pub(super) fn candidates(&mut self, phrase: &Phrase, clause: &Clause) -> Found<Vec<Actor<'a>>> {
+        let is_unseen = |it: &Clause| it.does(&[Verb::Show]) && it.is_negated();
+        if clause.does(&CONTACTS)
+            && phrase.kind() != Some(Kind::Tissue)
+            && phrase.picker.as_deref().is_some_and(is_unseen)
+        {
+            return Ok(vec![Actor::Unseen]);
         }
-        if mention.noun.plural
+        let mut fitting = self.named(phrase)?;
+        let skipped = &phrase.skipped;
+        match (&phrase.picker, &fitting[..]) {
+            (Some(picker), [one]) => {
+                if optional(self.picked(picker, &fitting, false))?.is_none() {
+                    self.doubt(format!(
+                        "\"{}\" is not seen to fit {}, and was left out.",
+                        picker.said,
+                        one.name()
+                    ));
+                }
+            }
+            (Some(picker), _) => {
+                fitting = self.picked(picker, &fitting, phrase.number == Number::One)?
+            }
+            _ => {}
+        }
+        if let Some(word) = skipped.first().filter(|_| fitting.len() > 1) {
+            return decline(format!(
+                "the rules do not know \"{word}\", and it could be any of {}",
+                names(&fitting, ", ")
+            ));
+        } else if !skipped.is_empty() {
+            self.note(format!("Not understood, and left out: \"{}\".", skipped.join("\", \"")));
+        }
+        for other in &phrase.others {
+            fitting.extend(self.candidates(other, clause)?);
+        }
+        Ok(fitting)
+    }
+
+    /// The objects that fit a phrase's noun and sides.
+    fn named(&mut self, phrase: &Phrase) -> Found<Vec<Actor<'a>>> {
+        let Some(noun) = &phrase.noun else { return Ok(vec![Actor::Camera]) };
+        let objects = self.scene.objects();
+        let mut fitting: Vec<Actor> =
+            noun.objects.iter().map(|&id| Actor::Object(&objects[id])).collect();
+        let sides_of = |actor: &Actor| in_name(actor.name()).1;
+        let is_opposite = |side: &Side| {
+            phrase.sides.iter().any(|wanted| side.axis().0 == wanted.axis().0 && side != wanted)
+        };
+        fitting.retain(|actor| !sides_of(actor).iter().any(is_opposite));
+        let sides: String =
+            phrase.sides.iter().map(|side| format!("{side:?} ").to_lowercase()).collect();
+        if fitting.is_empty() {
+            let known = names(&objects.iter().map(Actor::Object).collect::<Vec<_>>(), ", ");
+            return decline(format!(
+                "the scene has no \"{sides}{}\" (its objects: {known})",
+                phrase.text
+            ));
+        }
+        if phrase.number == Number::All
             && fitting.len() == 1
-            && mention.noun.kind == Kind::Instrument
-            && self.sentence.ask != Ask::What
+            && noun.kind == Some(Kind::Instrument)
+            && !phrase.is_asked
+            && phrase.text != "instruments"
         {
             return decline(format!(
                 "it is about several \"{}\", and the scene has only {}",
-                mention.text, fitting[0].name
+                phrase.text,
+                fitting[0].name()
             ));
         }
-        let agreeing = |object: &Object| {
-            sides_in_name(object).iter().filter(|s| mention.sides.contains(s)).count()
-        };
-        let most = fitting.iter().map(|object| agreeing(object)).max().unwrap_or(0);
-        fitting.retain(|object| agreeing(object) == most);
-        if fitting.len() > 1 && !mention.sides.is_empty() {
-            let chosen = self.outermost(&fitting, &mention.sides)?;
-            let sides: Vec<String> =
-                mention.sides.iter().map(|side| format!("{side:?}").to_lowercase()).collect();
-            self.note(format!("By its position, the {} one is {}.", sides.join(" "), chosen.name));
+        let agreeing =
+            |actor: &Actor| sides_of(actor).iter().filter(|it| phrase.sides.contains(it)).count();
+        let most = fitting.iter().map(agreeing).max().unwrap_or(0);
+        fitting.retain(|actor| agreeing(actor) == most);
+        if fitting.len() > 1 && !phrase.sides.is_empty() {
+            let chosen = self.outermost(&fitting, &phrase.sides)?;
+            self.note(format!("By its position, the {sides}one is {}.", chosen.name()));
             return Ok(vec![chosen]);
         }
-        let named = mention
-            .noun
-            .named
-            .filter(|_| !mention.noun.plural && !mention.other && mention.sides.is_empty());
-        Ok(named.map_or(fitting, |id| vec![&objects[id]]))
+        let named = noun.named.filter(|_| {
+            phrase.number != Number::All
+                && !phrase.is_other
+                && phrase.sides.is_empty()
+                && phrase.picker.is_none()
+        });
+        Ok(named.map_or(fitting, |id| vec![Actor::Object(&objects[id])]))
     }
 
-    /// The object that lies farthest towards the given sides during the question's time.
-    fn outermost(&self, objects: &[&'a Object], sides: &[Side]) -> Found<&'a Object> {
-        let scene = self.toolbox.scene();
-        for range in [Some(self.span()), None] {
-            let mut scored = Vec::new();
-            for &object in objects {
-                let path = self.toolbox.trajectory(object.id, range)?;
-                let mut scores = Vec::new();
-                for (timestep, position) in path.scope.known(&path.positions) {
-                    let Some(window) = scene.window_at(timestep)? else { continue };
-                    let Some(camera) = window.camera(timestep) else { continue };
-                    let [x, y, z] = camera.camera_from_world.apply(position);
-                    // Angles and the logarithm of depth are alike in size and free of scale.
-                    let place = [x / z, y / z, (z / window.scene_depth).ln()];
-                    scores
-                        .push(sides.iter().map(|side| place[side.axis().0] * side.axis().1).sum());
-                }
-                scored.extend(median(scores).map(|score| (score, object)));
+    /// The actor that lies farthest towards the given sides during the question's time, or else ever.
+    fn outermost(&self, actors: &[Actor<'a>], sides: &[Side]) -> Found<Actor<'a>> {
+        for times in [self.times.clone(), vec![self.whole()]] {
+            let (mut aside, mut scored) = (Self { times, ..self.aside() }, Vec::new());
+            for &actor in actors {
+                scored.extend(
+                    median(aside.towards(actor, sides, false)?.into_iter().flatten())
+                        .map(|score| (score, actor)),
+                );
             }
-            if let Some((_, object)) = scored.into_iter().max_by(|a, b| a.0.total_cmp(&b.0)) {
-                return Ok(object);
+            if let Some((_, actor)) = scored.into_iter().max_by(|a, b| a.0.total_cmp(&b.0)) {
+                return Ok(actor);
             }
         }
-        decline(format!("none of {} is ever in view", names(objects)))
+        decline(format!("none of {} is ever in view", names(actors, ", ")))
+    }
+
+    /// Those of whom `picker` holds at any time. "The one next to" is the nearest.
+    fn picked(
+        &mut self,
+        picker: &Clause,
+        actors: &[Actor<'a>],
+        is_one: bool,
+    ) -> Found<Vec<Actor<'a>>> {
+        let mut aside = Self { times: vec![self.whole()], ..self.aside() };
+        let mut cast = aside.cast(
+            &Clause { roles: picker.roles[1..].to_vec(), verb: None, ..Clause::default() },
+            false,
+        )?;
+        cast.insert(0, actors.to_vec());
+        if cast.len() == 1 && picker.does(&CONTACTS) {
+            cast.push(self.every(if actors[0].is(Kind::Tissue) {
+                Kind::Instrument
+            } else {
+                Kind::Tissue
+            }));
+        }
+        let found = aside.select(picker, &cast, 0, is_one && picker.does(&[Verb::Near]))?;
+        let found: Vec<Actor> = found.into_iter().map(|it| it.0).collect();
+        if let Some(word) = picker.unused() {
+            return super::parse::refuse(word);
+        }
+        if found.is_empty() {
+            return decline(format!("\"{}\" fits none of {}", picker.said, names(actors, ", ")));
+        }
+        self.has_leant |= aside.has_leant;
+        self.answer.doubtful |= aside.answer.doubtful;
+        self.note(format!("\"{}\" picks out {}.", picker.said, names(&found, ", ")));
+        Ok(found)
     }
 
     /// One of several that the words do not tell apart: the only one in view, or the only one that
-    /// touches the question's other objects. Pieces of one tissue are stood for by the largest.
+    /// touches the clause's other object. Pieces of one tissue are stood for by the largest.
     fn choose(
-        &self,
-        mention: &Mention,
-        objects: &[&'a Object],
-        settled: &[&Object],
-    ) -> Found<&'a Object> {
+        &mut self,
+        clause: &Clause,
+        phrase: Option<&Phrase>,
+        actors: &[Actor<'a>],
+        settled: &[Actor],
+    ) -> Found<Actor<'a>> {
         let listed = self.toolbox.objects(Some(self.span()))?.objects;
-        let mut left = objects.to_vec();
-        if left.iter().any(|object| !listed[object.id].present.is_empty()) {
-            left.retain(|object| !listed[object.id].present.is_empty());
-        }
-        let mut touching = Vec::new();
-        for &object in left.iter().filter(|_| left.len() > 1) {
-            for other in settled.iter().filter(|other| other.kind != object.kind).take(1) {
-                let touches = self.toolbox.contacts(object.id, other.id, Some(self.span()))?.ranges;
-                touching.extend((!touches.is_empty()).then_some(object));
+        let summary = |actor: &Actor| listed.iter().find(|it| it.object.name == actor.name());
+        let mut left = actors.to_vec();
+        let mut prefer = |is_better: &dyn Fn(&Actor) -> bool| {
+            if left.iter().any(is_better) {
+                left.retain(is_better);
+            }
+        };
+        prefer(&|it| summary(it).is_some_and(|it| !it.present.is_empty()));
+        let mut aside = Self { times: vec![self.around(self.span())], ..self.aside() };
+        let mut scored = Vec::new();
+        for &actor in actors {
+            let has_jaws = clause.does(&[Verb::Open])
+                && actor.is(Kind::Instrument)
+                && aside.tip(actor.name())?.jaw_openings.iter().any(Option::is_some);
+            scored.extend(has_jaws.then_some((actor, 1, 0.0)));
+            for other in settled
+                .iter()
+                .filter(|it| {
+                    actor.is(Kind::Instrument) != it.is(Kind::Instrument)
+                        && matches!(it, Actor::Object(_))
+                })
+                .take(1)
+            {
+                let found = aside.contacts(actor.name(), other.name())?;
+                let known = || found.probabilities.iter().flatten();
+                // Who lets go is the one whose touch fades.
+                let fading =
+                    known().next().zip(known().next_back()).filter(|_| clause.has(Mark::Stop));
+                let likelihood = fading.map_or(known().sum(), |(before, after)| before - after);
+                let landmark = clause.roles.iter().find_map(|it| it.picker.as_ref()?.roles.get(1));
+                let landmark = optional(landmark.map_or(decline(""), |it| aside.named(it)))?
+                    .map(|it| it[0])
+                    .filter(|it| actor.is(Kind::Instrument) && *it != actor);
+                let gaps =
+                    landmark.map(|it| aside.contacts(actor.name(), it.name())).transpose()?;
+                scored.push((
+                    actor,
+                    count(&found.ranges),
+                    gaps.and_then(|it| median(it.gaps.into_iter().flatten()))
+                        .map_or(likelihood, |gap| -gap),
+                ));
             }
         }
-        let left = if touching.is_empty() { left } else { touching };
-        let is_one_tissue = mention.noun.kind == Kind::Tissue
-            && !mention.noun.guessed
-            && left.windows(2).all(|pair| pair[0].class == pair[1].class);
-        match left.iter().max_by_key(|object| listed[object.id].points) {
-            Some(object) if left.len() == 1 || is_one_tissue => Ok(object),
-            _ => decline(format!(
-                "\"{}\" could be any of {}; name one",
-                mention.text,
-                names(objects)
-            )),
-        }
-    }
-
-    /// The tissue that an instrument touches longest, or the instrument for a tissue.
-    pub(super) fn partner(&mut self, one: &Object) -> Found<Option<&'a Object>> {
-        let mut best = (0, None);
-        for other in self.toolbox.scene().objects().iter().filter(|other| other.kind != one.kind) {
-            let touches = self.toolbox.contacts(one.id, other.id, Some(self.span()))?.ranges;
-            let length = touches.iter().map(|touch| touch.count()).sum();
-            best = if length > best.0 { (length, Some(other)) } else { best };
-        }
-        if let Some(other) = best.1 {
-            self.note(format!("The other object was taken to be {}.", other.name));
-        }
-        Ok(best.1)
-    }
-
-    /// The two objects that meet, the instrument first. One alone is paired with its partner.
-    pub(super) fn pair(&mut self, cast: &Cast<'a>) -> Found<[&'a Object; 2]> {
-        match cast.all[..] {
-            [a, b] if b.kind == Kind::Instrument && a.kind != b.kind => Ok([b, a]),
-            [a, b] => Ok([a, b]),
-            [one] => {
-                let Some(other) = self.partner(one)? else {
-                    return decline(format!(
-                        "nothing is seen to touch {}; name the other object",
-                        one.name
-                    ));
-                };
-                Ok(if one.kind == Kind::Instrument { [one, other] } else { [other, one] })
+        prefer(&|actor| scored.iter().any(|it| it.0 == *actor && it.1 > 0));
+        let is_one_tissue = phrase.and_then(|it| it.noun.as_ref()).is_some_and(|it| !it.guessed)
+            && left.windows(2).all(|pair| {
+                pair[0].is(Kind::Tissue)
+                    && summary(&pair[0]).map(|it| &it.object.class)
+                        == summary(&pair[1]).map(|it| &it.object.class)
+            });
+        let likeliest = scored
+            .iter()
+            .filter(|it| left.contains(&it.0))
+            .max_by(|a, b| a.2.total_cmp(&b.2))
+            .map(|it| it.0);
+        let is_timed = self.question.timestep.is_some()
+            || self.question.range.is_some()
+            || self.question.expects.is_some();
+        let subject = phrase.map_or("The other object".into(), |it| format!("\"{}\"", it.text));
+        let chosen = match (left.iter().max_by_key(|it| summary(it).map(|it| it.points)), likeliest)
+        {
+            (Some(&actor), _) if left.len() == 1 || is_one_tissue => actor,
+            (_, Some(actor))
+                if is_timed && clause.does(&CONTACTS)
+                    || phrase.is_none_or(|it| it.number == Number::Any) =>
+            {
+                self.doubt(format!("{subject} could be any of {}.", names(&left, ", ")));
+                actor
             }
-            _ => self.wrong_cast(cast, "two objects"),
-        }
-    }
-
-    pub(super) fn wrong_cast<T>(&self, cast: &Cast, wanted: &str) -> Found<T> {
-        if cast.all.is_empty() {
-            let known: Vec<&Object> = self.toolbox.scene().objects().iter().collect();
-            return decline(format!("it names none of the scene's objects ({})", names(&known)));
-        }
-        decline(format!("such a question takes {wanted}, and this one names {}", names(&cast.all)))
+            _ => {
+                return decline(format!(
+                    "{subject} could be any of {}; name one",
+                    names(actors, ", ")
+                ));
+            }
+        };
+        self.note(format!("{subject} was taken to be {}.", chosen.name()));
+        Ok(chosen)
     }
 }

@@ -1,20 +1,13 @@
-//! One question on its way to an answer: its form, its time, and the record of its tool calls.
+//! One question on its way to an answer: its time, its notes, and the record of its tool calls.
 
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::clauses;
-use super::sentence::{self, Sentence, Time};
-use super::tokens::{Noun, tokens};
-use super::vocabulary::Glue;
 use crate::Error;
-use crate::agent::{Answer, AnswerKind, Call, Question};
-use crate::geometry::{Span, Timestep};
-use crate::scene::{Object, Scene};
-use crate::tools::{Contacts, Displacement, Moving, Near, Tips, Toolbox, to_json};
-
-/// A question with more unknown words than this is about something else.
-const MOST_UNKNOWN_WORDS: usize = 2;
+use crate::agent::{Answer, AnswerValue, Call, Question};
+use crate::geometry::{Span, Timestep, Units};
+use crate::scene::Scene;
+use crate::tools::{Contacts, Displacement, Moving, Near, Scope, Tips, Toolbox, to_json};
 
 /// Why there is no answer.
 pub(super) enum Stop {
@@ -34,102 +27,90 @@ pub(super) fn decline<T>(reason: impl Into<String>) -> Found<T> {
     Err(Stop::Declined(reason.into()))
 }
 
-pub(super) struct Inquiry<'a> {
-    pub toolbox: &'a Toolbox,
-    pub sentence: Sentence,
-    pub timestep: Option<Timestep>,
-    pub range: Option<Span>,
-    /// The only times that count, if a clause says "while".
-    pub during: Option<Vec<Span>>,
-    pub expects: Option<AnswerKind>,
-    pub answer: &'a mut Answer,
+/// `None` if it was declined.
+pub(super) fn optional<T>(found: Found<T>) -> Found<Option<T>> {
+    match found {
+        Err(Stop::Declined(_)) => Ok(None),
+        found => found.map(Some),
+    }
 }
 
-fn timestep_of(scene: &Scene, unit: Glue, value: f64) -> Found<Timestep> {
-    let (last, stride) = (scene.timesteps().saturating_sub(1), scene.stride() as f64);
-    let off = |k: usize| (scene.time_s(Timestep(k)) - value).abs();
-    let found = match unit {
-        Glue::Timestep => Some(value as usize).filter(|&k| k <= last && value.fract() == 0.0),
-        Glue::Frame => {
-            (value < scene.frames() as f64).then(|| last.min((value / stride).round() as usize))
-        }
-        _ => (0..=last)
-            .min_by(|&a, &b| off(a).total_cmp(&off(b)))
-            .filter(|&k| off(k) <= stride / scene.fps()),
-    };
-    let outside =
-        || decline(format!("that time is outside the scene, whose timesteps are 0 to {last}"));
-    found.map_or_else(outside, |k| Ok(Timestep(k)))
+/// Which way unsure evidence is counted. An answer that changes with it is in doubt.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Leaning {
+    Strict,
+    Likely,
+    Lenient,
+}
+
+pub(super) struct Inquiry<'a> {
+    pub toolbox: &'a Toolbox,
+    pub scene: &'a Scene,
+    pub question: &'a Question,
+    pub leaning: Leaning,
+    /// Whether another leaning could change anything.
+    pub has_leant: bool,
+    /// The timesteps that count, in order. There is at least one.
+    pub times: Vec<Span>,
+    pub answer: Answer,
 }
 
 impl<'a> Inquiry<'a> {
-    pub(super) fn open(
-        toolbox: &'a Toolbox,
-        question: &Question,
-        answer: &'a mut Answer,
-    ) -> Found<Self> {
-        let objects = toolbox.scene().objects();
-        let general = |noun: &Noun| {
-            let fellows = objects.iter().filter(|object| object.kind == noun.kind);
-            Noun { objects: fellows.map(|object| object.id).collect(), named: None, ..noun.clone() }
-        };
-        let mut words = tokens(&question.text, objects);
-        words.truncate(words.iter().position(|word| word.is(Glue::Purpose)).unwrap_or(usize::MAX));
-        let clause = clauses::take(&mut words);
-        let sentence = sentence::read(words, general).map_err(Stop::Declined)?;
-        let Question { timestep, range, expects, .. } = *question;
-        let mut inquiry = Self {
-            toolbox,
-            sentence: sentence.clone(),
-            timestep,
-            range,
-            during: None,
-            expects,
-            answer,
-        };
-        inquiry.heed(&sentence)?;
-        if let Some((link, words)) = clause {
-            let clause = sentence::read(words, general).map_err(Stop::Declined)?;
-            inquiry.heed(&clause)?;
-            inquiry.narrow(link, clause)?;
-        }
-        Ok(inquiry)
+    pub(super) fn new(toolbox: &'a Toolbox, question: &'a Question, leaning: Leaning) -> Self {
+        let (scene, answer) =
+            (toolbox.scene(), Answer::new(AnswerValue::Text(String::new()), "rules"));
+        let times = vec![Span::new(0, scene.timesteps().saturating_sub(1))];
+        Self { toolbox, scene, question, leaning, has_leant: false, times, answer }
     }
 
-    /// Takes up the time that a sentence gives, and owns up to the words that were skipped.
-    fn heed(&mut self, sentence: &Sentence) -> Found<()> {
-        if let Some(Time { unit, first, last }) = sentence.time {
-            let ends = [first, last.unwrap_or(first)];
-            let [from, to] = ends.map(|time| timestep_of(self.toolbox.scene(), unit, time));
-            let (from, to) = (from?, to?);
-            let said = Span { first: from.min(to), last: from.max(to) };
-            if (self.timestep.is_some() || self.range.is_some()) && said != self.span() {
-                return decline("the words give one time, and --timestep or --range another");
-            }
-            (self.timestep, self.range) = (last.is_none().then_some(from), last.map(|_| said));
-        }
-        let unknown = format!("\"{}\"", sentence.unknown.join("\", \""));
-        let skipped = sentence.unknown.len();
-        // With no known verb, an unknown word is probably the verb.
-        if skipped > MOST_UNKNOWN_WORDS || (skipped > 0 && sentence.actions.is_empty()) {
-            return decline(format!("the rules do not know {unknown}"));
-        }
-        if skipped > 0 {
-            self.note(format!("Not understood, and left out: {unknown}."));
-        }
-        Ok(())
+    /// The same inquiry, for a look that is no part of the evidence.
+    pub(super) fn aside(&self) -> Self {
+        Self { times: self.times.clone(), ..Self::new(self.toolbox, self.question, self.leaning) }
     }
 
-    pub(super) fn note(&mut self, note: impl Into<String>) {
-        let notes = self.answer.note.take().into_iter().chain([note.into()]);
-        self.answer.note = Some(notes.collect::<Vec<_>>().join(" "));
+    pub(super) fn note(&mut self, note: impl AsRef<str>) {
+        self.answer.remark(note.as_ref());
     }
 
-    /// The stretch that the question is about: its range, its moment, or the whole scene.
+    pub(super) fn doubt(&mut self, why: impl AsRef<str>) {
+        self.answer.doubtful = true;
+        self.note(why);
+    }
+
+    /// The strict, the likely or the lenient one of three.
+    pub(super) fn lean<T: Copy>(&mut self, choices: [T; 3]) -> T {
+        self.has_leant = true;
+        choices[self.leaning as usize]
+    }
+
+    pub(super) fn whole(&self) -> Span {
+        Span::new(0, self.scene.timesteps().saturating_sub(1))
+    }
+
+    /// From the first timestep that counts to the last.
     pub(super) fn span(&self) -> Span {
-        let moment = self.timestep.map(|timestep| Span { first: timestep, last: timestep });
-        let whole = Span::new(0, self.toolbox.scene().timesteps().saturating_sub(1));
-        self.range.or(moment).unwrap_or(whole)
+        Span { first: self.times[0].first, last: self.times[self.times.len() - 1].last }
+    }
+
+    /// The `range` argument of a call.
+    pub(super) fn range(&self) -> Option<Span> {
+        Some(self.span()).filter(|&span| span != self.whole())
+    }
+
+    pub(super) fn counts(&self, timestep: Timestep) -> bool {
+        self.times.iter().any(|span| span.contains(timestep))
+    }
+
+    /// `span` with a timestep more at each end, where the scene has one.
+    pub(super) fn around(&self, span: Span) -> Span {
+        Span::new(span.first.0.saturating_sub(1), self.whole().last.0.min(span.last.0 + 1))
+    }
+
+    pub(super) fn comparable(&self, scope: &Scope) -> Found<()> {
+        if scope.segments.is_empty() || scope.units != Units::Relative {
+            return Ok(());
+        }
+        decline("lengths cannot be compared across a cut; choose a --range without one")
     }
 
     /// Keeps a call as evidence, in the form that `lap4d tool` takes.
@@ -150,55 +131,66 @@ impl<'a> Inquiry<'a> {
         Ok(result)
     }
 
-    pub(super) fn contacts(&mut self, a: &Object, b: &Object) -> Found<Contacts> {
-        self.contacts_with(a, &b.name)
-    }
-
     /// Owns up to the timesteps at which the touch is unsure.
-    pub(super) fn contacts_with(&mut self, a: &Object, b: &str) -> Found<Contacts> {
-        let (arguments, known) =
-            (json!({"a": a.name, "b": b, "range": self.range}), self.answer.calls.len());
-        let found =
-            self.record("contacts", arguments, self.toolbox.contacts(a.id, b, self.range))?;
-        let unsure: Vec<Span> =
-            found.unsure.iter().filter_map(|it| it.shared_with(self.span())).collect();
-        if !unsure.is_empty() && self.answer.calls.len() > known {
-            let plural = if unsure.len() > 1 || unsure[0].count() > 1 { "s" } else { "" };
+    pub(super) fn contacts(&mut self, a: &str, b: &str) -> Found<Contacts> {
+        let range = self.range();
+        let found = self.record(
+            "contacts",
+            json!({"a": a, "b": b, "range": range}),
+            self.toolbox.contacts(a, b, range),
+        )?;
+        if let [first, ..] = found.unsure[..] {
+            let plural = if found.unsure.len() > 1 || first.count() > 1 { "s" } else { "" };
             self.note(format!(
-                "Unsure whether {} touches {b} at timestep{plural} {}.",
-                a.name,
-                in_words(&unsure)
+                "Unsure whether {a} touches {b} at timestep{plural} {}.",
+                in_words(&found.unsure)
             ));
         }
         Ok(found)
     }
 
-    pub(super) fn moving(&mut self, object: &Object) -> Found<Moving> {
-        let arguments = json!({"object": object.name, "range": self.range});
-        self.record("moving", arguments, self.toolbox.moving(object.id, self.range))
+    pub(super) fn moving(&mut self, object: &str, direction: [i8; 3]) -> Found<Moving> {
+        let (range, way) = (self.range(), Some(direction).filter(|it| *it != [0; 3]));
+        let arguments = json!({"object": object, "range": range, "direction": way});
+        self.record("moving", arguments, self.toolbox.moving_along(object.into(), direction, range))
     }
 
-    pub(super) fn tip(&mut self, object: &Object) -> Found<Tips> {
-        let arguments = json!({"object": object.name, "range": self.range});
-        self.record("tip", arguments, self.toolbox.tip(object.id, self.range))
+    pub(super) fn tip(&mut self, object: &str) -> Found<Tips> {
+        self.record(
+            "tip",
+            json!({"object": object, "range": self.range()}),
+            self.toolbox.tip(object, self.range()),
+        )
     }
 
     pub(super) fn displacement(
         &mut self,
-        object: &Object,
+        object: &str,
         span: Span,
-        near: Option<&Object>,
+        near: Option<&str>,
     ) -> Found<Displacement> {
-        let name = near.map(|near| &near.name);
         let arguments =
-            json!({"object": object.name, "start": span.first, "end": span.last, "near": name});
-        let near = near.map(|near| Near::Object(near.id.into()));
+            json!({"object": object, "start": span.first, "end": span.last, "near": near});
+        let near = near.map(|near| Near::Object(near.into()));
         self.record(
             "displacement",
             arguments,
-            self.toolbox.displacement(object.id, span.first, span.last, near),
+            self.toolbox.displacement(object, span.first, span.last, near),
         )
     }
+}
+
+/// The timesteps that are in both.
+pub(super) fn shared(a: &[Span], b: &[Span]) -> Vec<Span> {
+    a.iter().flat_map(|a| b.iter().filter_map(|b| a.shared_with(*b))).collect()
+}
+
+pub(super) fn count(spans: &[Span]) -> usize {
+    spans.iter().map(|span| span.count()).sum()
+}
+
+pub(super) fn only(timestep: Timestep) -> Span {
+    Span { first: timestep, last: timestep }
 }
 
 /// The longest of some ranges; of equals, the first.

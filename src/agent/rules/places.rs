@@ -3,16 +3,21 @@
 use nalgebra::Vector3;
 use serde_json::json;
 
-use super::cast::Cast;
-use super::inquiry::{Found, Inquiry, decline, longest};
-use super::vocabulary::{Action, Ask, Aspect};
+use super::cast::{Actor, CONTACTS, by_kind, wrong_cast};
+use super::inquiry::{Found, Inquiry, decline, longest, only};
+use super::query::Clause;
+use super::times::{is_change, main_event};
+use super::words::{Mark, Verb};
 use crate::agent::{AnswerKind, AnswerValue};
 use crate::geometry::{Span, Timestep};
-use crate::scene::{Kind, Object};
+use crate::scene::Kind;
 use crate::tools::Moving;
 
 /// An offset under this share of the whole is too slight to call a side.
 const MINOR_OFFSET: f32 = 0.2;
+
+/// An axis whose sign is less likely than this puts a direction in doubt.
+const SURE: f32 = 0.9;
 
 /// A movement up to where it has got farthest: one that returns would add up to nothing.
 fn outward(moving: &Moving, movement: Span) -> Span {
@@ -29,29 +34,74 @@ fn outward(moving: &Moving, movement: Span) -> Span {
     Span { last: farthest.1, ..movement }
 }
 
+/// The same clause about what geometry shows of it: current and force need a touch.
+pub(super) fn as_touch(clause: &Clause) -> Clause {
+    Clause {
+        verb: if clause.does(&[Verb::Energy, Verb::Force]) {
+            Some(Verb::Touch)
+        } else {
+            clause.verb
+        },
+        ..clause.clone()
+    }
+}
+
 impl<'a> Inquiry<'a> {
-    pub(super) fn where_is(&mut self, cast: &Cast<'a>) -> Found<AnswerValue> {
-        use Action::*;
-        let meets = self.sentence.does(&[Touch, Release, Energy, Closest]);
-        let moves = self.sentence.does(&[Move, Drive, Force, Descend, Ascend]) && !meets;
-        let is_open = self.timestep.is_none() && self.expects != Some(AnswerKind::Point);
-        if self.sentence.has(Aspect::Not) {
-            return decline("it asks where something does not happen");
-        }
+    /// The moment at which a clause is best seen: a change, a peak, or the middle of its longest spell.
+    fn moment(&mut self, clause: &Clause, actors: &[Actor<'a>]) -> Found<Option<Timestep>> {
+        let events = self.events(clause, &actors.iter().map(|&it| vec![it]).collect())?;
+        Ok(main_event(&events).map(|it| match clause.order() {
+            _ if clause.has(Mark::Stop) => it.spell.last,
+            Some(order) if order == Mark::Last.into() => it.at.last,
+            Some(_) => it.at.first,
+            None => Timestep(it.at.first.0.midpoint(it.at.last.0)),
+        }))
+    }
+
+    pub(super) fn where_is(&mut self, clause: &Clause, actors: &[Actor<'a>]) -> Found<AnswerValue> {
+        let is_open = self.span().count() > 1
+            && self.question.expects != Some(AnswerKind::Point)
+            && !is_change(clause);
         // "Where does it move?" over a stretch of time asks for a way.
-        if self.sentence.has(Aspect::Relative)
-            || (moves && is_open && (self.range.is_some() || cast.all.len() == 1))
+        let moves = clause.does(&[Verb::Move, Verb::Drive])
+            && is_open
+            && (self.range().is_some() || clause.roles.len() == 1);
+        if moves
+            || clause.has(Mark::Relative)
+            || self.question.expects == Some(AnswerKind::Direction)
         {
-            return self.which_way(cast);
+            return self.which_way(clause, actors);
         }
-        match cast.all[..] {
-            [one] if !meets => self.place_of(one),
-            [one] if one.kind == Kind::Instrument && self.timestep.is_some() => self.place_of(one),
-            [_, _] if self.sentence.actions.is_empty() => self.wrong_cast(cast, "one object"),
-            _ => {
-                let [a, b] = self.pair(cast)?;
-                self.meeting_place(a, b)
+        let given = Some(self.span().first).filter(|_| self.span().count() == 1);
+        let meets = (clause.does(&CONTACTS) || clause.does(&[Verb::Near]))
+            && !clause.has(Mark::Not)
+            && !actors.contains(&Actor::Camera);
+        match *actors {
+            [one, _]
+                if meets
+                    && clause.roles.len() == 1
+                    && given.is_some()
+                    && one.is(Kind::Instrument)
+                    && clause.modifiers.is_empty() =>
+            {
+                self.place_of(one, given)
             }
+            [a, b] if meets => self.meeting_place(clause, a, b, given),
+            [one] if clause.verb.is_none() && clause.modifiers.is_empty() => {
+                self.place_of(one, given)
+            }
+            [one] if clause.verb.is_none() && clause.uses(Mark::Stop) => {
+                let last = self.aside().presence(one, false)?.ranges().pop().map(|it| it.last);
+                self.place_of(one, last)
+            }
+            [one] if clause.verb.is_none() && clause.uses(Mark::Start) => self.place_of(one, given),
+            [one, ..] if clause.verb.is_some() || actors.len() == 1 => {
+                match self.moment(clause, actors)? {
+                    Some(timestep) => self.place_of(one, Some(timestep)),
+                    None => decline("that is never seen to happen"),
+                }
+            }
+            _ => wrong_cast(actors, "one object"),
         }
     }
 
@@ -62,222 +112,275 @@ impl<'a> Inquiry<'a> {
         timestep: Timestep,
     ) -> AnswerValue {
         (self.answer.position, self.answer.timestep) = (position, Some(timestep));
-        if self.timestep.is_none() {
+        if self.span().count() > 1 {
             self.note(format!("This is at timestep {timestep}; --timestep chooses another."));
         }
         AnswerValue::Point(pixel)
     }
 
-    fn place_of(&mut self, object: &Object) -> Found<AnswerValue> {
+    /// At `wanted`, or else when it is first there.
+    fn place_of(&mut self, actor: Actor, wanted: Option<Timestep>) -> Found<AnswerValue> {
+        let Actor::Object(object) = actor else { return wrong_cast(&[actor], "an object") };
         let (scope, pixels, positions, hidden) = if object.kind == Kind::Instrument {
-            let tips = self.tip(object)?;
+            let tips = self.tip(&object.name)?;
             (tips.scope, tips.pixels, tips.positions, tips.hidden)
         } else {
-            let arguments = json!({"object": object.name, "range": self.range});
+            let path = self.toolbox.trajectory(object.id, self.range());
             let path = self.record(
                 "trajectory",
-                arguments,
-                self.toolbox.trajectory(object.id, self.range),
+                json!({"object": object.name, "range": self.range()}),
+                path,
             )?;
             let hidden = path.scope.runs(&path.observed, |share| *share == 0.0);
             (path.scope, path.pixels, path.positions, hidden)
         };
-        let wanted =
-            |(timestep, _): &(Timestep, [f32; 2])| self.timestep.is_none_or(|t| t == *timestep);
-        let mut known = scope.known(&pixels).filter(wanted);
-        let at_end = self.sentence.has(Aspect::Last) || self.sentence.has(Aspect::Stop);
-        let Some((timestep, pixel)) = (if at_end { known.next_back() } else { known.next() })
-        else {
+        let is_wanted =
+            |it: &(Timestep, _)| wanted.map_or(self.counts(it.0), |wanted| wanted == it.0);
+        let Some((timestep, pixel)) = scope.known(&pixels).find(is_wanted) else {
             return decline(format!("{} is out of view at that time", object.name));
         };
         if hidden.iter().any(|span| span.contains(timestep)) {
-            self.note("It is hidden then, so this is an estimate.");
+            self.doubt("It is hidden then, so this is an estimate.");
         }
         Ok(self.point(pixel, scope.at(&positions, timestep), timestep))
     }
 
-    /// The moment at which two objects meet: the start, end or middle of a touch, else their closest.
-    fn moment_of_meeting(&mut self, a: &Object, b: &Object, touches: &[Span]) -> Found<Timestep> {
-        let has = |aspect| self.sentence.has(aspect);
-        let touch = if has(Aspect::First) { touches.first().copied() } else { longest(touches) };
-        Ok(match touch {
-            Some(touch) if has(Aspect::Start) || has(Aspect::First) => touch.first,
-            Some(touch) if has(Aspect::Stop) || self.sentence.does(&[Action::Release]) => {
-                touch.last
+    fn meeting_place(
+        &mut self,
+        clause: &Clause,
+        a: Actor<'a>,
+        b: Actor<'a>,
+        given: Option<Timestep>,
+    ) -> Found<AnswerValue> {
+        let [a, b] = if a.is(Kind::Tissue) { [b, a] } else { [a, b] };
+        if a == Actor::Unseen {
+            return decline("that place is out of view");
+        }
+        let timestep = match given {
+            // At a given moment these only say what is going on.
+            Some(timestep) => {
+                clause.either([Mark::Start, Mark::Stop]);
+                timestep
             }
-            Some(touch) => Timestep(touch.first.0.midpoint(touch.last.0)),
-            None => self.extreme_distance(a, b, false)?.0,
-        })
-    }
-
-    fn meeting_place(&mut self, a: &Object, b: &Object) -> Found<AnswerValue> {
-        let touches = self.contacts(a, b)?.ranges;
-        let timestep = match self.timestep {
-            Some(timestep) => timestep,
-            None => self.moment_of_meeting(a, b, &touches)?,
+            None => match self.moment(clause, &[a, b])? {
+                Some(timestep) => timestep,
+                None => {
+                    let distances = self.distances(a, b, false)?;
+                    let known = self
+                        .span()
+                        .timesteps()
+                        .zip(distances)
+                        .filter_map(|(at, it)| Some((at, it?)))
+                        .filter(|it| self.counts(it.0));
+                    known.min_by(|a, b| a.1.total_cmp(&b.1)).map_or(self.span().first, |it| it.0)
+                }
+            },
         };
-        let arguments = json!({"a": a.name, "b": b.name, "timestep": timestep});
+        let (a, b) = (a.name(), b.name());
+        let touches = self.contacts(a, b)?.ranges;
         let found = self.record(
             "contact_point",
-            arguments,
-            self.toolbox.contact_point(a.id, b.id, timestep),
+            json!({"a": a, "b": b, "timestep": timestep}),
+            self.toolbox.contact_point(a, b, timestep),
         )?;
         let Some(pixel) = found.pixel else {
             return decline(found.note.unwrap_or_else(|| "that place is out of view".into()));
         };
-        if !touches.iter().any(|touch| touch.contains(timestep)) {
-            self.note("They are not seen to touch then; this is where they come closest.");
+        if !touches.iter().any(|touch| touch.contains(timestep)) && !clause.does(&[Verb::Near]) {
+            self.doubt("They are not seen to touch then; this is where they come closest.");
         }
         Ok(self.point(pixel, found.position, timestep))
     }
 
-    pub(super) fn which_way(&mut self, cast: &Cast<'a>) -> Found<AnswerValue> {
-        if self.sentence.has(Aspect::Relative) && cast.all.len() == 2 {
-            return self.offset(cast);
+    pub(super) fn which_way(
+        &mut self,
+        clause: &Clause,
+        actors: &[Actor<'a>],
+    ) -> Found<AnswerValue> {
+        match *actors {
+            [subject, ..] if clause.uses(Mark::Relative) => {
+                let (cast, _) = self.with_rival(clause, &vec![vec![subject]])?;
+                return self.offset(clause, actors, cast[0][0]);
+            }
+            [subject, reference] if clause.verb.is_none() => {
+                return self.offset(clause, &[subject], reference);
+            }
+            _ if clause.verb.is_none() && !is_change(clause) => {
+                return decline("it does not say what moves");
+            }
+            _ => {}
         }
-        let moves = self.sentence.does(&[Action::Move, Action::Drive]);
-        if self.sentence.has(Aspect::Not)
-            || self.sentence.actions.is_empty()
-            || (self.sentence.ask == Ask::How && !moves)
-        {
-            return decline("it does not say what moves");
-        }
-        let (mover, moved) = self.mover(cast)?;
-        let span = self.span_of_movement(mover, moved)?;
+        let (mover, moved) = mover(clause, actors)?;
+        let span = self.span_of_movement(clause, actors)?;
         self.answer.range = Some(span);
         // An instrument drives what it holds, so either shows the way if the other is hidden.
-        let mut found = self.displacement(mover, span, None)?;
+        let mut found = self.displacement(mover.name(), span, None)?;
         if let (None, Some(moved)) = (found.direction, moved) {
-            found = self.displacement(moved, span, Some(mover))?;
+            found = self.displacement(moved.name(), span, Some(mover.name()))?;
         }
-        if found.direction.is_none()
-            && let Some(seen) = self.in_view(mover, span)?
-        {
-            self.note(format!(
-                "{} is only in view from timestep {} to {}.",
-                mover.name, seen.first, seen.last
-            ));
-            self.answer.range = Some(seen);
-            found = self.displacement(mover, seen, None)?;
-        }
-        match found.direction {
-            Some(direction) => Ok(AnswerValue::Direction(direction)),
-            None => decline(found.note.unwrap_or_default()),
-        }
-    }
-
-    /// What moves, and the tissue that it moves if it is an instrument.
-    pub(super) fn mover(&self, cast: &Cast<'a>) -> Found<(&'a Object, Option<&'a Object>)> {
-        match (&cast.instruments[..], &cast.tissues[..]) {
-            // "The gallbladder snaps away from the grasper": the tissue moves by itself.
-            ([_], &[tissue]) if self.sentence.does(&[Action::Release]) && cast.all[0] == tissue => {
-                Ok((tissue, None))
+        if found.direction.is_none() {
+            let moving = self.toolbox.moving(mover.name(), Some(span))?;
+            if let Some(seen) = longest(&moving.scope.runs(&moving.speeds, Option::is_some))
+                .filter(|it| *it != span && it.count() > 1)
+            {
+                self.note(format!(
+                    "{} is only in view from timestep {} to {}.",
+                    mover.name(),
+                    seen.first,
+                    seen.last
+                ));
+                self.answer.range = Some(seen);
+                found = self.displacement(mover.name(), seen, None)?;
             }
-            (&[instrument], &[tissue]) => Ok((instrument, Some(tissue))),
-            (&[one], []) | ([], &[one]) => Ok((one, None)),
-            _ => self.wrong_cast(cast, "one object, or an instrument and a tissue"),
         }
+        let Some((direction, confidence)) = found.direction.zip(found.confidence) else {
+            return decline(found.note.unwrap_or_default());
+        };
+        if (0..3).any(|axis| direction[axis] != 0 && confidence[axis] < SURE) {
+            self.doubt("The sign of an axis is close to the noise.");
+        }
+        Ok(AnswerValue::Direction(direction))
     }
 
-    /// The longest part of `span` in which an object can be followed, if that is not all of it.
-    fn in_view(&self, object: &Object, span: Span) -> Found<Option<Span>> {
-        let moving = self.toolbox.moving(object.id, Some(span))?;
-        let seen = longest(&moving.scope.runs(&moving.speeds, Option::is_some));
-        Ok(seen.filter(|seen| *seen != span && seen.count() > 1))
-    }
-
-    /// The question's range; else the steps around its moment; else the longest pull or movement.
+    /// The stretch that was asked about; else that of the clause's longest pull or movement.
     pub(super) fn span_of_movement(
         &mut self,
-        mover: &Object,
-        moved: Option<&Object>,
+        clause: &Clause,
+        actors: &[Actor<'a>],
     ) -> Found<Span> {
-        let given = self.span();
-        if given.count() == 1 {
-            let last = self.toolbox.scene().timesteps() - 1;
-            let around = Span::new(given.first.0.saturating_sub(1), last.min(given.last.0 + 1));
-            return if last > 0 { Ok(around) } else { decline("the scene is a single moment") };
+        let ((mover, moved), given) =
+            (mover(clause, actors)?, longest(&self.times).unwrap_or(self.span()));
+        let is_plain = clause.modifiers.iter().all(|it| it.1.get())
+            && (clause.does(&[Verb::Move]) || self.question.range.is_some());
+        let mut span = given;
+        if given.count() > 1
+            && !(is_plain && (self.range().is_some() || self.question.range.is_some()))
+        {
+            let cast = actors.iter().map(|&it| vec![it]).collect();
+            let mut spells: Vec<Span> = self
+                .events(clause, &cast)?
+                .iter()
+                .map(|it| {
+                    if is_change(clause) && !clause.does(&[Verb::Move, Verb::Drive]) {
+                        self.around(Span::new(
+                            it.at.first.0 + usize::from(!clause.has(Mark::Stop)),
+                            it.at.first.0 + 1,
+                        ))
+                    } else {
+                        it.spell
+                    }
+                })
+                .collect();
+            if let (true, Some(moved)) = (spells.is_empty(), moved) {
+                self.doubt(format!(
+                    "{} is not seen to move {} then; this is its own motion.",
+                    mover.name(),
+                    moved.name()
+                ));
+                spells = self.moving(mover.name(), [0; 3])?.ranges;
+            }
+            let moving = self.toolbox.moving(mover.name(), None)?;
+            span = longest(&spells.into_iter().map(|it| outward(&moving, it)).collect::<Vec<_>>())
+                .filter(|it| it.count() > 1)
+                .unwrap_or(given);
+            self.note(format!(
+                "This is from timestep {} to {}; --range chooses others.",
+                span.first, span.last
+            ));
+        } else if given.count() == 1 {
+            clause.either([Mark::Start, Mark::Stop]);
+            span = self.around(given);
         }
-        if self.range.is_some() {
-            return Ok(given);
-        }
-        let mut pulls = Vec::new();
-        if let Some(moved) = moved {
-            let arguments = json!({"a": mover.name, "b": moved.name});
-            let events = self
-                .record("events", arguments, self.toolbox.events(mover.id, moved.id, None))?
-                .events;
-            pulls.extend(
-                events.iter().filter_map(|e| Some(Span { last: e.peak_timestep?, ..e.timesteps })),
-            );
-        }
-        if pulls.is_empty() {
-            let moving = self.moving(mover)?;
-            pulls.extend(moving.ranges.iter().map(|&movement| outward(&moving, movement)));
-        }
-        let span = longest(&pulls).filter(|span| span.count() > 1).unwrap_or(given);
-        self.note(format!(
-            "This is from timestep {} to {}; --range chooses others.",
-            span.first, span.last
-        ));
-        Ok(span)
+        if span.count() > 1 { Ok(span) } else { decline("the scene is a single moment") }
     }
 
-    /// On which side of one object another is, in the camera's axes.
-    fn offset(&mut self, cast: &Cast<'a>) -> Found<AnswerValue> {
-        let [subject, reference] = if self.sentence.reference_first {
-            [cast.all[1], cast.all[0]]
-        } else {
-            [cast.all[0], cast.all[1]]
-        };
-        self.range = Some(self.span());
-        let (scope, offsets) = if cast.tissues.is_empty() {
-            let (a, b) = (self.tip(subject)?, self.tip(reference)?);
-            let between = |(a, b): (&Option<[f32; 3]>, &Option<[f32; 3]>)| {
-                Some((Vector3::from((*a)?) - Vector3::from((*b)?)).into())
+    /// On which side of `reference` the first actor is, in the camera's axes.
+    fn offset(
+        &mut self,
+        clause: &Clause,
+        actors: &[Actor<'a>],
+        reference: Actor<'a>,
+    ) -> Found<AnswerValue> {
+        let moves = clause.does(&[Verb::Move, Verb::Drive]);
+        if self.question.range.is_some() || self.question.timestep.is_some() {
+            clause.either([Mark::Start, Mark::Stop]);
+        } else if !moves && (clause.verb.is_some() || !clause.modifiers.iter().all(|it| it.1.get()))
+        {
+            let Some(timestep) = self.moment(clause, actors)? else {
+                return decline("that is never seen to happen");
             };
-            let offsets: Vec<Option<[f32; 3]>> =
-                a.positions.iter().zip(&b.positions).map(between).collect();
-            (a.scope, offsets)
-        } else {
-            let arguments = json!({"a": subject.name, "b": reference.name, "range": self.range});
-            let found = self.toolbox.relative_motion(subject.id, reference.id, self.range);
-            let found = self.record("relative_motion", arguments, found)?;
-            (found.scope, found.offsets)
-        };
-        let known: Vec<(Timestep, [f32; 3])> = scope.known(&offsets).collect();
-        let (Some(&(first, earliest)), Some(&(_, latest))) = (known.first(), known.last()) else {
+            self.times = vec![only(timestep)];
+        }
+        self.comparable(&self.toolbox.scope(self.range())?)?;
+        let pairs = self
+            .places(actors[0])?
+            .into_iter()
+            .zip(self.places(reference)?)
+            .zip(self.span().timesteps());
+        let known: Vec<_> =
+            pairs.filter(|it| self.counts(it.1)).filter_map(|((a, b), _)| Some(a? - b?)).collect();
+        let (Some(first), Some(last)) = (known.first(), known.last()) else {
             return decline(format!(
                 "{} and {} are not in view together then",
-                subject.name, reference.name
+                actors[0].name(),
+                reference.name()
             ));
         };
-        if !scope.segments.is_empty() {
-            return decline("a cut lies in that time; choose a --range without one");
-        }
-        let moves = self.sentence.does(&[Action::Move, Action::Drive]);
-        let offset: Vector3<f32> = if moves {
-            Vector3::from(latest) - Vector3::from(earliest)
-        } else {
-            known.iter().map(|(_, offset)| Vector3::from(*offset)).sum()
-        };
-        let camera = self.toolbox.scene().window_at(first)?.and_then(|w| w.camera(first).copied());
-        let offset = camera.map_or(offset, |camera| camera.camera_from_world.rotation() * offset);
+        let offset: Vector3<f32> = if moves { last - first } else { known.iter().sum() };
         let sign = |part: f32| {
             if part.abs() > MINOR_OFFSET * offset.norm() { part.signum() as i8 } else { 0 }
         };
-        self.answer.range = self.range;
+        self.answer.range = Some(self.span());
         Ok(AnswerValue::Direction([offset.x, offset.y, offset.z].map(sign)))
     }
 
-    /// "Where, relative to the grasper, does the hook touch the liver?" compares the first two.
-    pub(super) fn drop_third_of_relative(&mut self) {
-        if self.sentence.has(Aspect::Relative) && self.sentence.mentions.len() == 3 {
-            let instruments =
-                self.sentence.mentions.iter().filter(|m| m.noun.kind == Kind::Instrument);
-            if instruments.count() == 2 {
-                self.sentence.mentions.retain(|mention| mention.noun.kind == Kind::Instrument);
-            }
+    /// The side of the picture that an instrument comes in from, or that an object is on.
+    pub(super) fn flank(&mut self, clause: &Clause, actors: &[Actor<'a>]) -> Found<AnswerValue> {
+        let &[one] = actors else { return self.which_way(clause, actors) };
+        if clause.does(&[Verb::Move, Verb::Drive]) {
+            return self.which_way(clause, actors);
         }
+        let is_entry = one.is(Kind::Instrument)
+            && (clause.uses(Mark::Start) || self.question.text.to_lowercase().contains("from"));
+        let ways: Vec<Vector3<f32>> = match is_entry {
+            true => self
+                .tip(one.name())?
+                .axes
+                .into_iter()
+                .flatten()
+                .map(|axis| -Vector3::from(axis))
+                .collect(),
+            false => self.places(one)?.into_iter().flatten().collect(),
+        };
+        let Some(way) = ways.into_iter().reduce(|a, b| a + b) else {
+            return decline(format!("{} is out of view then", one.name()));
+        };
+        let across = if way.x < 0.0 { "left" } else { "right" };
+        let up = if way.y.abs() < way.x.abs() / 2.0 {
+            ""
+        } else if way.y < 0.0 {
+            "upper "
+        } else {
+            "lower "
+        };
+        Ok(AnswerValue::Text(format!("{} the {up}{across}.", if is_entry { "From" } else { "On" })))
+    }
+}
+
+/// What moves, and the tissue that it moves if it is an instrument.
+pub(super) fn mover<'a>(
+    clause: &Clause,
+    actors: &[Actor<'a>],
+) -> Found<(Actor<'a>, Option<Actor<'a>>)> {
+    match (actors, by_kind(actors).each_ref().map(Vec::as_slice)) {
+        (&[one], _) if one != Actor::Unseen => Ok((one, None)),
+        (_, [[Actor::Unseen], &[tissue]]) => Ok((tissue, None)),
+        // "The gallbladder snaps away from the grasper": the tissue moves by itself.
+        (&[tissue, _], [[_], [_]]) if clause.has(Mark::Stop) && tissue.is(Kind::Tissue) => {
+            Ok((tissue, None))
+        }
+        (_, [&[instrument], &[tissue]]) => Ok((instrument, Some(tissue))),
+        (&[one, _], _) if clause.does(&[Verb::Approach, Verb::Recede]) => Ok((one, None)),
+        _ => wrong_cast(actors, "one object, or an instrument and a tissue"),
     }
 }

@@ -76,7 +76,7 @@ fn many_wordings_reach_the_right_answer() {
         .unwrap();
     let AnswerValue::Point([x, y]) = tip.value else { panic!("{tip:?}") };
     assert!((x - 36.0).hypot(y - 74.5) < 2.0 && tip.position.is_some());
-    assert_eq!(json!(tip.calls[0].arguments), json!({"object": "hook"}));
+    assert_eq!(json!(tip.calls[0].arguments), json!({"object": "hook", "range": [12, 12]}));
 }
 
 #[test]
@@ -139,6 +139,135 @@ fn a_second_clause_gives_the_time() {
 }
 
 #[test]
+fn times_negations_and_conditions_combine_with_every_form() {
+    let (toolbox, _folder) = sketch(&CAST, &ONCE, story);
+    assert_answers(
+        &toolbox,
+        &[
+            ("Is the grasper touching the gallbladder at the start?", json!("No.")),
+            ("Does the grasper touch the gallbladder after timestep twelve?", json!("No.")),
+            ("Has the grasper let go by the end of the clip?", json!("Yes, at timestep 13.")),
+            ("Is the hook out of view in the first half?", json!("Yes.")),
+            (
+                "Is the grasper holding the gallbladder the whole time?",
+                json!("No, only at timesteps 4 to 12."),
+            ),
+            ("Does the grasper never let go?", json!("No, only at timesteps 0 to 12, 14 to 19.")),
+            ("Does the hook appear before or after the release?", json!("Before, at timestep 10.")),
+            ("When is the grasper holding the gallbladder in the second half?", json!([[10, 12]])),
+            ("When is the hook visible without touching the liver?", json!([[10, 19]])),
+            ("When does the grasper touch the gallbladder for the second time?", json!([])),
+            ("Which way does the grasper move at the end?", json!([0, 1, 0])),
+            ("Which way does the gallbladder move in the first half?", json!([0, -1, 0])),
+            ("How long does the grasper hold the gallbladder before the hook enters?", json!(0.96)),
+            ("How long does it take for the grasper to grip the gallbladder?", json!(0.64)),
+            ("How long is it between the grip and the release?", json!(1.44)),
+            ("How many frames is the hook out of view?", json!(40.0)),
+            ("What fraction of the clip is the hook visible?", json!(0.5)),
+            ("How many instruments are visible in the first second?", json!(1.0)),
+            ("Did the grasper grip the gallbladder more than once?", json!("No: 1 times.")),
+            ("Which instrument enters last?", json!("hook")),
+            ("Which instrument never touches the gallbladder?", json!("hook")),
+            ("Which travels farther, the hook or the grasper?", json!("grasper")),
+            ("Does the hook move faster than the grasper?", json!("No: that is grasper.")),
+            ("What is being pulled?", json!("gallbladder")),
+            ("Is the hook below the grasper at timestep 11?", json!("Yes.")),
+            ("Is the grasper behind the hook at timestep 11?", json!("Yes.")),
+            ("Is the camera moving or still?", json!("Still.")),
+            ("When does the instrument that holds the gallbladder let go?", json!(13)),
+            ("When does the tool that enters last come into view?", json!(10)),
+        ],
+    );
+    let travelled = ask(&toolbox, "How far does the grasper travel from timestep 5 to 11?");
+    assert!((travelled.as_f64().unwrap() / (18.0 / 160.0) - 1.0).abs() < 0.1, "{travelled}");
+}
+
+#[test]
+fn an_answer_says_how_it_was_read_its_unit_and_its_doubt() {
+    let (toolbox, _folder) = sketch(&CAST, &ONCE, story);
+    let answer = |text: &str| ask_rules(&toolbox, &Question::new(text)).unwrap();
+    let long =
+        answer("How long is the shiny grasper not touching the gallbladder in the first half?");
+    let reading = "for how long grasper is not touching gallbladder, in timesteps 0 to 9";
+    assert_eq!(
+        (long.reading.as_deref(), long.unit.as_deref(), long.doubtful),
+        (Some(reading), Some("seconds"), false)
+    );
+    assert!(long.note.unwrap().contains("\"shiny\""));
+    let unseen = answer("When does an instrument that is out of view let go of the gallbladder?");
+    assert_eq!((unseen.value, unseen.doubtful), (AnswerValue::Timestep(Timestep(14)), true));
+    let never = answer("When does the hook first touch the gallbladder?");
+    assert_eq!((never.value, never.doubtful), (AnswerValue::Text(times::NEVER.into()), false));
+}
+
+#[test]
+fn adding_a_time_or_a_negation_changes_the_answers_reading_or_declines_it() {
+    use rand::SeedableRng;
+    use rand::seq::IndexedRandom;
+    let (toolbox, _folder) = sketch(&CAST, &ONCE, story);
+    let openings = [
+        "when does",
+        "at what moment does",
+        "where does",
+        "which way does",
+        "does",
+        "how often does",
+        "how long does",
+        "how far does",
+        "how fast does",
+        "what fraction of the time does",
+        "which",
+        "how many",
+    ];
+    let deeds = [
+        "touch the gallbladder",
+        "pull the gallbladder",
+        "move",
+        "move up",
+        "let go",
+        "enter",
+        "stay visible",
+        "approach the liver",
+        "stay above the liver",
+        "first grip the gallbladder",
+    ];
+    let scopes = [
+        "at the start",
+        "at the end",
+        "in the second half",
+        "after timestep 3",
+        "before 2 seconds",
+        "in the last second",
+        "from frame 8 to 40",
+        "while the hook is in view",
+        "after the release",
+        "halfway",
+    ];
+    let reading = |text: &str| ask_rules(&toolbox, &Question::new(text)).unwrap().reading;
+    let (mut random, mut changed) = (rand_chacha::ChaCha8Rng::seed_from_u64(0), 0);
+    for (opening, deed) in openings.iter().flat_map(|it| deeds.map(|deed| (it, deed))) {
+        let subject = if opening.ends_with("does") {
+            ["the grasper", "the hook"].choose(&mut random).unwrap()
+        } else {
+            "instruments"
+        };
+        let (plain, scope) =
+            (format!("{opening} {subject} {deed}"), scopes.choose(&mut random).unwrap());
+        let Some(before) = reading(&plain) else { continue };
+        for text in [
+            format!("{plain} {scope}"),
+            format!("{scope}, {plain}"),
+            format!("{opening} {subject} not {deed}"),
+        ] {
+            let after = reading(&text);
+            assert_ne!(after.as_ref(), Some(&before), "{text}");
+            changed += usize::from(after.is_some());
+        }
+    }
+    assert!(changed > 150, "{changed}");
+}
+
+#[test]
 fn neutral_and_unlisted_names_are_resolved_by_name_position_and_touch() {
     let names = ["tissue 1", "tissue 2", "instrument 1", "instrument 2"];
     let (toolbox, _folder) = sketch(&names, &ONCE, story);
@@ -177,15 +306,17 @@ fn what_is_not_understood_is_declined_with_the_reason() {
         ("Where is the grasper when the hook touches the gallbladder?", "never seen"),
         ("How is the grasper holding the gallbladder?", "what moves"),
         ("When does the grasper slacken its grip?", "slacken"),
-        ("When does the hook move toward the liver?", "toward"),
-        ("When does the grasper touch the gallbladder for the second time?", "second time"),
+        ("When does the hook move slowly?", "slowly"),
+        ("Does the grasper push or pull the gallbladder?", "or"),
+        ("How far in pixels does the hook move?", "more than one"),
+        ("Where is the shiny instrument?", "shiny"),
+        ("How long is the hook in view on average?", "on average"),
         ("When will the grasper touch the liver?", "will"),
         ("How much force does the grasper apply to the gallbladder?", "force"),
         ("When are both graspers touching the liver?", "only grasper"),
         ("Where is the hook at timestep 3?", "out of view"),
         ("Where is the hook at timestep 300?", "0 to 19"),
         ("Which way does the instrument move?", "name one"),
-        ("When does the liver move the least?", "only find distances"),
         ("¿Cuándo toca la pinza la vesícula?", "does not ask"),
         ("when", "names no"),
     ] {
@@ -274,11 +405,18 @@ fn the_released_questions_reach_the_labelled_tool_and_objects_or_are_declined() 
             let named =
                 calls.flat_map(|call| ["a", "b", "object"].map(|key| call.arguments[key].as_str()));
             let expected = row.get(2).map(|objects| objects.split(';').collect::<BTreeSet<_>>());
-            assert_eq!(Some(named.flatten().collect()), expected, "{}", row[0]);
+            let named: BTreeSet<_> = named.flatten().collect();
+            // A sketch does not show which grasper a vague question means.
+            assert!(
+                Some(&named) == expected.as_ref() || answer.doubtful && !named.is_empty(),
+                "{}: {answer:?}",
+                row[0]
+            );
             right += 1;
         }
         assert!(questions.is_empty(), "unlabelled: {:?}", questions.keys());
     }
     println!("{right} of {total} mapped; declined: {declined:#?}");
-    assert!(right * 100 >= total * 85, "{right} of {total}: {declined:#?}");
+    let is_beyond = |why: &String| why.contains("current") || why.contains("force");
+    assert!(declined.len() == 5 && declined.iter().all(is_beyond), "{declined:#?}");
 }

@@ -1,402 +1,381 @@
-//! When something happens.
+//! When and whether something happens.
 
-use serde_json::json;
-
-use super::cast::Cast;
-use super::inquiry::{Found, Inquiry, decline, in_words, longest};
-use super::vocabulary::{Action, Ask, Aspect, Side};
+use super::cast::{Cast, by_kind, names};
+use super::inquiry::{Found, Inquiry, Stop, count, decline, in_words, only, shared};
+use super::query::{Clause, Query};
+use super::state::State;
+use super::words::{Ask, Mark, Measure, Unit, Verb, Word};
 use crate::agent::{AnswerKind, AnswerValue};
-use crate::geometry::{Span, Timestep, Units};
-use crate::scene::{Kind, Object};
-use crate::tools::{ANY_TISSUE, Near, Scope};
+use crate::geometry::{Span, Timestep};
 
-/// Two tips are level within this share of their depth: about a shaft's width.
-const LEVEL: f32 = 0.06;
-/// Motion counts as going a way if this share of its speed does: within 70 degrees.
-const ALONG_HEADING: f32 = 0.35;
-/// Tissue counts as stretched from this ratio on; depth errors alone reach a few per cent.
-const STRETCHED: f32 = 1.05;
 /// "The most" lasts while a quantity stays this far up between its least and its peak.
 const NEAR_PEAK: f32 = 0.8;
+const OUT_OF_VIEW: &str = "what it asks about is out of view all that time";
+pub(super) const NEVER: &str = "That is never seen to happen.";
 
-/// Whether something holds at each timestep, with `None` for unknown.
-pub(super) struct State {
-    pub scope: Scope,
-    pub holds: Vec<Option<bool>>,
-    /// How strongly, where it is a matter of degree.
-    degree: Vec<Option<f32>>,
+/// What a clause picks out: a spell, or its start, its end or its peak.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Event {
+    pub at: Span,
+    pub spell: Span,
 }
 
-impl State {
-    fn of(scope: Scope, ranges: &[Span], unknown: &[Span]) -> Self {
-        let mut holds = vec![Some(false); scope.range.count()];
-        for (spans, value) in [(unknown, None), (ranges, Some(true))] {
-            for timestep in spans.iter().flat_map(|span| span.timesteps()) {
-                holds[timestep.0 - scope.range.first.0] = value;
-            }
-        }
-        Self { scope, holds, degree: Vec::new() }
-    }
+pub(super) fn is_change(clause: &Clause) -> bool {
+    clause.has(Mark::Start) || clause.has(Mark::Stop)
+}
 
-    fn by_degree(scope: Scope, degree: Vec<Option<f32>>, least: f32) -> Self {
-        Self { scope, holds: degree.iter().map(|d| d.map(|d| d >= least)).collect(), degree }
-    }
+pub(super) fn is_extreme(clause: &Clause) -> bool {
+    (clause.has(Mark::Most) || clause.has(Mark::Least)) && !clause.has(Mark::Than)
+}
 
-    fn and(mut self, other: &Self) -> Self {
-        for (own, &other) in self.holds.iter_mut().zip(&other.holds) {
-            *own = if *own == Some(false) || other == Some(false) {
-                Some(false)
-            } else {
-                own.and(other)
-            };
-        }
-        self
-    }
+/// Whether a "not" denies the change, as in "never lets go", and not the state that changes.
+pub(super) fn denies_change(clause: &Clause) -> bool {
+    let change = clause.place(Mark::Start).or(clause.place(Mark::Stop));
+    clause.place(Mark::Not).zip(change).is_some_and(|(not, change)| not < change)
+}
 
-    fn negated(self) -> Self {
-        Self { holds: self.holds.iter().map(|holds| holds.map(|holds| !holds)).collect(), ..self }
-    }
-
-    fn only(mut self, times: &[Span]) -> Self {
-        let allowed = Self::of(self.scope.clone(), times, &[]);
-        for (degree, allowed) in self.degree.iter_mut().zip(&allowed.holds) {
-            *degree = degree.filter(|_| *allowed == Some(true));
-        }
-        self.and(&allowed)
-    }
-
-    /// The ranges, joined where only unknown timesteps lie between them: going out of view is no change.
-    fn spells(&self) -> Vec<Span> {
-        let open = self.scope.runs(&self.holds, |holds| *holds != Some(false));
-        let holds = |timestep: &Timestep| self.scope.at(&self.holds, *timestep) == Some(true);
-        let spell = |open: Span| {
-            let (first, last) = (open.timesteps().find(holds)?, open.timesteps().rfind(holds)?);
-            Some(Span { first, last })
-        };
-        open.into_iter().filter_map(spell).collect()
-    }
-
-    pub(super) fn ranges(&self) -> Vec<Span> {
-        self.scope.runs(&self.holds, |holds| *holds == Some(true))
-    }
-
-    fn peak(&self) -> Option<(Timestep, f32)> {
-        self.scope.known(&self.degree).max_by(|a, b| a.1.total_cmp(&b.1))
-    }
+/// Of the longest spell; of equals, the first.
+pub(super) fn main_event(events: &[Event]) -> Option<Event> {
+    events.iter().rev().copied().max_by_key(|it| it.spell.count())
 }
 
 impl<'a> Inquiry<'a> {
-    /// The state that the question is about: touch, motion, depth order, stretch or presence.
-    pub(super) fn state(&mut self, cast: &Cast<'a>) -> Found<State> {
-        use Action::*;
-        let sentence = self.sentence.clone();
-        // "When is the hook there?"
-        let is_bare = sentence.actions.is_empty()
-            && !matches!(sentence.ask, Ask::Long | Ask::Often)
-            && sentence.headings.is_empty()
-            && sentence.mentions.iter().all(|mention| mention.sides.is_empty());
-        let state = if sentence.does(&[Energy]) {
-            return decline("geometry shows touch, but not whether current flows or tissue is cut");
-        } else if sentence.does(&[Level, Nearer, Deeper, NearestToCamera, FarthestFromCamera]) {
-            self.depth_order(cast)?
-        } else if sentence.does(&[Closest, Farthest]) {
-            let [a, b] = self.pair(cast)?;
-            self.nearness(a, b, sentence.does(&[Farthest]))?
-        } else if (sentence.does(&[Appear, Vanish, Show]) || is_bare) && cast.all.len() == 1 {
-            self.presence(cast.all[0])?
-        } else if sentence.does(&[Stretch]) && cast.instruments.len() < 2 {
-            self.stretch(cast)?
-        } else if sentence.does(&[Drive, Move, Descend, Ascend, Rest]) && !sentence.does(&[Release])
-        {
-            self.motion(cast)?
-        } else if sentence.does(&[Touch, Release, Stretch, Vanish, Force]) {
-            self.touch(cast)?
-        } else {
-            return decline("it names no touch, motion or distance that the rules know");
+    /// 1 for "most" and "more", -1 for "least" and "less".
+    pub(super) fn sign(&self, clause: &Clause) -> Option<f32> {
+        clause.uses(Mark::Compared);
+        clause.either([Mark::Most, Mark::Least]).map(|it| if it == Mark::Most { 1.0 } else { -1.0 })
+    }
+
+    /// The cast with the rival in the place of the role that it is compared with.
+    pub(super) fn with_rival(
+        &mut self,
+        clause: &Clause,
+        cast: &Cast<'a>,
+    ) -> Found<(Cast<'a>, usize)> {
+        let Some(phrase) = &clause.rival else {
+            return decline("it does not say what to compare with");
         };
-        if state.holds.iter().all(Option::is_none) {
-            return decline("what it asks about is out of view all that time");
+        let mut rivals = self.candidates(phrase, clause)?;
+        rivals.retain(|it| !cast.concat().contains(it));
+        let is_alike =
+            |role: &Vec<_>| by_kind(role)[0].is_empty() == by_kind(&rivals)[0].is_empty();
+        let (mut other, role) = (cast.clone(), cast.iter().position(is_alike).unwrap_or(0));
+        match (other.get_mut(role), &rivals[..]) {
+            (Some(own), [_]) => *own = rivals,
+            _ => return decline(format!("\"{}\" is not one other object", phrase.text)),
         }
-        let unknown = state.scope.runs(&state.holds, Option::is_none);
-        if !unknown.is_empty() {
+        Ok((other, role))
+    }
+
+    /// The clause's state with its comparison and its negation, and a timestep to spare for a change.
+    fn full_state(&mut self, clause: &Clause, cast: &Cast<'a>) -> Found<State> {
+        let times = self.times.clone();
+        if is_change(clause) {
+            self.times = vec![self.around(self.span())];
+        }
+        let state = self.state(clause, cast).and_then(|mut state| {
+            if clause.uses(Mark::Than) {
+                let (other, _) = self.with_rival(clause, cast)?;
+                let (other, sign) =
+                    (self.state(clause, &other)?.degree, self.sign(clause).unwrap_or(1.0));
+                let lead = state
+                    .degree
+                    .iter()
+                    .zip(other)
+                    .map(|(own, other)| Some(sign * ((*own)? - other?)));
+                state = State::by_degree(state.range, lead.collect(), 0.0);
+            }
+            Ok(state)
+        });
+        self.times = times;
+        let state = state?;
+        // A state's degree is a distance or a speed.
+        _ = clause.does(&[Verb::Near]) && clause.uses(Measure::Distance);
+        _ = clause.does(&[Verb::Move, Verb::Drive])
+            && (is_extreme(clause) || clause.has(Mark::Than))
+            && clause.uses(Measure::Speed);
+        clause.uses(Mark::Ever);
+        let unknown = shared(&state.runs(|it| it.is_none()), &self.times);
+        if state.holds.is_empty() || unknown == self.times {
+            return decline(OUT_OF_VIEW);
+        } else if !unknown.is_empty() {
             self.note(format!("Out of view, so unknown, at timesteps {}.", in_words(&unknown)));
         }
-        let is_denied = sentence.has(Aspect::Not) != sentence.does(&[Rest]);
-        let state = if is_denied { state.negated() } else { state };
-        Ok(match &self.during {
-            Some(times) => state.only(times),
-            None => state,
-        })
+        Ok(if !denies_change(clause) && clause.is_negated() { state.negated() } else { state })
     }
 
-    fn touch_of(&mut self, a: &Object, b: &str) -> Found<State> {
-        let contacts = self.contacts_with(a, b)?;
-        let degree = contacts.gaps.iter().map(|gap| gap.map(|gap| -gap)).collect();
-        Ok(State { degree, ..State::of(contacts.scope, &contacts.ranges, &contacts.unknown) })
+    /// Each time that a clause holds within the question's time, in order.
+    pub(super) fn events(&mut self, clause: &Clause, cast: &Cast<'a>) -> Found<Vec<Event>> {
+        let state = self.full_state(clause, cast)?;
+        self.events_in(clause, &state)
     }
 
-    fn touch(&mut self, cast: &Cast<'a>) -> Found<State> {
-        let tissue = match cast.tissues[..] {
-            [tissue] => Some(tissue.name.as_str()),
-            _ => cast.any_tissue.then_some(ANY_TISSUE),
-        };
-        if let ([first, others @ ..], Some(tissue)) = (&cast.instruments[..], tissue) {
-            let mut state = self.touch_of(first, tissue)?;
-            for other in others {
-                state = state.and(&self.touch_of(other, tissue)?);
-            }
-            return Ok(state);
-        }
-        let [a, b] = self.pair(cast)?;
-        self.touch_of(a, &b.name)
-    }
-
-    fn motion(&mut self, cast: &Cast<'a>) -> Found<State> {
-        // "When is it pulled?" leaves out what pulls it.
-        let is_passive = cast.instruments.is_empty() && self.sentence.does(&[Action::Drive]);
-        let holder = match cast.tissues[..] {
-            [tissue] if is_passive => self.partner(tissue)?,
-            _ => None,
-        };
-        let (subjects, drivers) = match (&cast.instruments[..], &cast.tissues[..]) {
-            ([], [_]) => (&cast.tissues, holder.as_slice()),
-            (drivers, [_]) => (&cast.tissues, drivers),
-            ([_, ..], []) | ([], [_, _, ..]) => (&cast.all, &[][..]),
-            _ => return self.wrong_cast(cast, "what moves, and at most what moves it"),
-        };
-        let mut state = self.motion_of(subjects[0])?;
-        for other in &subjects[1..] {
-            state = state.and(&self.motion_of(other)?);
-        }
-        for driver in drivers {
-            let mut touch = self.touch_of(driver, &subjects[0].name)?;
-            // A tip buried in what it pulls is out of view, and may well be pulling.
-            touch.holds.iter_mut().for_each(|holds| *holds = holds.or(Some(true)));
-            state = state.and(&touch);
-            // Tissue that springs back leaves from the last timestep of the touch.
-            for lone in state.ranges().into_iter().filter(|range| range.count() == 1) {
-                let at = lone.first.0 - state.scope.range.first.0;
-                state.holds[at] = Some(state.holds.len() == 1);
-            }
-        }
-        Ok(state)
-    }
-
-    fn motion_of(&mut self, object: &Object) -> Found<State> {
-        let moving = self.moving(object)?;
-        let mut headings = self.sentence.headings.clone();
-        headings.extend(self.sentence.does(&[Action::Descend]).then_some(Side::Bottom));
-        headings.extend(self.sentence.does(&[Action::Ascend]).then_some(Side::Top));
-        let mut state = State::of(moving.scope, &moving.ranges, &moving.unknown);
-        for ((holds, velocity), speed) in
-            state.holds.iter_mut().zip(&moving.velocities).zip(&moving.speeds)
-        {
-            let goes = |side: &Side| {
-                let (axis, sign) = side.axis();
-                velocity
-                    .zip(*speed)
-                    .is_some_and(|(v, speed)| v[axis] * sign >= ALONG_HEADING * speed)
+    fn events_in(&mut self, clause: &Clause, state: &State) -> Found<Vec<Event>> {
+        if is_extreme(clause) {
+            let sign = self.sign(clause).unwrap_or(1.0);
+            let degrees =
+                state.degrees(&self.times).into_iter().map(|(timestep, it)| (timestep, sign * it));
+            let peak = degrees
+                .clone()
+                .max_by(|a, b| a.1.total_cmp(&b.1))
+                .filter(|_| !clause.does(&[Verb::Touch]));
+            let Some((timestep, peak)) = peak else {
+                return decline("geometry does not show how much that holds");
             };
-            *holds = holds.map(|moves| moves && headings.iter().all(goes));
-        }
-        Ok(State { degree: moving.speeds, ..state })
-    }
-
-    fn stretch(&mut self, cast: &Cast<'a>) -> Found<State> {
-        let [tissue] = cast.tissues[..] else { return self.wrong_cast(cast, "one tissue") };
-        let near = cast.instruments.first();
-        let arguments =
-            json!({"object": tissue.name, "near": near.map(|o| &o.name), "range": self.range});
-        let near = near.map(|near| Near::Object(near.id.into()));
-        let found = self.record(
-            "deformation",
-            arguments,
-            self.toolbox.deformation(tissue.id, near, self.range),
-        )?;
-        Ok(State::by_degree(found.scope, found.stretch, STRETCHED))
-    }
-
-    pub(super) fn peak_stretch(&mut self, cast: &Cast<'a>) -> Found<(Timestep, f32)> {
-        self.stretch(cast)?.peak().map_or_else(|| decline("that tissue is out of view"), Ok)
-    }
-
-    fn presence(&mut self, object: &Object) -> Found<State> {
-        let arguments = json!({"object": object.name, "range": self.range});
-        let path =
-            self.record("trajectory", arguments, self.toolbox.trajectory(object.id, self.range))?;
-        Ok(State::by_degree(
-            path.scope,
-            path.observed.into_iter().map(Some).collect(),
-            f32::MIN_POSITIVE,
-        ))
-    }
-
-    fn nearness(&mut self, a: &Object, b: &Object, farthest: bool) -> Found<State> {
-        let arguments = json!({"a": a.name, "b": b.name, "range": self.range});
-        let found =
-            self.record("distance", arguments, self.toolbox.distance(a.id, b.id, self.range))?;
-        if !found.scope.segments.is_empty() && found.scope.units == Units::Relative {
-            return decline(
-                "lengths cannot be compared across a cut; choose a --range without one",
+            let least = degrees.clone().map(|it| it.1).fold(peak, f32::min);
+            let near = Span::runs(
+                degrees.filter(|it| it.1 >= least + NEAR_PEAK * (peak - least)).map(|it| it.0),
             );
+            let spell = near.into_iter().find(|it| it.contains(timestep)).unwrap_or(only(timestep));
+            return Ok(vec![Event { at: only(timestep), spell }]);
         }
-        let sign = if farthest { 1.0 } else { -1.0 };
-        let degree = found.distances.iter().map(|distance| distance.map(|d| d * sign)).collect();
-        Ok(State::by_degree(found.scope, degree, f32::MIN))
-    }
-
-    /// When two objects are closest, or farthest, and their distance then.
-    pub(super) fn extreme_distance(
-        &mut self,
-        a: &Object,
-        b: &Object,
-        farthest: bool,
-    ) -> Found<(Timestep, f32)> {
-        match self.nearness(a, b, farthest)?.peak() {
-            Some((timestep, degree)) => Ok((timestep, degree.abs())),
-            None => decline(format!("{} and {} are not in view together then", a.name, b.name)),
-        }
-    }
-
-    fn depth_order(&mut self, cast: &Cast<'a>) -> Found<State> {
-        use Action::*;
-        let sign = if self.sentence.does(&[Deeper, FarthestFromCamera]) { -1.0 } else { 1.0 };
-        match cast.all[..] {
-            [one]
-                if one.kind == Kind::Instrument
-                    && self.sentence.does(&[NearestToCamera, FarthestFromCamera]) =>
-            {
-                let tips = self.tip(one)?;
-                let degree =
-                    tips.depths.iter().map(|depth| depth.map(|depth| -sign * depth)).collect();
-                Ok(State::by_degree(tips.scope, degree, f32::MIN))
+        let (change, order) = (clause.either([Mark::Start, Mark::Stop]), clause.order());
+        let spells =
+            if change.is_some() || order.is_some() { state.spells() } else { state.ranges() };
+        let spells = if change.is_some() { spells } else { shared(&spells, &self.times) };
+        let event = |(index, &spell): (usize, &Span)| {
+            // A state that the scene opens or closes on is not seen to change there.
+            let at = match change {
+                Some(Mark::Stop) => {
+                    Some(only(Timestep(spell.last.0 + 1))).filter(|_| spell.last < state.range.last)
+                }
+                Some(_) => Some(only(spell.first))
+                    .filter(|_| spell.first > state.range.first || order == Some(Word::Nth(1))),
+                None => Some(spell),
+            };
+            let is_new = index > 0
+                || order != Some(Mark::Again.into())
+                || self.span().first > self.whole().first;
+            at.filter(|it| is_new && self.counts(it.first)).map(|at| Event { at, spell })
+        };
+        let events: Vec<Event> = spells.iter().enumerate().filter_map(event).collect();
+        let events = match order {
+            Some(Word::Nth(n)) if change == Some(Mark::Start) && n > 1 => {
+                events.into_iter().filter(|it| spells.get(n - 1) == Some(&it.spell)).collect()
             }
-            [a, b] if cast.tissues.is_empty() => {
-                let (a, b) = (self.tip(a)?, self.tip(b)?);
-                let leads =
-                    a.depths.iter().zip(&b.depths).map(|(a, b)| Some(sign * ((*b)? / (*a)?).ln()));
-                Ok(if self.sentence.does(&[Level]) {
-                    State::by_degree(
-                        a.scope,
-                        leads.map(|lead| lead.map(|lead| -lead.abs())).collect(),
-                        -LEVEL,
-                    )
-                } else {
-                    State::by_degree(a.scope, leads.collect(), 0.0)
-                })
-            }
-            _ => self.wrong_cast(cast, "two instruments"),
+            Some(Word::Nth(n)) => events.get(n - 1).into_iter().copied().collect(),
+            Some(Word::Mark(Mark::Last)) => events.last().into_iter().copied().collect(),
+            _ => events,
+        };
+        if !(denies_change(clause) && clause.is_negated()) {
+            return Ok(events);
         }
+        let changes: Vec<Span> = events.iter().map(|it| it.at).collect();
+        let rest = shared(&State::of(self.span(), &changes, &[]).negated().ranges(), &self.times);
+        Ok(rest.into_iter().map(|at| Event { at, spell: at }).collect())
     }
 
     /// Whether "at what point" asks for a moment rather than a place.
-    pub(super) fn means_moment(&self) -> bool {
-        use Action::*;
-        match self.expects {
+    pub(super) fn means_moment(&self, clause: &Clause) -> bool {
+        match self.question.expects {
             Some(kind) => matches!(kind, AnswerKind::Timestep | AnswerKind::Ranges),
-            None if self.timestep.is_some() => false,
             None => {
-                !self.sentence.aspects.is_empty()
-                    || self.sentence.does(&[Release, Appear, Vanish, Closest, Farthest, Level])
+                self.span().count() > 1
+                    && (!clause.modifiers.is_empty()
+                        || !clause.does(&[Verb::Touch]) && clause.verb.is_some())
             }
         }
     }
 
-    pub(super) fn when(&mut self, cast: &Cast<'a>) -> Found<AnswerValue> {
-        use Action::*;
-        let state = self.state(cast)?;
-        let sentence = self.sentence.clone();
-        let ends = sentence.has(Aspect::Stop) || sentence.does(&[Release, Vanish]);
-        let begins = sentence.has(Aspect::Start) || sentence.does(&[Appear]);
-        let extreme = sentence.has(Aspect::Most)
-            || sentence.does(&[Closest, Farthest, NearestToCamera, FarthestFromCamera]);
-        let one_moment = match (self.expects, sentence.ask) {
-            (Some(AnswerKind::Ranges), _) => false,
-            (Some(AnswerKind::Timestep), _) | (_, Ask::Moment | Ask::Point) => true,
+    pub(super) fn when(
+        &mut self,
+        ask: Ask,
+        clause: &Clause,
+        cast: &Cast<'a>,
+    ) -> Found<AnswerValue> {
+        let state = self.full_state(clause, cast)?;
+        let mut events = self.events_in(clause, &state)?;
+        let (is_last, must_guess) =
+            (clause.has(Mark::Last), self.question.expects == Some(AnswerKind::Timestep));
+        let is_moment = match self.question.expects {
+            Some(AnswerKind::Ranges) => false,
+            _ if denies_change(clause) => false,
             _ => {
-                ends || begins
-                    || extreme
-                    || sentence.has(Aspect::First)
-                    || sentence.has(Aspect::Last)
+                must_guess
+                    || matches!(ask, Ask::Moment | Ask::Point)
+                    || is_change(clause)
+                    || is_extreme(clause)
+                    || is_last
+                    || clause.has(Word::Nth(1))
             }
         };
-        if extreme {
-            let is_pressure = sentence.does(&[Touch, Release])
-                || (sentence.does(&[Drive, Force]) && !cast.instruments.is_empty());
-            let Some((timestep, peak)) = state.peak().filter(|_| !is_pressure) else {
-                return decline(
-                    "geometry shows motion, but not how hard something presses or pulls",
-                );
-            };
-            let least =
-                state.scope.known(&state.degree).map(|(_, degree)| degree).fold(peak, f32::min);
-            let near_peak = |degree: &Option<f32>| {
-                degree.is_some_and(|d| d >= least + NEAR_PEAK * (peak - least))
-            };
-            let ranges = state.scope.runs(&state.degree, near_peak);
-            return Ok(if one_moment {
-                AnswerValue::Timestep(timestep)
+        let is_in_frames = clause.uses(Unit::Frame);
+        _ = [Unit::Seconds, Unit::Timestep].map(|unit| clause.uses(unit));
+        let all = shared(&state.spells(), &self.times);
+        if !is_moment {
+            let after = || shared(&state.clone().negated().ranges(), &self.times);
+            let spans =
+                events.iter().map(|it| if denies_change(clause) { it.at } else { it.spell });
+            return Ok(AnswerValue::Ranges(if clause.has(Mark::Stop) && !denies_change(clause) {
+                after()
             } else {
-                AnswerValue::Ranges(ranges)
-            });
+                spans.collect()
+            }));
         }
-        if one_moment
-            && sentence.does(&[Level])
-            && sentence.aspects.is_empty()
-            && let Some((timestep, degree)) = state.peak()
+        let peak = state
+            .degrees(&self.times)
+            .into_iter()
+            .max_by(|a, b| a.1.total_cmp(&b.1))
+            .map(|it| it.0);
+        if let Some(timestep) =
+            peak.filter(|_| clause.does(&[Verb::Level]) && clause.modifiers.is_empty())
         {
-            if degree < -LEVEL {
+            if all.is_empty() {
                 self.note("They are never level; this is when they come nearest to it.");
             }
             return Ok(AnswerValue::Timestep(timestep));
         }
-        if one_moment {
-            return self.moment(&state, ends);
+        if events.is_empty() && clause.order().is_none() && (must_guess || !clause.has(Mark::Stop))
+        {
+            let end = |spell: Span| if clause.has(Mark::Stop) { spell.last } else { spell.first };
+            events = all.iter().map(|&spell| Event { at: only(end(spell)), spell }).collect();
+            events.iter().for_each(|_| {
+                self.note(
+                    "No change is seen: it holds from the start, or to the end, of that time.",
+                )
+            });
         }
-        Ok(AnswerValue::Ranges(if ends { state.negated().ranges() } else { state.ranges() }))
-    }
-
-    /// The first timestep of a state, or the first after it.
-    fn moment(&mut self, state: &State, ends: bool) -> Found<AnswerValue> {
-        let (all, whole) = (state.spells(), state.scope.range);
-        let (first, last) = (self.sentence.has(Aspect::First), self.sentence.has(Aspect::Last));
-        // A state that the scene opens or closes on is not seen to change there.
-        let changes = |range: &Span| {
-            if ends { range.last < whole.last } else { first || range.first > whole.first }
-        };
-        let mut ranges: Vec<Span> = all.iter().copied().filter(changes).collect();
-        let must_guess = self.expects == Some(AnswerKind::Timestep);
-        if ranges.is_empty() && (must_guess || !ends) {
-            ranges.clone_from(&all);
-        }
-        let chosen = if first {
-            ranges.first().copied()
-        } else if last {
-            ranges.last().copied()
-        } else {
-            longest(&ranges)
-        };
-        let Some(chosen) = chosen else {
-            if let Some((timestep, _)) = state.peak().filter(|_| must_guess) {
-                self.note("It is never seen to happen; this is when it comes nearest.");
-                return Ok(AnswerValue::Timestep(timestep));
+        let timestep = match (main_event(&events), peak.filter(|_| must_guess)) {
+            (Some(Event { at, .. }), _) => {
+                if is_last {
+                    at.last
+                } else {
+                    at.first
+                }
             }
-            let text = if all.is_empty() {
-                "That is never seen to happen."
-            } else {
-                "It lasts to the end."
-            };
-            return Ok(AnswerValue::Text(text.into()));
+            (None, Some(timestep)) => {
+                self.doubt("It is never seen to happen; this is when it comes nearest.");
+                timestep
+            }
+            _ if all.is_empty() || !clause.has(Mark::Stop) || clause.order().is_some() => {
+                return Ok(AnswerValue::Text(NEVER.into()));
+            }
+            _ => return Ok(AnswerValue::Text("Never: it lasts to the end.".into())),
         };
-        if all.len() > 1 || chosen == whole {
+        if all.len() > 1 && !is_extreme(clause) || all == self.times {
             self.note(format!("It holds at timesteps {}.", in_words(&all)));
         }
-        Ok(AnswerValue::Timestep(if ends {
-            Timestep(chosen.last.0 + 1).min(whole.last)
-        } else if last && !self.sentence.has(Aspect::Start) {
-            chosen.last
-        } else {
-            chosen.first
-        }))
+        if events.len() > 1 {
+            self.doubt("It happens more than once, and this is of the longest spell; say \"first\" or \"last\".");
+        }
+        if is_in_frames {
+            self.note(format!("That is frame {}.", timestep.0 * self.scene.stride()));
+        }
+        Ok(AnswerValue::Timestep(timestep))
+    }
+
+    /// When it holds, if that answers yes. What is denied must hold throughout, unless "ever" is asked.
+    pub(super) fn verdict(&mut self, clause: &Clause, cast: &Cast<'a>) -> Found<(bool, Vec<Span>)> {
+        let state = self.full_state(clause, cast)?;
+        let spans: Vec<Span> = self.events_in(clause, &state)?.iter().map(|it| it.at).collect();
+        let is_universal = clause.uses(Mark::Always)
+            || clause.is_negated()
+                && !clause.has(Mark::Ever)
+                && (denies_change(clause) || !is_change(clause));
+        // To "stay" in view is to be so from the first time on.
+        let only_stays = clause.modifiers.iter().all(|it| {
+            ["stay", "remain", "keep", "kept"].iter().any(|word| it.0.text.starts_with(word))
+        });
+        let since = spans
+            .first()
+            .filter(|_| only_stays)
+            .map_or(self.span(), |it| Span { first: it.first, ..self.span() });
+        let known = count(&shared(&shared(&state.runs(|it| it.is_some()), &self.times), &[since]));
+        let margin = if is_universal { known.saturating_sub(count(&spans)) } else { count(&spans) };
+        let is_rough = !clause.does(&[Verb::Show]) && clause.verb.is_some() && !is_change(clause);
+        // Where one thing gives way to another is only known to a timestep, at each end.
+        let slack =
+            if is_universal && is_rough && !denies_change(clause) && !clause.does(&[Verb::Touch]) {
+                2.min(known / 6)
+            } else {
+                0
+            };
+        if (1..=slack.max(1)).contains(&margin) && known > 2 && is_rough {
+            self.doubt("A timestep or two decide it.");
+        }
+        Ok((is_universal == (margin <= slack), spans))
+    }
+
+    pub(super) fn whether(&mut self, query: &Query, cast: &Cast<'a>) -> Found<AnswerValue> {
+        let clause = &query.clause;
+        let said = |is_so: bool, why: String| {
+            Ok(AnswerValue::Text(format!("{}{why}.", if is_so { "Yes" } else { "No" })))
+        };
+        if let Some((orders, (number, unit))) = &query.bound {
+            let measure = match unit {
+                Unit::Times => Measure::Count,
+                Unit::Millimetres | Unit::Centimetres => Measure::Distance,
+                _ => Measure::Duration,
+            };
+            let (found, name) = self.amount(measure, Some(*unit), clause, cast)?;
+            return said(
+                orders.contains(&f64::from(found).total_cmp(number)),
+                format!(": {found} {name}"),
+            );
+        }
+        if clause.has(Mark::Than)
+            || is_extreme(clause)
+            || clause.has(Word::Nth(1))
+            || clause.has(Mark::Last)
+        {
+            return self.comparison(clause, cast);
+        }
+        let (is_so, spans) = match self.verdict(clause, cast) {
+            Err(Stop::Declined(why)) if why == OUT_OF_VIEW && !clause.has(Mark::Not) => {
+                self.doubt("It is out of view all that time.");
+                return said(false, ", not in view".into());
+            }
+            found => found?,
+        };
+        if clause.said.contains(" or ") {
+            let words =
+                if clause.does(&[Verb::Open]) { ["Closed", "Open"] } else { ["Still", "Moving"] };
+            let when = if is_so && spans != self.times {
+                format!(" at timesteps {}", in_words(&spans))
+            } else {
+                String::new()
+            };
+            return Ok(AnswerValue::Text(format!("{}{when}.", words[usize::from(is_so)])));
+        }
+        if is_so && clause.said.starts_with("push") {
+            self.doubt("Pushing is not told from pulling.");
+        }
+        let choice =
+            cast.iter().position(|role| role.len() > 1).filter(|_| is_so && !clause.has(Mark::Not));
+        let who = choice.map(|role| self.aside().select(clause, cast, role, false)).transpose()?;
+        let who = who.map_or(String::new(), |all| {
+            format!(": {}", names(&all.iter().map(|it| it.0).collect::<Vec<_>>(), ", "))
+        });
+        let only = if is_so { "" } else { " only" };
+        said(
+            is_so,
+            if spans.is_empty()
+                || self.span().count() == 1
+                || is_so && clause.has(Mark::Not) && !clause.has(Mark::Ever)
+            {
+                who
+            } else {
+                format!(
+                    "{who},{only} at timestep{} {}",
+                    if count(&spans) > 1 { "s" } else { "" },
+                    in_words(&spans)
+                )
+            },
+        )
+    }
+
+    /// "Before or after": the question's time is that before.
+    pub(super) fn sooner(&mut self, clause: &Clause, cast: &Cast<'a>) -> Found<AnswerValue> {
+        let before = self.times.clone();
+        self.times = vec![self.whole()];
+        let text = match self.events(clause, cast)?.first() {
+            Some(Event { at, .. }) => format!(
+                "{}, at timestep {}.",
+                if shared(&[only(at.first)], &before).is_empty() { "After" } else { "Before" },
+                at.first
+            ),
+            None => NEVER.into(),
+        };
+        Ok(AnswerValue::Text(text))
     }
 }

@@ -1,8 +1,9 @@
 //! A question's words as meanings, with the scene's own names among them.
 
 use super::vocabulary::{
-    Ask, Glue, Meaning, Side, Thing, is_plural_or_same, meanings_in, phrases_at, plain_words, words,
+    Lead, Thing, in_name, is_plural_or_same, phrase_at, spelt, thing_at, words,
 };
+use super::words::{Glue, Unit, Verb, Word};
 use crate::scene::{Kind, Object, ObjectId};
 
 /// Words that name one or more objects.
@@ -12,50 +13,39 @@ pub(super) struct Noun {
     pub objects: Vec<ObjectId>,
     /// The object whose very name it is.
     pub named: Option<ObjectId>,
-    pub kind: Kind,
+    /// `None` for "anything".
+    pub kind: Option<Kind>,
     pub plural: bool,
     /// Whether the objects only fit because the scene does not say what they are.
     pub guessed: bool,
 }
 
-#[derive(Debug, Clone, PartialEq)]
-pub(super) enum Sense {
-    Known(Meaning),
-    Noun(Noun),
-    Number(f64),
-    Unknown,
-}
-
+/// One meaning of a phrase.
 #[derive(Debug, Clone, PartialEq)]
 pub(super) struct Token {
     pub text: String,
-    pub sense: Sense,
+    pub word: Word,
+    pub lead: Lead,
+    pub noun: Option<Noun>,
 }
 
 impl Token {
-    pub(super) fn is(&self, glue: Glue) -> bool {
-        self.sense == Sense::Known(Meaning::Glue(glue))
+    pub(super) fn is(&self, word: impl Into<Word>) -> bool {
+        self.word == word.into()
     }
 
-    pub(super) fn ask(&self) -> Option<Ask> {
-        if let Sense::Known(Meaning::Ask(ask)) = self.sense { Some(ask) } else { None }
+    pub(super) fn is_any(&self, words: &[Glue]) -> bool {
+        words.iter().any(|&word| self.is(word))
     }
 
-    pub(super) fn side(&self) -> Option<Side> {
-        if let Sense::Known(Meaning::Side(side)) = self.sense { Some(side) } else { None }
-    }
-
-    pub(super) fn noun(&self) -> Option<&Noun> {
-        if let Sense::Noun(noun) = &self.sense { Some(noun) } else { None }
+    pub(super) fn is_verb(&self) -> bool {
+        matches!(self.word, Word::Verb(_))
     }
 }
 
 /// What an object's name and class say that it is.
 fn things(object: &Object) -> Vec<Thing> {
-    let meanings = [&object.name, &object.class].into_iter().flat_map(|name| meanings_in(name));
-    meanings
-        .filter_map(|m| if let Meaning::Thing(thing) = m { Some(thing) } else { None })
-        .collect()
+    [in_name(&object.name).0, in_name(&object.class).0].concat()
 }
 
 /// Whether an object is only `instrument 2` or the like.
@@ -63,7 +53,7 @@ fn is_neutral(object: &Object) -> bool {
     let says_nothing = |word: &String| {
         word.parse::<f64>().is_ok()
             || word == "object"
-            || matches!(meanings_in(word)[..], [Meaning::Thing(thing)] if thing.is_general())
+            || matches!(in_name(word).0[..], [thing] if thing.is_general())
     };
     words(&object.name).iter().chain(&words(&object.class)).all(says_nothing)
 }
@@ -80,7 +70,8 @@ fn noun_at(rest: &[String], objects: &[Object]) -> Option<(usize, Noun)> {
         (matches && !name.is_empty()).then_some(name.len())
     };
     // A word that the vocabulary lacks may still be part of a name: "the ovary" for "left ovary".
-    let is_free = phrases_at(rest).next().is_none();
+    let listed = thing_at(rest);
+    let is_free = phrase_at(rest).is_none() && listed.is_none();
     let own_length = |object: &Object| {
         let names = [words(&object.name), words(&object.class)];
         let whole = names.iter().filter_map(|name| length_of(name));
@@ -89,11 +80,6 @@ fn noun_at(rest: &[String], objects: &[Object]) -> Option<(usize, Noun)> {
             names.iter().flatten().filter(is_word).find(|word| is_plural_or_same(&rest[0], word));
         whole.chain(part.map(|_| 1)).max()
     };
-    let listed = phrases_at(rest).filter_map(|(length, meaning)| match meaning {
-        Meaning::Thing(thing) => Some((length, thing)),
-        _ => None,
-    });
-    let listed = listed.max_by_key(|(length, _)| *length);
     let length =
         objects.iter().filter_map(own_length).chain(listed.map(|(length, _)| length)).max()?;
     let thing = listed.filter(|(listed, _)| *listed == length).map(|(_, thing)| thing);
@@ -115,36 +101,179 @@ fn noun_at(rest: &[String], objects: &[Object]) -> Option<(usize, Noun)> {
     let mut singular = said.to_vec();
     let plural = singular[length - 1].pop() == Some('s')
         && named.is_none()
-        && (phrases_at(&singular).any(|(l, m)| l == length && matches!(m, Meaning::Thing(_)))
+        && (thing_at(&singular).is_some_and(|it| it.0 == length)
             || objects.iter().any(|object| words(&object.class) == singular));
-    Some((length, Noun { objects: found, named, kind, plural, guessed }))
+    Some((length, Noun { objects: found, named, kind: Some(kind), plural, guessed }))
 }
 
+/// Words whose sense their neighbours decide, replaced by ones that have only that sense.
+fn disambiguated(spelt: &[(String, Lead)]) -> Vec<String> {
+    let word = |at: usize| spelt.get(at).map_or("", |it| it.0.as_str());
+    let is_number = |at: usize| {
+        word(at).parse::<f64>().is_ok()
+            || matches!(phrase_at(&[word(at).into()]), Some((_, [Word::Number(_)])))
+    };
+    let plain = |at: usize| {
+        let (before, after) = (word(at.wrapping_sub(1)), word(at + 1));
+        match word(at) {
+            "frame"
+                if is_number(at + 1)
+                    || ["where", "when", "number"].contains(&after)
+                    || word(at + 2) == "which" =>
+            {
+                "frame"
+            }
+            "frame" if spelt[at].1.article || ["of", "in", "into", "off"].contains(&before) => {
+                "picture"
+            }
+            "second" | "s" if is_number(at.wrapping_sub(1)) && !spelt[at].1.comma => "seconds",
+            "second"
+                if after != "time" && ["a", "first", "last", "final", "half"].contains(&before) =>
+            {
+                "seconds"
+            }
+            "second" if is_number(at + 1) => "seconds",
+            "a" if ["second", "minute"].contains(&after)
+                && before != "half"
+                && word(at + 2) != "time" =>
+            {
+                "1"
+            }
+            "still"
+                if ["", "while", "during", "at", "throughout", "before", "after", "for"]
+                    .contains(&after)
+                    && !["hold", "held", "stand", "or"].iter().any(|it| before.starts_with(it)) =>
+            {
+                "stationary"
+            }
+            "toward" | "towards" if after.is_empty() => "to",
+            "over" if after == "which" => "in",
+            "last" | "lasts"
+                if before != "at"
+                    && !spelt[at].1.article
+                    && ["", "for", "in"].contains(&after)
+                    && spelt.iter().any(|it| it.0 == "long") =>
+            {
+                "be"
+            }
+            "view" | "picture" | "image"
+                if ["is", "does", "did"].contains(&before)
+                    && phrase_at(&[after.into()])
+                        .is_some_and(|it| it.1.contains(&Verb::Move.into())) =>
+            {
+                "camera"
+            }
+            "once" if spelt.get(at + 1).is_some_and(|it| it.1.article || it.0 == "it") => "after",
+            "over"
+                if ["first", "second", "last", "whole", "entire", "timesteps", "frames"]
+                    .contains(&after) =>
+            {
+                "during"
+            }
+            "initially"
+                if !spelt
+                    .iter()
+                    .any(|it| ["when", "time", "timestep", "where"].contains(&it.0.as_str())) =>
+            {
+                "early"
+            }
+            other => other,
+        }
+    };
+    (0..spelt.len()).map(|at| plain(at).to_owned()).collect()
+}
+
+/// Fillers are left out.
 pub(super) fn tokens(text: &str, objects: &[Object]) -> Vec<Token> {
-    let (words, mut tokens, mut next) = (plain_words(text), Vec::<Token>::new(), 0);
-    while let Some(word) = words.get(next) {
-        let rest = &words[next..];
-        let others = phrases_at(rest)
-            .filter(|(_, meaning)| !matches!(meaning, Meaning::Thing(_) | Meaning::Rewording(_)));
-        // Of phrases equally long, the first in the file.
-        let known = others.min_by_key(|(length, _)| std::cmp::Reverse(*length));
+    let spelt = spelt(text);
+    let (said, words) = (words(text), disambiguated(&spelt));
+    let (mut tokens, mut next, mut lead) = (Vec::<Token>::new(), 0, Lead::default());
+    while next < words.len() {
+        let known = phrase_at(&words[next..]);
         // "Hook" and "clamp" are verbs between a noun and its object.
-        let takes_object =
-            rest.get(1).is_some_and(|word| ["the", "into", "onto"].contains(&word.as_str()));
-        let is_verb = takes_object && tokens.last().is_some_and(|token| token.noun().is_some());
-        let noun = noun_at(rest, objects).filter(|(length, _)| {
-            known.is_none_or(|(other, _)| *length > other || (*length == other && !is_verb))
+        let takes_object = spelt.get(next + 1).is_some_and(|it| {
+            it.1.article && !it.1.comma || ["into", "onto"].contains(&it.0.as_str())
         });
-        let (length, sense) = match (noun, known, word.parse::<f64>()) {
-            (Some((length, noun)), ..) => (length, Sense::Noun(noun)),
-            (None, Some((length, meaning)), _) => (length, Sense::Known(meaning)),
-            (None, None, Ok(number)) if number.is_finite() => (1, Sense::Number(number)),
-            // "Gently", "actively" and "roughly" change no answer.
-            _ if word.ends_with("ly") => (1, Sense::Known(Meaning::Glue(Glue::Filler))),
-            _ => (1, Sense::Unknown),
+        let is_verb = takes_object
+            && !spelt[next].1.article
+            && tokens.last().is_some_and(|token| token.noun.is_some());
+        let noun = noun_at(&said[next..], objects).filter(|(length, _)| {
+            known.is_none_or(|(other, meanings)| {
+                *length > other
+                    || *length == other
+                        && !is_verb
+                        && (meanings != [Glue::Filler.into()] || spelt[next].1.article)
+            })
+        });
+        let number = words[next]
+            .parse()
+            .ok()
+            .filter(|it: &f64| it.is_finite())
+            .map_or(Word::Unknown, Word::Number);
+        let (length, meanings) = match (&noun, known) {
+            (Some((length, _)), _) => (*length, vec![Word::Noun]),
+            // "In view" says that something is seen, and "in the picture" only where to look.
+            (None, Some((length @ 2.., [Word::Verb(Verb::Show)]))) if spelt[next + 1].1.article => {
+                (length, Vec::new())
+            }
+            (None, Some((length, meanings))) => (length, meanings.to_vec()),
+            (None, None) => (1, vec![number]),
         };
-        tokens.push(Token { text: rest[..length].join(" "), sense });
+        lead = Lead {
+            article: lead.article || spelt[next].1.article,
+            comma: lead.comma || spelt[next].1.comma,
+        };
+        for word in meanings.into_iter().filter(|&it| it != Glue::Filler.into()) {
+            let (text, lead) = (said[next..next + length].join(" "), std::mem::take(&mut lead));
+            let mut token = Token { text, word, lead, noun: noun.clone().map(|it| it.1) };
+            if token.is(Glue::Anything) {
+                let all = Noun {
+                    objects: [Kind::Instrument, Kind::Tissue]
+                        .map(|kind| ids(objects, |it| it.kind == kind))
+                        .concat(),
+                    named: None,
+                    kind: None,
+                    plural: token.text.ends_with('s'),
+                    guessed: false,
+                };
+                (token.word, token.noun) = (Word::Noun, Some(all));
+            }
+            tokens.push(token);
+        }
         next += length;
+    }
+    numbers_joined(tokens)
+}
+
+/// "Twenty five" and "two and a half" are one number, and "the two tips" and "the left one" none.
+fn numbers_joined(mut tokens: Vec<Token>) -> Vec<Token> {
+    tokens.dedup_by(|later, token| match (&mut token.word, later.word) {
+        (Word::Number(whole), Word::Number(part))
+            if part == 0.5
+                || *whole >= 20.0
+                    && part < 10.0
+                    && !later.text.starts_with(|it: char| it.is_ascii_digit()) =>
+        {
+            *whole += part;
+            true
+        }
+        _ => false,
+    });
+    for at in 0..tokens.len() {
+        let near = &tokens[at.saturating_sub(1)..tokens.len().min(at + 4)];
+        let counts = near.iter().any(|it| matches!(it.word, Word::Unit(_)))
+            && tokens.get(at + 1).is_none_or(|it| it.noun.is_none())
+            || at >= 3 && [Unit::Timestep, Unit::Frame].iter().any(|&unit| tokens[at - 3].is(unit));
+        let is_pronoun = at > 0
+            && matches!(
+                tokens[at - 1].word,
+                Word::Ask(_) | Word::Side(_) | Word::Glue(Glue::Other)
+            );
+        match tokens[at].text.as_str() {
+            "one" if is_pronoun || !counts => tokens[at].word = Glue::It.into(),
+            "two" if !counts || tokens[at].lead.article => tokens[at].word = Glue::Both.into(),
+            _ => {}
+        }
     }
     tokens
 }

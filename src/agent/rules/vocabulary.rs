@@ -1,122 +1,15 @@
 //! The words that the rules know, read from `assets/questions.txt`.
 
+use std::cmp::Reverse;
+use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use serde::Deserialize;
-use serde::de::IntoDeserializer;
 
+use super::words::{Side, Word};
 use crate::scene::Kind;
 
-/// What a question asks for.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(super) enum Ask {
-    Where,
-    /// "At what point", which may be a place or a moment.
-    Point,
-    When,
-    Moment,
-    During,
-    Way,
-    /// A way, if what follows is a movement.
-    How,
-    Often,
-    Far,
-    Long,
-    What,
-    Whether,
-}
-
-/// What it says happens.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(super) enum Action {
-    Touch,
-    Release,
-    Drive,
-    Force,
-    Move,
-    Descend,
-    Ascend,
-    Stretch,
-    Rest,
-    Energy,
-    Appear,
-    Vanish,
-    Show,
-    Closest,
-    Farthest,
-    Level,
-    Nearer,
-    Deeper,
-    #[serde(rename = "nearest to camera")]
-    NearestToCamera,
-    #[serde(rename = "farthest from camera")]
-    FarthestFromCamera,
-}
-
-/// Which part of the happening is meant.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(super) enum Aspect {
-    Start,
-    Stop,
-    First,
-    Last,
-    Most,
-    Least,
-    Not,
-    Relative,
-}
-
-/// A side of the picture, or the way towards it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(super) enum Side {
-    Left,
-    Right,
-    Top,
-    Bottom,
-    Front,
-    Back,
-}
-
-impl Side {
-    /// The camera's axis, and the sign along it.
-    pub(super) fn axis(self) -> (usize, f32) {
-        (self as usize / 2, if (self as usize).is_multiple_of(2) { -1.0 } else { 1.0 })
-    }
-}
-
-/// The small words that hold a sentence together.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(super) enum Glue {
-    Article,
-    Both,
-    Other,
-    And,
-    Of,
-    Place,
-    Tip,
-    /// Leads to an object that is passed or approached, and not moved.
-    Past,
-    /// Nouns that say what a "what" or a command asks for.
-    Location,
-    Heading,
-    Timestep,
-    Frame,
-    Seconds,
-    Auxiliary,
-    While,
-    Before,
-    After,
-    /// Starts a clause that says why, which changes no answer.
-    Purpose,
-    Filler,
-    /// Asks for more than these rules or geometry can tell.
-    Beyond,
-}
+const ARTICLES: [&str; 4] = ["the", "its", "their", "this"];
 
 /// A sort of object, whatever synonym names it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -132,64 +25,77 @@ impl Thing {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Meaning {
-    Ask(Ask),
-    Action(Action),
-    Aspect(Aspect),
-    Side(Side),
-    Glue(Glue),
-    Thing(Thing),
-    /// Says the same as these other words.
-    Rewording(&'static str),
+#[derive(Default)]
+struct Vocabulary {
+    synonyms: HashMap<&'static str, &'static str>,
+    phrases: Vec<(Vec<String>, Vec<Word>)>,
+    things: Vec<(Vec<String>, Thing)>,
 }
 
-static PHRASES: LazyLock<Vec<(Vec<String>, Meaning)>> = LazyLock::new(|| {
-    lines().filter_map(|(meaning, phrases)| Some((meaning?, phrases))).fold(
-        Vec::new(),
-        |mut all, (meaning, phrases)| {
-            all.extend(phrases.split(',').map(|phrase| (words(phrase), meaning)));
-            all
-        },
-    )
+fn meaning(name: &str) -> Word {
+    let ordinal = name.get(..1).and_then(|digit| digit.parse().ok()).map(Word::Nth);
+    let named = || Word::deserialize(serde_json::Value::from(name)).ok();
+    name.parse()
+        .ok()
+        .map(Word::Number)
+        .or(ordinal)
+        .or_else(named)
+        .expect("a test reads the vocabulary")
+}
+
+static VOCABULARY: LazyLock<Vocabulary> = LazyLock::new(|| {
+    let (mut all, mut section) = (Vocabulary::default(), "");
+    for line in
+        include_str!("../../../assets/questions.txt").lines().filter(|it| !it.starts_with('#'))
+    {
+        section = if line.starts_with('[') { line } else { section };
+        let Some((name, phrases)) = line.split_once(':') else { continue };
+        for phrase in phrases.split(',') {
+            match section {
+                "[synonyms]" => _ = all.synonyms.insert(phrase.trim(), name),
+                "[phrases]" => {
+                    all.phrases.push((words(phrase), name.split(' ').map(meaning).collect()))
+                }
+                "[instruments]" => {
+                    all.things.push((words(phrase), Thing { name, kind: Kind::Instrument }))
+                }
+                _ => all.things.push((words(phrase), Thing { name, kind: Kind::Tissue })),
+            }
+        }
+    }
+    all
 });
 
-/// Each line's meaning, if it is a known one, and its phrases.
-fn lines() -> impl Iterator<Item = (Option<Meaning>, &'static str)> {
-    fn named<T: for<'a> Deserialize<'a>>(name: &str) -> Option<T> {
-        T::deserialize(IntoDeserializer::<serde::de::value::Error>::into_deserializer(name)).ok()
-    }
-    let mut section = "";
-    let text = include_str!("../../../assets/questions.txt");
-    text.lines().filter(|line| !line.starts_with('#')).filter_map(move |line| {
-        section = if line.starts_with('[') { line } else { section };
-        let (name, phrases) = line.split_once(':')?;
-        let meaning = match section {
-            "[rewordings]" => Some(Meaning::Rewording(name)),
-            "[asks]" => named(name).map(Meaning::Ask),
-            "[actions]" => named(name).map(Meaning::Action),
-            "[aspects]" => named(name).map(Meaning::Aspect),
-            "[sides]" => named(name).map(Meaning::Side),
-            "[grammar]" => named(name).map(Meaning::Glue),
-            "[instruments]" => Some(Meaning::Thing(Thing { name, kind: Kind::Instrument })),
-            "[tissues]" => Some(Meaning::Thing(Thing { name, kind: Kind::Tissue })),
-            _ => None,
-        };
-        Some((meaning, phrases))
-    })
+/// What stood between a word and the one before.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(super) struct Lead {
+    pub article: bool,
+    pub comma: bool,
 }
 
-/// Runs of letters and numbers, in lower case: `L-hook2's` is `l`, `hook`, `2`, `s`.
-pub(super) fn words(text: &str) -> Vec<String> {
+/// Runs of letters and numbers in lower case, without articles: `L-hook2's` is `l`, `hook`, `2`, `s`.
+pub(super) fn spelt(text: &str) -> Vec<(String, Lead)> {
     let letters: Vec<char> = text.to_lowercase().chars().collect();
     let is_digit = |k: usize| letters.get(k).is_some_and(char::is_ascii_digit);
     let class = |k: usize| match letters[k] {
         '.' if k > 0 && is_digit(k - 1) && is_digit(k + 1) => Some(true),
         letter => letter.is_alphanumeric().then(|| letter.is_ascii_digit()),
     };
-    let places: Vec<usize> = (0..letters.len()).collect();
-    let runs = places.chunk_by(|&a, &b| class(a) == class(b)).filter(|run| class(run[0]).is_some());
-    runs.map(|run| run.iter().map(|&k| letters[k]).collect()).collect()
+    let (places, mut lead, mut all) =
+        ((0..letters.len()).collect::<Vec<_>>(), Lead::default(), Vec::new());
+    for run in places.chunk_by(|&a, &b| class(a) == class(b)) {
+        let word: String = run.iter().map(|&k| letters[k]).collect();
+        match class(run[0]) {
+            None => lead.comma |= word.contains([',', ';', ':']),
+            Some(_) if ARTICLES.contains(&word.as_str()) => lead.article = true,
+            Some(_) => all.push((word, std::mem::take(&mut lead))),
+        }
+    }
+    all
+}
+
+pub(super) fn words(text: &str) -> Vec<String> {
+    spelt(text).into_iter().map(|it| it.0).collect()
 }
 
 /// Whether `word` is `base` or its plural.
@@ -210,48 +116,44 @@ fn is_form_of(word: &str, base: &str) -> bool {
     is_plural_or_same(word, base) || base.len() > 1 && stem.is_some_and(inflects)
 }
 
-/// The length and meaning of every phrase that `words` starts with.
-pub(super) fn phrases_at(words: &[String]) -> impl Iterator<Item = (usize, Meaning)> {
-    PHRASES.iter().filter_map(move |(phrase, meaning)| {
-        let matches = |(word, base): (&String, &String)| match meaning {
-            Meaning::Ask(_) | Meaning::Side(_) => word == base,
-            Meaning::Thing(_) => is_plural_or_same(word, base),
-            _ => is_form_of(word, base),
+/// The length and meanings of the best phrase that `words` starts with.
+pub(super) fn phrase_at(words: &[String]) -> Option<(usize, &'static [Word])> {
+    let Vocabulary { synonyms, phrases, .. } = &*VOCABULARY;
+    let fit = |(phrase, meanings): &'static (Vec<String>, Vec<Word>)| {
+        let pairs = words.get(..phrase.len())?.iter().zip(phrase);
+        let is_same = |(word, base): (&String, &String)| {
+            word == base || synonyms.get(word.as_str()) == Some(&base.as_str())
         };
-        let starts = words.get(..phrase.len())?.iter().zip(phrase).all(matches);
-        starts.then_some((phrase.len(), *meaning))
-    })
+        let inflects = matches!(meanings.last(), Some(Word::Verb(_) | Word::Mark(_)))
+            || matches!(meanings[0], Word::Verb(_));
+        let fits = pairs.clone().all(|it| is_same(it) || inflects && is_form_of(it.0, it.1));
+        fits.then(|| ((phrase.len(), pairs.clone().all(is_same)), &meanings[..]))
+    };
+    phrases
+        .iter()
+        .filter_map(fit)
+        .min_by_key(|it| Reverse(it.0))
+        .map(|(rank, meanings)| (rank.0, meanings))
 }
 
-/// A question's words, with each idiom replaced by plain ones.
-pub(super) fn plain_words(text: &str) -> Vec<String> {
-    let (said, mut plain, mut next) = (words(text), Vec::new(), 0);
-    while next < said.len() {
-        let longest = phrases_at(&said[next..]).max_by_key(|(length, _)| *length);
-        let length = longest.map_or(1, |(length, _)| length);
-        match longest {
-            Some((_, Meaning::Rewording(others))) => plain.extend(words(others)),
-            _ => plain.extend_from_slice(&said[next..next + length]),
-        }
-        next += length;
-    }
-    // "Still" is a state at the end of a question, and says nothing elsewhere.
-    if let Some(last) = plain.last_mut().filter(|last| *last == "still") {
-        *last = "stationary".into();
-    }
-    plain
+pub(super) fn thing_at(words: &[String]) -> Option<(usize, Thing)> {
+    let starts = |name: &[String]| {
+        name.len() <= words.len() && words.iter().zip(name).all(|(a, b)| is_plural_or_same(a, b))
+    };
+    let fitting = VOCABULARY.things.iter().filter(|it| starts(&it.0));
+    fitting.map(|(name, thing)| (name.len(), *thing)).max_by_key(|it| it.0)
 }
 
-/// What the longest phrases in a name mean, from left to right.
-pub(super) fn meanings_in(name: &str) -> Vec<Meaning> {
-    let (words, mut found, mut next) = (words(name), Vec::new(), 0);
+/// The things and the sides that an object's name speaks of.
+pub(super) fn in_name(name: &str) -> (Vec<Thing>, Vec<Side>) {
+    let (words, mut found, mut next) = (words(name), (Vec::new(), Vec::new()), 0);
     while next < words.len() {
-        let is_label = |(_, meaning): &(usize, Meaning)| {
-            matches!(meaning, Meaning::Thing(_) | Meaning::Side(_))
-        };
-        let longest = phrases_at(&words[next..]).filter(is_label).max_by_key(|(length, _)| *length);
-        found.extend(longest.map(|(_, meaning)| meaning));
-        next += longest.map_or(1, |(length, _)| length);
+        let thing = thing_at(&words[next..]);
+        found.0.extend(thing.map(|it| it.1));
+        if let Some((_, &[Word::Side(side)])) = phrase_at(&words[next..=next]) {
+            found.1.push(side);
+        }
+        next += thing.map_or(1, |it| it.0);
     }
     found
 }
@@ -261,15 +163,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_line_has_a_known_meaning_and_no_empty_phrase() {
-        assert_eq!(lines().find(|(meaning, _)| meaning.is_none()), None);
-        assert!(PHRASES.iter().all(|(phrase, _)| !phrase.is_empty()));
-        assert_eq!(plain_words("Until when is it still?"), words("when stop is it stationary"));
+    fn every_phrase_has_the_meanings_of_its_own_line() {
+        for (phrase, meanings) in &VOCABULARY.phrases {
+            assert_eq!(phrase_at(phrase), Some((phrase.len(), &meanings[..])), "{phrase:?}");
+        }
     }
 
     #[test]
     fn words_split_at_digits_and_verbs_inflect() {
-        assert_eq!(words("L-hook2’s, at 1.5 s."), ["l", "hook", "2", "s", "at", "1.5", "s"]);
+        assert_eq!(words("the L-hook2’s, at 1.5 s."), ["l", "hook", "2", "s", "at", "1.5", "s"]);
         for (word, base) in
             [("gripping", "grip"), ("moved", "move"), ("applies", "apply"), ("goes", "go")]
         {

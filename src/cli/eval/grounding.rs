@@ -116,7 +116,11 @@ pub(crate) fn run(args: Args) -> Result<()> {
 fn ask(args: &Args) -> Result<Finished> {
     let (mut methods, score_only) = (distinct(&args.methods), args.run.score_only);
     let wants_model = methods.is_empty() || methods.iter().any(|method| *method != Method::Rules);
-    let model = if wants_model && !score_only { args.endpoint.client()? } else { None };
+    let model = if wants_model && !score_only {
+        args.endpoint.client_with(args.limits.sampling())?
+    } else {
+        None
+    };
     let mut run = score_only.then(|| Run::open(&args.run, "grounding")).transpose()?;
     let (held_methods, held_ablations) = run.as_ref().map(rows_in).unwrap_or_default();
     if methods.is_empty() {
@@ -164,8 +168,11 @@ fn ask(args: &Args) -> Result<Finished> {
     benchmark.skip_clips_without_scene();
     let ablated = benchmark.open_ablations(&sets)?;
     let run = run.map_or_else(|| Run::open(&args.run, "grounding"), Ok)?;
-    let answerers =
-        Answerers { methods: &methods, model: model.as_ref(), agent: args.limits.options() };
+    let answerers = Answerers {
+        methods: &methods,
+        model: model.as_ref(),
+        agent: [false, true].map(|frames| args.limits.options(frames)),
+    };
     benchmark.ask(&answerers, &ablated, &args.run, run)
 }
 

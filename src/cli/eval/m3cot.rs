@@ -9,7 +9,7 @@ use crate::eval::m3cot::{self, Options};
 use crate::eval::run::{RunOptions, count_up_to};
 
 const PUBLISHED: Sampling =
-    Sampling { temperature: Some(0.1), top_p: None, max_tokens: Some(3000) };
+    Sampling { temperature: Some(0.1), top_p: None, max_tokens: Some(3000), others: &[] };
 
 /// M3CoTBench: whether reasoning step by step helps on medical images
 #[derive(Debug, clap::Args)]

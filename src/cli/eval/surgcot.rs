@@ -9,7 +9,7 @@ use crate::eval::run::{RunOptions, count_up_to};
 use crate::eval::surgcot::{self, Options, Setting};
 
 const PUBLISHED: Sampling =
-    Sampling { temperature: Some(0.0), top_p: Some(1.0), max_tokens: Some(4096) };
+    Sampling { temperature: Some(0.0), top_p: Some(1.0), max_tokens: Some(4096), others: &[] };
 
 /// SurgCoT: staged questions on surgical video, with and without knowledge and clues
 #[derive(Debug, clap::Args)]

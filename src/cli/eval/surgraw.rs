@@ -9,7 +9,7 @@ use crate::eval::run::{RunOptions, count_up_to};
 use crate::eval::surgraw::{self, Columns, Method, Options, Stage};
 
 const PUBLISHED: Sampling =
-    Sampling { temperature: Some(0.8), top_p: Some(0.8), max_tokens: Some(2048) };
+    Sampling { temperature: Some(0.8), top_p: Some(0.8), max_tokens: Some(2048), others: &[] };
 
 /// SurgRAW on SurgCoTBench: questions on single frames, answered by a team of agents
 #[derive(Debug, clap::Args)]

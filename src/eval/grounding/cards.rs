@@ -166,6 +166,7 @@ impl<'a> Evidence<'a> {
                     let across = (index as f32 + 0.5) / count * image.width() as f32;
                     view::draw_direction(
                         &mut image,
+                        &mut draw::Tags::default(),
                         [across, middle],
                         axes.map(|x| x as f32),
                         colour,

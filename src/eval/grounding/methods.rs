@@ -10,7 +10,7 @@ use super::queries::{Label, Query};
 use super::rows::{Attempt, Row, Status};
 use super::score::Prediction;
 use crate::Result;
-use crate::agent::model::{ask_frames, prompts};
+use crate::agent::model::{Protocol, ask_frames, prompts};
 use crate::agent::{AgentOptions, Answer, ask_model, ask_rules};
 use crate::eval::run::{Calls, Item, Phase, Run, digest};
 use crate::llm::Client;
@@ -90,7 +90,7 @@ struct Saved {
 impl Trial<'_> {
     pub(super) fn run(&self, run: &mut Run, queries: &[Query], offsets: &Offsets) -> Result<Row> {
         let is_model = self.method != Method::Rules;
-        let settings = match self.method {
+        let mut settings = match self.method {
             Method::Rules => json!({}),
             Method::Mllm | Method::MllmSom => json!({"prompts": digest(prompts::ALL.concat())}),
             Method::Agent | Method::AgentFrames => json!({
@@ -99,6 +99,9 @@ impl Trial<'_> {
                 "token_budget": self.agent.token_budget,
             }),
         };
+        if is_model && self.agent.protocol == Protocol::Paper {
+            settings["protocol"] = json!("paper");
+        }
         let model = self.model.filter(|_| is_model);
         let phase = Phase { name: &self.name, settings, model, repeated: is_model };
         let tasks: Vec<Task> =
@@ -137,13 +140,15 @@ impl Trial<'_> {
         let answer = match method {
             Method::Rules => ask_rules(tools, &question)?,
             Method::Agent | Method::AgentFrames => {
-                let options =
-                    AgentOptions { frames: method == Method::AgentFrames, ..self.agent.clone() };
-                ask_model(tools, &question, calls.client()?, &options)?
+                ask_model(tools, &question, calls.client()?, self.agent)?
             }
-            Method::Mllm | Method::MllmSom => {
-                ask_frames(tools.scene(), &question, calls.client()?, method == Method::MllmSom)?
-            }
+            Method::Mllm | Method::MllmSom => ask_frames(
+                tools,
+                &question,
+                calls.client()?,
+                method == Method::MllmSom,
+                self.agent.protocol,
+            )?,
         };
         Saved::of(&answer, query, tools.scene())
     }

@@ -31,6 +31,7 @@ use self::queries::{Label, Query};
 use self::results::Results;
 use super::run::{Finished, Phase, Run, RunOptions};
 use crate::agent::AgentOptions;
+use crate::agent::model::Protocol;
 use crate::geometry::Size;
 use crate::llm::Client;
 use crate::reconstruct::Options;
@@ -59,7 +60,8 @@ pub(crate) struct Benchmark {
 pub(crate) struct Answerers<'a> {
     pub methods: &'a [Method],
     pub model: Option<&'a Client>,
-    pub agent: AgentOptions,
+    /// Without frames, and with them.
+    pub agent: [AgentOptions; 2],
 }
 
 impl Benchmark {
@@ -218,16 +220,28 @@ impl Benchmark {
         self.queries = options.limited(self.queries);
         let mut rows = Vec::new();
         for &method in answerers.methods {
+            let agent = &answerers.agent[usize::from(method == Method::AgentFrames)];
             let ablations = ablated.iter().filter(|_| method.uses_geometry());
             let ablations = ablations.map(|it| (it.0.row_of(method), &it.1));
             for (name, scenes) in
                 [(method.name().to_owned(), &self.scenes)].into_iter().chain(ablations)
             {
                 let scenes = self.queries.iter().map(|query| &scenes[&query.clip]).collect();
-                let trial =
-                    Trial { name, method, scenes, model: answerers.model, agent: &answerers.agent };
+                let trial = Trial { name, method, scenes, model: answerers.model, agent };
                 rows.push(trial.run(&mut run, &self.queries, &self.offsets)?);
             }
+        }
+        if answerers.methods.iter().any(|it| *it != Method::Rules) {
+            // A run that is only scored again knows its protocol better than the flags do.
+            let is_papers = |row: &rows::Row| {
+                run.setting(
+                    &Phase { name: &row.name, settings: Value::Null, model: None, repeated: false },
+                    "protocol",
+                ) == "paper"
+            };
+            let protocol =
+                if rows.iter().any(is_papers) { Protocol::Paper } else { Protocol::Lap4d };
+            self.notes.push(protocol.statement().to_owned());
         }
         predictions::write(&run.folder().join("predictions"), &self.queries, &rows)?;
         Results::new(&self, &rows).write(run)

@@ -1,6 +1,6 @@
 //! From answers to `metrics.json`, `scores.json` and the report.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value, json};
 
@@ -57,6 +57,13 @@ impl<'a> Results<'a> {
         }
         shown.extend([self.errors(), self.coverage()]);
         let mut notes = notes.clone();
+        let weak = self.no_better_than_constant();
+        for (name, metrics) in weak.iter().filter(|it| !it.1.is_empty()) {
+            notes.push(format!(
+                "{name} does not beat the best constant answer in: {}.",
+                metrics.join(", ")
+            ));
+        }
         if !skipped.is_empty() {
             notes.push(format!("Skipped for want of a scene: {}.", skipped.join(", ")));
         }
@@ -76,9 +83,27 @@ impl<'a> Results<'a> {
             "differences": differences_json(&differences),
             "coverage": self.rows.iter().map(|row| (row.name.clone(), self.coverage_of(row))).collect::<Map<_, _>>(),
             "skipped": skipped,
+            "no_better_than_constant": weak,
         });
         ScoreFile::write(run.folder(), &self.scored)?;
         run.finish(metrics, &report)
+    }
+
+    /// For each row, the keys of those among the paper's four metrics.
+    fn no_better_than_constant(&self) -> BTreeMap<&str, Vec<&str>> {
+        let error = |(_, samples): &Scored, metric| {
+            tables::summary(samples, metric)
+                .map(|it| if metric == Metric::IntervalIou { -it.mean } else { it.mean })
+        };
+        let lost = |row| {
+            let is_lost = |metric: &&Metric| {
+                error(row, **metric)
+                    .zip(error(&self.trivial[1], **metric))
+                    .is_some_and(|(own, constant)| own >= constant)
+            };
+            Metric::ALL[..4].iter().filter(is_lost).map(|it| it.key()).collect()
+        };
+        self.scored.iter().map(|row| (row.0.as_str(), lost(row))).collect()
     }
 
     /// Each ablation with its method, and each other method with the first.

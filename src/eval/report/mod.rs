@@ -99,7 +99,7 @@ impl Turn {
     }
 
     pub(crate) fn of_reply(reply: &Reply) -> Vec<Self> {
-        let mut said = Self::of_message(&Message::from(reply));
+        let mut said = Self::of_message(&Message::Assistant(reply.clone()));
         if reply.cut_off {
             said.text += "\n[cut off by the token limit]";
         }

@@ -74,6 +74,7 @@ pub(super) struct SavedReply {
     pub usage: Usage,
     pub seconds: f64,
     pub cut_off: bool,
+    pub warnings: Vec<String>,
     pub place: Range<u64>,
 }
 
@@ -212,8 +213,19 @@ impl State {
         self.length = place.end;
         let entry = self.entries.entry(line.key).or_default();
         match line.event {
-            Event::Reply { request, reply: Reply { usage, seconds, cut_off, .. }, .. } => {
-                entry.replies.push(SavedReply { request, usage, seconds, cut_off, place });
+            Event::Reply {
+                request,
+                reply: Reply { usage, seconds, cut_off, warnings, .. },
+                ..
+            } => {
+                entry.replies.push(SavedReply {
+                    request,
+                    usage,
+                    seconds,
+                    cut_off,
+                    warnings,
+                    place,
+                });
             }
             Event::Answer { asked, .. } => entry.answer = Some(SavedAnswer { asked, place }),
             Event::Failure { error } => entry.failure = Some(error),

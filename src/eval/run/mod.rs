@@ -8,6 +8,7 @@ mod schedule;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
@@ -105,6 +106,9 @@ struct Totals {
     #[serde(flatten)]
     usage: Usage,
     request_seconds: f64,
+    /// The number of replies that each concerns.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    warnings: BTreeMap<String, usize>,
 }
 
 /// An open RUN folder, which no other process can open meanwhile.
@@ -222,6 +226,10 @@ impl Run {
             self.totals.requests += 1;
             self.totals.cut_off += usize::from(reply.cut_off);
             self.totals.usage += reply.usage;
+            reply
+                .warnings
+                .iter()
+                .for_each(|it| *self.totals.warnings.entry(it.clone()).or_default() += 1);
             self.totals.request_seconds += reply.seconds;
         }
         let Some(saved) = entry.answer else {
@@ -246,7 +254,8 @@ impl Run {
 
     /// Writes `metrics.json` (`metrics` with the totals under `run`), `report.html` and the CSVs.
     pub(crate) fn finish(self, mut metrics: Value, report: &Report) -> Result<Finished> {
-        let Totals { items, failed, requests, cut_off, usage, request_seconds } = self.totals;
+        let Totals { items, failed, requests, cut_off, usage, request_seconds, ref warnings } =
+            self.totals;
         let all = counted(items, "item", "items");
         let mut cost = format!("{all} in {:.1} s", self.start.elapsed().as_secs_f64());
         if requests + failed > 0 {
@@ -258,6 +267,9 @@ impl Run {
                 usage.prompt_tokens,
                 usage.completion_tokens,
             );
+        }
+        for (warning, &replies) in warnings {
+            cost += &format!(". Warning for {}: {warning}", counted(replies, "reply", "replies"));
         }
         let settings = Value::Object(self.manifest.settings.clone());
         metrics["run"] = json!({"totals": self.totals, "settings": settings});

@@ -178,7 +178,7 @@ fn chat(
             Message::user(question)
         });
         let reply = calls.client()?.chat(&request)?;
-        request.messages.push(Message::from(&reply));
+        request.messages.push(Message::Assistant(reply.clone()));
         replies.push(reply.text);
     }
     Ok(replies)

@@ -20,6 +20,7 @@ mod prompts;
 mod reel;
 mod rivals;
 mod sam;
+mod sorting;
 mod step;
 mod stills;
 mod tokens;

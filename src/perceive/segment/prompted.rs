@@ -9,6 +9,7 @@ use super::prompts::{Target, legend};
 use super::reel::Reel;
 use super::rivals::{Followed, settle};
 use super::sam::Sam;
+use super::sorting;
 use super::view::Scores;
 use crate::Result;
 use crate::geometry::Grid;
@@ -37,7 +38,20 @@ impl Segmenter for Prompted {
         let mut reel = Reel::new(&mut self.sam, clip, self.input.as_ref());
         let before = labels_before(clip, previous);
         let all: Vec<usize> = (0..self.targets.len()).collect();
-        let objects = follow_targets(&mut reel, &self.targets, &all, before)?;
+        let mut objects = follow_targets(&mut reel, &self.targets, &all, before)?;
+        let (view, field) = (reel.sam.view, Field::new(&clip.field, reel.sam.view));
+        for (object, target) in
+            objects.iter_mut().zip(&self.targets).filter(|it| it.1.kind == Kind::Instrument)
+        {
+            let carried = || {
+                sorting::port(before.map(|it| patch::of(&view.scores_of(it, object.label))), &field)
+            };
+            if let Some(port) =
+                sorting::clicked_port(&object.trail, target, view, &field).or_else(carried)
+            {
+                sorting::erase_strangers(&mut object.trail, port, &field);
+            }
+        }
         let mut masks = masks_of(&reel, &self.targets, objects);
         for (label, target) in (1..=u8::MAX).zip(&self.targets) {
             for frame in claim_clicks(&mut masks.frames, clip, target, label) {

@@ -10,7 +10,7 @@ use std::str::FromStr;
 use serde::Serialize;
 
 pub(crate) use self::companions::prompted;
-pub(crate) use self::search::{Found, find_cases, find_clips};
+pub(crate) use self::search::{Found, find_cases, find_clips, is_video_name};
 use super::pipeline::reconstruct_with;
 use super::{Options, Report};
 use crate::monitor::check_interrupt;

@@ -125,7 +125,7 @@ fn search(
     Ok(clips)
 }
 
-fn is_video_name(path: &Path) -> bool {
+pub(crate) fn is_video_name(path: &Path) -> bool {
     let extension = path.extension().unwrap_or_default();
     !name(path).starts_with('.')
         && VIDEO_EXTENSIONS.iter().any(|e| extension.eq_ignore_ascii_case(e))

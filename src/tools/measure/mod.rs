@@ -1,6 +1,7 @@
 //! Measurements that several tools share.
 
 mod body;
+mod gaze;
 mod motion;
 mod noise;
 mod patch;
@@ -8,6 +9,7 @@ mod sighting;
 mod stroke;
 
 pub(super) use body::{Body, depth_of, in_camera_axes};
+pub(crate) use gaze::CAMERA;
 pub(super) use motion::{Motion, Step};
 pub(super) use noise::Noise;
 pub(super) use patch::{Anchor, GRIP_RADIUS, Patch, nearest_in_picture};

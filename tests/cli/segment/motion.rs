@@ -107,6 +107,12 @@ fn scenes_are_measured_in_shards_as_the_tool_measures_them() {
             cases
         );
     }
+    // Another shard's case of other settings is not mixed in, and a user's own case.json is kept.
+    run(here, &words("motion scenes --end 2 --shard 1/2 -o mixed"));
+    run(here, &words("motion scenes --shard 0/2 -o mixed"));
+    assert!(rows(&here.join("mixed/motion.csv")).iter().all(|it| it["case"] == "a"));
+    fs::write(here.join("mixed/b/case.json"), "{}").unwrap();
+    fails(&mut command(here, &words("motion scenes -o mixed")), 2, &["did not write this"]);
     let (row, tool) =
         (&rows(&here.join("out/motion.csv"))[0], run_json(here, &words("tool scenes/a motion")));
     assert_eq!(tool["instruments"][0]["path_length"], number(row, "path_length"));

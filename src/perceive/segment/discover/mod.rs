@@ -8,7 +8,7 @@ mod fit;
 mod probe;
 mod scenery;
 mod search;
-mod sorting;
+
 mod tissue;
 
 use std::collections::BTreeSet;

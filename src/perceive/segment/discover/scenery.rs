@@ -44,9 +44,9 @@ impl Scenery {
     }
 
     pub(super) fn seen_in(&self, image: &RgbImage, view: View) -> Patch {
-        let (size, mut matches) = (view.cells(), Grid::filled(view.cells(), 0.0));
+        let (size, mut matches) = (view.cells(), Grid::filled(view.cells(), [0.0; 3]));
         let own = self.0.first().map(|_| colours(image, view));
-        for (sample, own) in self.0.iter().zip(own.iter().cycle()) {
+        for (number, (sample, own)) in self.0.iter().zip(own.iter().cycle()).enumerate() {
             let change = Grid::from_fn(size, |x, y| {
                 own.iter()
                     .zip(sample)
@@ -58,11 +58,14 @@ impl Scenery {
                     |at: usize, length: usize| [at.saturating_sub(1), at, (at + 1).min(length - 1)];
                 let rows =
                     around(y, size.height).map(|y| around(x, size.width).map(|x| change[(x, y)]));
-                matches[(x, y)] +=
+                matches[(x, y)][3 * number / SAMPLES] +=
                     f32::from(rows.as_flattened().iter().sum::<f32>() < 9.0 * SAME_COLOUR);
             }
         }
-        matches.map(|&count| count > USUAL * SAMPLES as f32)
+        // An instrument that rests for a while is elsewhere in some third of the video.
+        matches.map(|thirds| {
+            thirds.iter().sum::<f32>() > USUAL * SAMPLES as f32 && !thirds.contains(&0.0)
+        })
     }
 }
 
@@ -80,6 +83,8 @@ mod tests {
         let scenery = Scenery((0..32).map(|step| colours(&frame(step), view)).collect());
         let seen = scenery.seen_in(&frame(10), view);
         assert_eq!([(100, 64), (30, 100), (30, 40)].map(|at| seen[at]), [true, true, false]);
+        let resting = Scenery((0..32).map(|step| colours(&frame(step.max(18)), view)).collect());
+        assert!(!resting.seen_in(&frame(18), view)[(30, 72)]);
         assert!(!Scenery::default().seen_in(&frame(10), view).values().contains(&true));
     }
 }

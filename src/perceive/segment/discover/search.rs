@@ -13,8 +13,8 @@ use super::super::rivals::Followed;
 use super::cues::Cues;
 use super::finder::{Finder, Sighting};
 
+use super::super::sorting;
 use super::probe::{Region, regions};
-use super::sorting;
 use super::tissue::divide;
 use crate::Result;
 use crate::geometry::{Grid, Pixel};
@@ -132,24 +132,21 @@ impl<'a, 'r> Search<'a, 'r> {
             );
         }
         let port = self.port(object);
-        for scores in object.trail.values_mut() {
-            sorting::erase(scores, &sorting::strangers(&patch::of(scores), port, &self.field));
-        }
+        sorting::erase_strangers(&mut object.trail, port, &self.field);
     }
 
     /// Where the window before had it come from, or else its prompts.
     fn port(&self, object: &Followed) -> Pixel {
         let view = self.reel.sam.view;
         let before = self.before.map(|it| patch::of(&view.scores_of(it, object.label)));
-        let prompted = object.prompted.iter().filter_map(|it| object.trail.get(it)).map(patch::of);
+        let target = &self.targets[usize::from(object.label) - 1];
         // A speck shows no shaft, but the clicks still say on which side it was.
-        let clicks =
-            self.targets[usize::from(object.label) - 1].prompts.values().flat_map(|it| &it.inside);
+        let clicks = target.prompts.values().flat_map(|it| &it.inside);
         let side: Pixel = clicks
             .map(|&at| Pixel::from(view.to_cell(at)).add_scalar(view.cells().width as f32 / -2.0))
             .sum();
-        let found =
-            sorting::port(before, &self.field).or_else(|| sorting::port(prompted, &self.field));
+        let found = sorting::port(before, &self.field)
+            .or_else(|| sorting::clicked_port(&object.trail, target, view, &self.field));
         found.or(side.try_normalize(0.0)).unwrap_or_default()
     }
 

@@ -1,8 +1,11 @@
-//! Keeps each found instrument to one shaft. Of two that look alike, SAM 2 often takes both for
+//! Keeps each instrument to one shaft. Of two that look alike, SAM 2 often takes both for
 //! one, or moves to the other; but their shafts lead to different sides.
 
-use super::super::patch::{self, Field, Patch};
-use super::super::view::{CERTAIN, Scores};
+use super::anchor::Clicks;
+use super::follow::Trail;
+use super::patch::{self, Field, Patch};
+use super::prompts::Target;
+use super::view::{CERTAIN, Scores, View};
 use crate::geometry::{Grid, Pixel, nearest_seeds};
 
 /// Where a mask is thinner than this share of its greatest thickness, two instruments may meet.
@@ -57,6 +60,23 @@ pub(super) fn port(masks: impl IntoIterator<Item = Patch>, field: &Field) -> Opt
     masks.into_iter().filter_map(main).sum::<Pixel>().try_normalize(0.0)
 }
 
+/// The way out of the shafts that were clicked, in the frames of the trail.
+pub(super) fn clicked_port(
+    trail: &Trail,
+    target: &Target,
+    view: View,
+    field: &Field,
+) -> Option<Pixel> {
+    let clicked = |(frame, clicks): (&usize, &Clicks)| {
+        let is_clicked = |part: &Patch| {
+            clicks.inside.is_empty()
+                || clicks.inside.iter().any(|&at| part.nearest(view.to_cell(at)) == Some(true))
+        };
+        shafts(&patch::of(trail.get(frame)?), field).into_iter().find(|it| is_clicked(&it.0))?.1
+    };
+    target.prompts.iter().filter_map(clicked).sum::<Pixel>().try_normalize(0.0)
+}
+
 pub(super) fn are_opposite(a: Pixel, b: Pixel) -> bool {
     a.dot(&b) < OPPOSITE
 }
@@ -67,6 +87,12 @@ pub(super) fn strangers(mask: &Patch, port: Pixel, field: &Field) -> Patch {
         .into_iter()
         .filter(|it| it.1.is_some_and(|way| are_opposite(way, port)));
     foreign.fold(mask.map(|_| false), |all, it| patch::either(&all, &it.0))
+}
+
+pub(super) fn erase_strangers(trail: &mut Trail, port: Pixel, field: &Field) {
+    trail
+        .values_mut()
+        .for_each(|scores| erase(scores, &strangers(&patch::of(scores), port, field)));
 }
 
 pub(super) fn erase(scores: &mut Scores, patch: &Patch) {
@@ -89,7 +115,7 @@ pub(super) fn borrowed(mask: &Patch, other: &Patch, field: &Field) -> Patch {
 
 #[cfg(test)]
 mod tests {
-    use super::super::super::view::View;
+
     use super::*;
     use crate::geometry::Size;
 
