@@ -250,7 +250,7 @@ fn a_zoom_rings_its_pixel_in_the_middle_and_a_sheet_has_each_timestep() {
         image("sheet", json!({"timesteps": [0, 5, 9], "pixels": [[10, 10], [20, 20], [30, 30]]}))
             .unwrap();
     assert_eq!(
-        (sheet.dimensions(), sheet[(164 + 20, 20)].0, sheet[(30, 124 + 30)].0),
+        (sheet.dimensions(), sheet[(164 + 28, 20)].0, sheet[(38, 124 + 30)].0),
         ((324, 244), [0, 255, 120], [0, 255, 120])
     );
     for arguments in [

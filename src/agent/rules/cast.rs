@@ -68,17 +68,22 @@ impl<'a> Inquiry<'a> {
     pub(super) fn cast(&mut self, clause: &Clause, is_single: bool) -> Found<Cast<'a>> {
         let (mut cast, mut open): (Cast, Vec<_>) = Default::default();
         for phrase in &clause.roles {
-            let mut actors = self.candidates(phrase, clause)?;
             let is_vague = ["tissue", "anything", "something"].contains(&phrase.text.as_str())
                 && phrase.picker.is_none()
                 && phrase.sides.is_empty();
-            if is_vague
+            let has_instrument = clause.roles.iter().any(|it| it.kind() == Some(Kind::Instrument));
+            let is_any = is_vague
+                && has_instrument
                 && clause.does(&[Verb::Touch])
                 && !is_single
                 && !phrase.is_asked
-                && cast.iter().flatten().any(|it| it.is(Kind::Instrument))
-                && self.toolbox.find(ANY_TISSUE).is_err()
-            {
+                && self.toolbox.find(ANY_TISSUE).is_err();
+            let mut actors = if is_any && phrase.kind().is_some() {
+                Vec::new()
+            } else {
+                self.candidates(phrase, clause)?
+            };
+            if is_any {
                 actors.retain(|it| it.is(Kind::Instrument) && !cast.contains(&vec![*it]));
                 actors.insert(0, Actor::Tissue);
             }

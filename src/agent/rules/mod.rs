@@ -156,7 +156,7 @@ impl Inquiry<'_> {
                 decline("it does not say what moves")
             }
             Ask::Way | Ask::How => self.which_way(clause, &actors),
-            Ask::Where | Ask::Point => self.where_is(clause, &actors),
+            Ask::Where | Ask::Point | Ask::Command => self.where_is(clause, &actors),
             Ask::Flank => self.flank(clause, &actors),
             Ask::When | Ask::Moment | Ask::During => self.when(ask, clause, &cast),
             Ask::Whether => self.whether(&query, &cast),

@@ -14,7 +14,7 @@ pub(super) fn asked(ask: Ask, clause: &Clause) -> &'static str {
         (Measure::Distance, "how far"),
     ];
     match ask {
-        Ask::Where | Ask::Point | Ask::Flank => "where",
+        Ask::Where | Ask::Point | Ask::Flank | Ask::Command => "where",
         Ask::When | Ask::Moment | Ask::During => "when",
         Ask::Way | Ask::How => "which way",
         Ask::Whether => "whether",

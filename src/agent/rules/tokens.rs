@@ -147,7 +147,7 @@ fn disambiguated(spelt: &[(String, Lead)]) -> Vec<String> {
                 "stationary"
             }
             "toward" | "towards" if after.is_empty() => "to",
-            "over" if after == "which" => "in",
+            "over" if ["which", "what"].contains(&after) => "in",
             "last" | "lasts"
                 if before != "at"
                     && !spelt[at].1.article

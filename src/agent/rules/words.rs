@@ -22,6 +22,8 @@ pub(super) enum Ask {
     Sooner,
     /// Which objects.
     What,
+    /// "Show me": a place, a time or an amount, by what follows.
+    Command,
     Many,
     Amount,
     Share,

@@ -80,6 +80,8 @@ impl Bench {
                     () if (80..116).contains(&x) && (88..116).contains(&y) => BLUE,
                     () => [170, 60, 55],
                 };
+                // The bar takes its texture with it.
+                let y = if colour == GREEN { y - bar_top(frame) } else { y };
                 colour.map(|level| level + ((x / 3 * 7 + y / 3 * 13) % 11) as u8).into()
             });
             picture.save(self.path().join(format!("frames/{frame}.png"))).unwrap();

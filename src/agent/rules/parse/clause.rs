@@ -64,7 +64,10 @@ fn picker_length(rest: &[Part], ask: Ask, is_vague: bool) -> Option<usize> {
     let has_main = rest[end..].iter().take_while(|it| it.word() != Glue::That.into()).any(is_main)
         && (has_that || end > at + 1 || is(0, Mark::Not.into()));
     let needs_no_verb = matches!(ask, Ask::Where | Ask::Amount | Ask::Summary | Ask::Flank)
-        && (has_that || PLACES.contains(verb) && at == 0 && is_vague);
+        && (has_that
+            || PLACES.contains(verb)
+                && rest[..at].iter().all(|it| matches!(it.word(), Word::Glue(_)))
+                && is_vague);
     (has_main && (has_that || is_attribute) || needs_no_verb).then_some(end)
 }
 
@@ -203,7 +206,15 @@ fn normalised(mut clause: Clause, ask: Ask) -> Clause {
                 .for_each(|(from, to)| swap(&mut clause, from, to));
             clause.verb = Some(Verb::Near);
         }
-        None if clause.has(Measure::Speed) => clause.verb = Some(Verb::Move),
+        None | Some(Verb::Touch)
+            if clause.has(Measure::Speed)
+                && (clause.verb.is_none() || clause.said.starts_with("reach")) =>
+        {
+            clause.verb = Some(Verb::Move)
+        }
+        None if ask == Ask::Way && !is_pair && clause.modifiers.is_empty() => {
+            clause.verb = Some(Verb::Move)
+        }
         Some(Verb::Level) => clause.roles.retain(|it| it.noun.is_some()),
         None if has_side => clause.verb = Some(Verb::Lie),
         // "When does the grasper stop?"

@@ -42,7 +42,8 @@ fn link_at(tokens: &[Token], at: usize, is_in_between: bool) -> Option<Link> {
                 is_ask(it) && !it.is(Ask::What) || it.lead.comma && (is_auxiliary(it) || is_ask(it))
             });
             let opens = !after.first().is_some_and(is_auxiliary) && is_asked_later;
-            (before.iter().any(is_ask)
+            (before.iter().any(|it| is_ask(it) && !it.is(Ask::Command))
+                && !before.last().is_some_and(is_ask)
                 || before.first().is_some_and(is_auxiliary)
                 || at == 0 && opens)
                 .then_some(Link::While)
@@ -105,10 +106,10 @@ fn take_ask(tokens: &mut Vec<Token>) -> Found<Ask> {
             matches!(it.word, Word::Side(_) | Word::Unknown)
                 || it.is_any(&[Glue::Of, Glue::Both, Glue::Other, Glue::Any])
         };
-        tokens[at + 1..]
-            .iter()
-            .find(|it| !is_small(it))
-            .is_some_and(|it| it.noun.is_some() || it.text == "one" || it.is(Glue::Tip))
+        let noun = tokens[at + 1..].iter().find(|it| !is_small(it));
+        // In "the time in which the hook" and "what's the hook's speed" it leads elsewhere.
+        noun.is_some_and(|it| it.noun.is_some() || it.text == "one" || it.is(Glue::Tip))
+            && !(tokens[at + 1].lead.article && tokens[at].text.starts_with("wh"))
     };
     let asked = (0..tokens.len())
         .find(|&at| (tokens[at].is(Ask::What) || tokens[at].is(Ask::Many)) && leads_to_noun(at));
@@ -116,6 +117,10 @@ fn take_ask(tokens: &mut Vec<Token>) -> Found<Ask> {
         .iter()
         .filter_map(|it| if let Word::Ask(ask) = it.word { Some(ask) } else { None })
         .collect();
+    let is_command = asks.contains(&Ask::Command);
+    asks.retain(|&ask| {
+        ask != Ask::Command && (ask != Ask::How || !tokens.iter().any(|it| it.is(Ask::Way)))
+    });
     // "What is the direction", "the grasper which is left", "the moment where the gap is least".
     if asks.iter().any(|&ask| ask != Ask::What) && asked.is_none() {
         asks.retain(|&ask| ask != Ask::What);
@@ -144,6 +149,13 @@ fn take_ask(tokens: &mut Vec<Token>) -> Found<Ask> {
             Ask::Whether
         }
         [] | [Ask::What] if measure.is_some() && !is_choice => Ask::Amount,
+        [] if is_command => {
+            if tokens.iter().any(Token::is_verb) {
+                Ask::When
+            } else {
+                Ask::Where
+            }
+        }
         [Ask::Many] if asked.is_none() => Ask::Amount,
         [ask] => ask,
         [] => return decline("it does not ask where, when, which way, which, whether or how much"),
@@ -193,6 +205,24 @@ pub(super) fn query(mut tokens: Vec<Token>, objects: &[Object]) -> Found<Query> 
     // "Tell me if it moves" asks whether.
     if let Some(first) = tokens.first_mut().filter(|it| it.text == "if") {
         first.word = Ask::Whether.into();
+    }
+    // "It lets go, right?"
+    if let Some(tag) =
+        tokens.pop_if(|it| it.lead.comma && ["right", "correct"].contains(&it.text.as_str()))
+    {
+        tokens.insert(0, Token { word: Ask::Whether.into(), ..tag });
+    }
+    // "Is there any moment when" asks whether ever.
+    if let [first, any, time, rest @ ..] = &mut tokens[..]
+        && first.is(Glue::Be)
+        && any.is(Glue::Any)
+        && matches!(time.word, Word::Ask(Ask::Moment | Ask::When))
+    {
+        time.word = Mark::Ever.into();
+        rest.first_mut()
+            .filter(|it| is_ask(it))
+            .into_iter()
+            .for_each(|it| it.word = Glue::That.into());
     }
     if let Some(token) = tokens.iter().find(|it| it.is(Glue::Beyond)) {
         return decline(format!("the rules cannot judge \"{}\"", token.text));

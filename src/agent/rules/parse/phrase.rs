@@ -165,11 +165,15 @@ pub(super) fn parts(tokens: &[Token], has_predicate: bool, objects: &[Object]) -
             Word::Glue(Glue::It) => Phrase { text, noun: instrument().noun, ..Phrase::default() },
             Word::Glue(Glue::Tip) if !has_noun => Phrase {
                 is_tip: true,
-                number: if text == "tips" { Number::All } else { Number::One },
+                number: if text.starts_with("tip") && text != "tip" {
+                    Number::All
+                } else {
+                    Number::One
+                },
                 ..instrument()
             },
             // "The end of the hook" is a place, not a moment.
-            Word::Mark(Mark::Stop)
+            Word::Mark(Mark::Stop) | Word::Glue(Glue::Middle)
                 if is_of
                     && token.lead.article
                     && tokens.get(next + 1).is_some_and(|it| it.noun.is_some())
