@@ -170,15 +170,14 @@ impl<'a> Inquiry<'a> {
         let mut fitting = self.named(phrase)?;
         let skipped = &phrase.skipped;
         match (&phrase.picker, &fitting[..]) {
-            (Some(picker), [one]) => {
-                if optional(self.picked(picker, &fitting, false))?.is_none() {
-                    self.doubt(format!(
-                        "\"{}\" is not seen to fit {}, and was left out.",
-                        picker.said,
-                        one.name()
-                    ));
-                }
+            (Some(picker), [one]) if optional(self.picked(picker, &fitting, false))?.is_none() => {
+                self.doubt(format!(
+                    "\"{}\" is not seen to fit {}, and was left out.",
+                    picker.said,
+                    one.name()
+                ));
             }
+            (Some(_), [_]) => {}
             (Some(picker), _) => {
                 fitting = self.picked(picker, &fitting, phrase.number == Number::One)?
             }
@@ -218,8 +217,9 @@ impl<'a> Inquiry<'a> {
                 phrase.text
             ));
         }
-        if phrase.number == Number::All
+        if (phrase.number == Number::All || phrase.is_other && phrase.text != "tissue")
             && fitting.len() == 1
+            && noun.objects.len() == 1
             && noun.kind == Some(Kind::Instrument)
             && !phrase.is_asked
             && phrase.text != "instruments"
@@ -265,14 +265,18 @@ impl<'a> Inquiry<'a> {
         decline(format!("none of {} is ever in view", names(actors, ", ")))
     }
 
-    /// Those of whom `picker` holds at any time. "The one next to" is the nearest.
+    /// Those of whom `picker` holds: of a place at the question's time, and else at any. "The one next to" is the nearest.
     fn picked(
         &mut self,
         picker: &Clause,
         actors: &[Actor<'a>],
         is_one: bool,
     ) -> Found<Vec<Actor<'a>>> {
-        let mut aside = Self { times: vec![self.whole()], ..self.aside() };
+        let is_placed = picker.does(&[Verb::Near, Verb::Lie]);
+        let mut aside = Self {
+            times: if is_placed { self.times.clone() } else { vec![self.whole()] },
+            ..self.aside()
+        };
         let mut cast = aside.cast(
             &Clause { roles: picker.roles[1..].to_vec(), verb: None, ..Clause::default() },
             false,

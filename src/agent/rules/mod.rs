@@ -23,7 +23,7 @@ mod vocabulary;
 mod words;
 
 use self::inquiry::{Found, Inquiry, Leaning, Stop, count, decline, shared};
-use self::query::Query;
+use self::query::{Anchor, Query};
 use self::words::{Ask, Measure, Verb};
 use super::{Answer, AnswerValue, Question};
 use crate::tools::Toolbox;
@@ -115,6 +115,17 @@ fn read(toolbox: &Toolbox, text: &str) -> Found<Query> {
     let mut query = parse::query(tokens::tokens(text, objects), objects)?;
     let (clause, is_choice) =
         (&query.clause, query.clause.roles.iter().any(|it| !it.others.is_empty()));
+    // These fillers say nothing beside a verb, but alone they are all that is asked.
+    let is_bare = clause.verb.is_none()
+        && !matches!(query.ask, Ask::Where | Ask::Point | Ask::Way | Ask::Summary);
+    let alone = ["apart", "together", "against", "with", "away", "centre", "center"];
+    if let Some(word) = vocabulary::words(text).iter().find(|it| {
+        is_bare
+            && alone.contains(&it.as_str())
+            && query.times.iter().all(|it| matches!(it.anchor, Anchor::Stretch(..)))
+    }) {
+        return parse::refuse(word);
+    }
     query.ask = match query.ask {
         Ask::What if clause.said == "do" && clause.verb.is_none() => Ask::Summary,
         Ask::Whether if is_choice && times::is_extreme(clause) => Ask::What,

@@ -95,6 +95,13 @@ impl<'a> Inquiry<'a> {
             && (is_extreme(clause) || clause.has(Mark::Than))
             && clause.uses(Measure::Speed);
         clause.uses(Mark::Ever);
+        if ["withdr", "retreat", "advanc", "extend", "recoil"]
+            .iter()
+            .any(|it| clause.said.starts_with(it))
+            && clause.does(&[Verb::Move])
+        {
+            self.doubt(format!("\"{}\" was read as any movement.", clause.said));
+        }
         let unknown = shared(&state.runs(|it| it.is_none()), &self.times);
         if state.holds.is_empty() || unknown == self.times {
             return decline(OUT_OF_VIEW);
@@ -143,9 +150,9 @@ impl<'a> Inquiry<'a> {
                     .filter(|_| spell.first > state.range.first || order == Some(Word::Nth(1))),
                 None => Some(spell),
             };
-            let is_new = index > 0
-                || order != Some(Mark::Again.into())
-                || self.span().first > self.whole().first;
+            let is_new = order != Some(Mark::Again.into())
+                || spell.first > self.span().first
+                    && (index > 0 || self.span().first > self.whole().first);
             at.filter(|it| is_new && self.counts(it.first)).map(|at| Event { at, spell })
         };
         let events: Vec<Event> = spells.iter().enumerate().filter_map(event).collect();

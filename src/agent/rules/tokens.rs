@@ -1,5 +1,9 @@
 //! A question's words as meanings, with the scene's own names among them.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::vocabulary::{
     Lead, Thing, in_name, is_plural_or_same, phrase_at, spelt, thing_at, words,
 };
@@ -106,6 +110,10 @@ fn noun_at(rest: &[String], objects: &[Object]) -> Option<(usize, Noun)> {
     Some((length, Noun { objects: found, named, kind: Some(kind), plural, guessed }))
 }
 
+/// These begin a stretch of time.
+const PARTS: [&str; 8] =
+    ["first", "second", "last", "final", "whole", "entire", "timesteps", "frames"];
+
 /// Words whose sense their neighbours decide, replaced by ones that have only that sense.
 fn disambiguated(spelt: &[(String, Lead)]) -> Vec<String> {
     let word = |at: usize| spelt.get(at).map_or("", |it| it.0.as_str());
@@ -127,6 +135,10 @@ fn disambiguated(spelt: &[(String, Lead)]) -> Vec<String> {
                 "picture"
             }
             "second" | "s" if is_number(at.wrapping_sub(1)) && !spelt[at].1.comma => "seconds",
+            "second" if thing_at(&[after.into()]).is_some() => "other",
+            "a" if thing_at(&[word(at + 2).into()]).is_some() => "a",
+            "for" if is_number(at + 1) || after == "a" => "lasting",
+            "within" if is_number(at + 1) => "until",
             "second"
                 if after != "time" && ["a", "first", "last", "final", "half"].contains(&before) =>
             {
@@ -140,8 +152,23 @@ fn disambiguated(spelt: &[(String, Lead)]) -> Vec<String> {
                 "1"
             }
             "still"
-                if ["", "while", "during", "at", "throughout", "before", "after", "for"]
-                    .contains(&after)
+                if ([
+                    "",
+                    "while",
+                    "during",
+                    "at",
+                    "throughout",
+                    "before",
+                    "after",
+                    "for",
+                    "between",
+                    "from",
+                    "when",
+                    "until",
+                    "and",
+                ]
+                .contains(&after)
+                    || after == "in" && PARTS.contains(&word(at + 2)))
                     && !["hold", "held", "stand", "or"].iter().any(|it| before.starts_with(it)) =>
             {
                 "stationary"
@@ -164,12 +191,7 @@ fn disambiguated(spelt: &[(String, Lead)]) -> Vec<String> {
                 "camera"
             }
             "once" if spelt.get(at + 1).is_some_and(|it| it.1.article || it.0 == "it") => "after",
-            "over"
-                if ["first", "second", "last", "whole", "entire", "timesteps", "frames"]
-                    .contains(&after) =>
-            {
-                "during"
-            }
+            "over" if PARTS.contains(&after) => "during",
             "initially"
                 if !spelt
                     .iter()
@@ -185,6 +207,11 @@ fn disambiguated(spelt: &[(String, Lead)]) -> Vec<String> {
 
 /// Fillers are left out.
 pub(super) fn tokens(text: &str, objects: &[Object]) -> Vec<Token> {
+    // These point at the time that a flag gives.
+    static NOW: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i)\b((at|in|during) this (time ?step|point|moment|instant|frame|time|period|range|interval)( in time)?|right now)\b").expect("the pattern is valid")
+    });
+    let text = &NOW.replace_all(text, "");
     let spelt = spelt(text);
     let (said, words) = (words(text), disambiguated(&spelt));
     let (mut tokens, mut next, mut lead) = (Vec::<Token>::new(), 0, Lead::default());

@@ -50,8 +50,9 @@ fn a_bad_video_is_reported_the_rest_are_measured_and_names_stay_text() {
         [&row["case"], &row["object"], &row["side"], &row["units"]],
         ["'=1+<b>", "grasper", "left", "relative"]
     );
-    // It is 16 pixels thick and sways by 80, less the corners that smoothing rounds off.
-    assert!((3.9..5.0).contains(&number(row, "path_length")), "{row:?}");
+    // It sways by 80 of 128 pixels, less the corners that smoothing rounds off. The toy's masks are
+    // too coarse to tell its depth.
+    assert!((0.47..0.625).contains(&number(row, "path_length_picture")), "{row:?}");
     assert_eq!((number(row, "seconds_in_view"), number(row, "camera_moving_share")), (3.24, 0.0));
     assert_eq!(rows(&here.join("out/=1+<b>/tips.csv")).len(), 81);
     let page = fs::read_to_string(here.join("out/report.html")).unwrap();

@@ -123,6 +123,10 @@ fn assemble(mut parts: Vec<Part>, ask: Ask) -> Found<Clause> {
                 return refuse("or");
             }
             Word::Glue(_) if before == Glue::Or.into() => continue,
+            Word::Mark(Mark::Not) if before == Glue::And.into() && clause.verb.is_some() => {
+                return refuse(&token.text);
+            }
+            Word::Glue(Glue::Both) if token.text.starts_with('e') => return refuse(&token.text),
             Word::Verb(verb) => {
                 let both = clause.verb.map_or(Some(verb), |known| {
                     merged(known, verb).filter(|_| {
@@ -196,6 +200,14 @@ fn normalised(mut clause: Clause, ask: Ask) -> Clause {
         && clause.said == "away from"
     {
         clause.verb = None;
+    }
+    // Ways and depths are told in the camera's axes anyway.
+    let is_in_axes = matches!(ask, Ask::Way | Ask::Where) || clause.does(&[Verb::Level, Verb::Lie]);
+    if is_in_axes
+        && clause.has(Mark::Relative)
+        && clause.rival.take_if(|it| it.noun.is_none()).is_some()
+    {
+        clause.modifiers.retain(|it| !it.0.is(Mark::Relative));
     }
     match clause.verb {
         // A distance at its least is two things at their nearest.

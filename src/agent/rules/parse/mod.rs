@@ -138,6 +138,9 @@ fn take_ask(tokens: &mut Vec<Token>) -> Found<Ask> {
             && tokens.iter().all(|it| !it.text.starts_with("how "));
     let ask = match asks[..] {
         _ if asks.contains(&Ask::Summary) => Ask::Summary,
+        [Ask::When | Ask::During] if tokens[0].is(Glue::Be) || tokens[0].text.starts_with("do") => {
+            return decline("it asks both whether and when");
+        }
         _ if tokens.windows(2).any(|it| it[0].is(Glue::And) && is_ask(&it[1])) => {
             return decline("it asks more than one thing");
         }
@@ -201,7 +204,6 @@ fn complete(clause: &mut Clause, other: &Clause, is_of_subject: bool) {
 }
 
 pub(super) fn query(mut tokens: Vec<Token>, objects: &[Object]) -> Found<Query> {
-    tokens.truncate(tokens.iter().position(|it| it.is(Glue::Purpose)).unwrap_or(usize::MAX));
     // "Tell me if it moves" asks whether.
     if let Some(first) = tokens.first_mut().filter(|it| it.text == "if") {
         first.word = Ask::Whether.into();
@@ -229,10 +231,26 @@ pub(super) fn query(mut tokens: Vec<Token>, objects: &[Object]) -> Found<Query> 
     }
     let bound = time::take_bound(&mut tokens);
     let (mut times, mut offset) = time::take_stretches(&mut tokens);
+    let purpose =
+        tokens.split_off(tokens.iter().position(|it| it.is(Glue::Purpose)).unwrap_or(tokens.len()));
+    if let Some(token) = purpose.iter().find(|it| {
+        matches!(it.word, Word::Link(_) | Word::Ask(_)) || it.is(Glue::At) || it.text == "during"
+    }) {
+        return refuse(&token.text);
+    }
+    let is_until = tokens.windows(2).any(|it| {
+        it[0].is(Measure::Duration) && matches!(it[1].word, Word::Link(Link::Before | Link::After))
+    });
     let subordinates = subordinates(&mut tokens);
     let is_perfect = tokens.first().is_some_and(|it| it.text.starts_with("ha"));
     let ask = take_ask(&mut tokens)?;
     let mut main = clause::read(tokens, ask, objects)?;
+    // "How long after that does it touch" asks when it starts to.
+    if let Some((token, _)) = main.modifiers.first().filter(|_| {
+        is_until && main.verb.is_some() && !main.has(Mark::Start) && !main.has(Mark::Stop)
+    }) {
+        main.modifiers.push((Token { word: Mark::Start.into(), ..token.clone() }, false.into()));
+    }
     // "How long is it until" is about nothing.
     if main.verb.is_none() && main.has(Measure::Duration) {
         main.roles.retain(|it| !it.is_pronoun());

@@ -55,7 +55,13 @@ fn take_modifiers(parts: &mut Vec<Part>, mut phrase: Phrase, mut has_article: bo
         let before = earlier.last().map(Part::word);
         let is_of_verb = matches!(earlier.last(), Some(Part::Token(it)) if it.text == token.text && it.is_verb());
         match token.word {
-            Word::Glue(Glue::Both) => phrase.number = Number::All,
+            Word::Glue(Glue::Both) if ["all", "each", "every"].contains(&token.text.as_str()) => {
+                phrase.number = Number::All
+            }
+            Word::Glue(Glue::Both) => {
+                (phrase.number, phrase.text) =
+                    (Number::All, format!("{} {}", token.text, phrase.text))
+            }
             Word::Glue(Glue::Any) if phrase.text != "anything" => phrase.number = Number::Any,
             Word::Ask(Ask::What | Ask::Many) => phrase.is_asked = true,
             Word::Glue(Glue::Of)
