@@ -23,6 +23,8 @@ const SHOWN: [&str; 7] =
 /// Measure how the instruments move in whole operations, for a study
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
+// SAM 2 sees no more than this, and a long video then takes less time and memory.
+#[command(mut_arg("working_pixels", |it| it.default_value("307200")))]
 pub(crate) struct Args {
     /// Videos, scenes, and folders of them
     #[arg(value_name = "INPUT", required = true)]

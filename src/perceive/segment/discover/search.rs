@@ -108,7 +108,7 @@ impl<'a, 'r> Search<'a, 'r> {
         let is_shown =
             |&index: &usize| before.is_some_and(|it| it.values().contains(&(index as u8 + 1)));
         search.follow(&(0..search.targets.len()).filter(is_shown).collect::<Vec<_>>())?;
-        search.add_instruments(seen, &judged)?;
+        search.add_instruments(&seen, &judged)?;
         search.return_working_ends();
         search.add_tissue(&probed)?;
         Ok(search.followed.into_values().collect())
@@ -170,11 +170,19 @@ impl<'a, 'r> Search<'a, 'r> {
         self.followed.iter().filter(move |(_, o)| o.kind == kind).map(|(&index, o)| (index, o))
     }
 
-    fn add_instruments(&mut self, mut seen: Vec<Sighting>, judged: &[(usize, Cues)]) -> Result<()> {
-        seen.sort_by(|a, b| b.evidence.total_cmp(&a.evidence));
-
+    fn add_instruments(&mut self, seen: &[Sighting], judged: &[(usize, Cues)]) -> Result<()> {
+        // Where two instruments touch, an outline may take in part of the other; so those come last.
+        let touches = |own: &Sighting| {
+            let around = patch::grown(&own.patch, 2);
+            seen.iter()
+                .filter(|it| it.frame == own.frame && patch::share_in(&it.patch, &around) > 0.0)
+                .count()
+                > 1
+        };
+        let mut seen: Vec<_> = seen.iter().map(|it| (touches(it), it)).collect();
+        seen.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.evidence.total_cmp(&a.1.evidence)));
         let mut refuted: Vec<Followed> = Vec::new();
-        for sighting in &seen {
+        for (_, sighting) in seen {
             if self
                 .of_kind(Kind::Instrument)
                 .map(|it| it.1)
@@ -192,7 +200,7 @@ impl<'a, 'r> Search<'a, 'r> {
             let Some(index) = known else { continue };
             let is_new = self.targets[index].prompts.is_empty();
             self.correct(index, sighting.frame, &sighting.patch)?;
-            if is_new && !self.holds_up(index, judged) {
+            if is_new && (!self.holds_up(index, judged) || self.is_double(index)) {
                 refuted.extend(self.withdraw(index, count));
             } else if is_new && let Some((bearer, body)) = self.bearer_of(index, sighting) {
                 self.withdraw(index, count);
@@ -245,6 +253,19 @@ impl<'a, 'r> Search<'a, 'r> {
         };
         // Each frame that was searched was another chance to be fooled.
         judged.iter().filter_map(verdict).sum::<f32>() > (judged.len() as f32).ln()
+    }
+
+    /// Whether SAM 2 mostly takes it to be a part of an instrument that is followed already.
+    fn is_double(&self, index: usize) -> bool {
+        let is_covered = |key: &usize| {
+            let mask = patch::of(&self.followed[&index].trail[key]);
+            let mut others = self.of_kind(Kind::Instrument).filter(|it| it.0 != index);
+            (patch::count(&mask) > 0).then(|| {
+                others.any(|it| patch::share_in(&mask, &patch::of(&it.1.trail[key])) >= MOSTLY)
+            })
+        };
+        let votes: Vec<bool> = self.reel.keys.iter().filter_map(is_covered).collect();
+        2 * votes.iter().filter(|&&it| it).count() > votes.len()
     }
 
     /// The instrument that `index` is only a part of, and its mask in the sighting's frame. An open
