@@ -9,6 +9,7 @@ NODE := $(TARGET)/node
 WORK := $(TARGET)/work
 SCENE ?= $(WORK)/scene
 PYTHON_SOURCE = $(wildcard models scripts)
+PAGE_SOURCE = $(wildcard assets/*.js assets/page/*.js)
 
 export PATH := $(VENV)/bin:$(PATH)
 export ORT_DISABLE_TELEMETRY := 1
@@ -37,8 +38,8 @@ lint: python-env node-env
 	"$(PYTHON)" -m ruff check .
 	"$(PYTHON)" -m ruff format --check .
 	"$(PYTHON)" -m mypy $(PYTHON_SOURCE)
-	"$(NODE)/node_modules/.bin/biome" check --error-on-warnings --indent-style=space --line-width=100 assets/*.js
-	"$(NODE)/node_modules/.bin/tsc" --noEmit --allowJs --checkJs --strict --target es2022 assets/*.js
+	"$(NODE)/node_modules/.bin/biome" check --error-on-warnings --indent-style=space --line-width=100 $(PAGE_SOURCE) assets/page/*.css
+	"$(NODE)/node_modules/.bin/tsc" --noEmit --allowJs --checkJs --strict --target es2023 --module esnext $(PAGE_SOURCE)
 	"$(PYTHON)" scripts/check_licences.py
 
 python-env:

@@ -45,6 +45,8 @@ mod learn;
 
 mod study;
 
+mod serve;
+
 #[doc(hidden)]
 pub mod cli;
 

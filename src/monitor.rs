@@ -5,12 +5,15 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
-use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle, WeakProgressBar};
 
 use crate::{Error, Result};
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+
+/// The bars that may still be running, oldest first.
+static STARTED: Mutex<Vec<WeakProgressBar>> = Mutex::new(Vec::new());
 
 /// Asks running work to stop at its next check. Returns whether it had been asked before.
 pub(crate) fn interrupt() -> bool {
@@ -36,7 +39,22 @@ fn bar(label: &str, length: u64, template: &str) -> ProgressBar {
     let style =
         ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
     let bar = ProgressBar::new(length).with_style(style).with_message(label.to_owned());
-    BARS.add(bar.with_finish(ProgressFinish::AndClear))
+    let bar = BARS.add(bar.with_finish(ProgressFinish::AndClear));
+    let mut started = lock(&STARTED);
+    started.retain(|it| it.upgrade().is_some());
+    started.push(bar.downgrade());
+    bar
+}
+
+/// The label of the newest bar that is running, and the share of it that is done.
+pub(crate) fn activity() -> Option<(String, f64)> {
+    let bar = lock(&STARTED).iter().rev().find_map(WeakProgressBar::upgrade)?;
+    Some((bar.message(), bar.position() as f64 / bar.length()?.max(1) as f64))
+}
+
+/// Locks a value that stays sound if a thread panics while it holds it.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Runs `print` with the bars out of its way.
@@ -55,11 +73,12 @@ struct Record {
     waited: BTreeMap<&'static str, f64>,
     network_runs: usize,
     is_cancelled: bool,
+    last_frame: Option<usize>,
 }
 
 impl Monitor {
     fn record(&self) -> MutexGuard<'_, Record> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 
     /// Logs a warning, once however often it recurs, and keeps it for the scene.
@@ -99,16 +118,29 @@ impl Monitor {
 
     /// Counts a network's run, unless the job has been stopped.
     pub(crate) fn start_network_run(&self) -> Result<()> {
-        let mut record = self.record();
-        record.network_runs += 1;
-        if record.is_cancelled { Err(Error::Interrupted) } else { check_interrupt() }
+        self.record().network_runs += 1;
+        self.check()
+    }
+
+    /// Fails if the job has been cancelled or interrupted.
+    pub(crate) fn check(&self) -> Result<()> {
+        if self.record().is_cancelled { Err(Error::Interrupted) } else { check_interrupt() }
+    }
+
+    /// Notes that the input is done up to this frame.
+    pub(crate) fn reach(&self, frame: usize) {
+        self.record().last_frame = Some(frame);
+    }
+
+    pub(crate) fn reached(&self) -> Option<usize> {
+        self.record().last_frame
     }
 
     pub(crate) fn network_runs(&self) -> usize {
         self.record().network_runs
     }
 
-    /// Stops this job's networks, so that one stage's failure does not wait for the others.
+    /// Stops this job at its next network run or stage.
     pub(crate) fn cancel(&self) {
         self.record().is_cancelled = true;
     }

@@ -39,6 +39,7 @@ mod motion;
 mod phantom;
 mod reconstruct;
 mod segment;
+mod serve;
 mod tool;
 mod track;
 mod view;
@@ -60,12 +61,14 @@ struct Cli {
 const EXAMPLES: &str = "\
 Examples:
   lap4d demo
+  lap4d serve clip.mp4
   lap4d reconstruct clip.mp4 --prompts clicks.json -o scene
   lap4d view scene
   lap4d ask scene \"When is the grasper touching the gallbladder?\"";
 
 subcommands!(Command {
     Demo: demo,
+    Serve: serve,
     Reconstruct: reconstruct,
     Segment: segment,
     Learn: learn,

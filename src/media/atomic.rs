@@ -60,6 +60,14 @@ pub(crate) fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
+/// The first free name of `NAME.1.EXT`, `NAME.2.EXT` and so on.
+pub(crate) fn numbered(path: &Path) -> PathBuf {
+    let extension = path.extension().unwrap_or_default();
+    let mut names = (1..)
+        .map(|number: u64| path.with_extension(number.to_string()).with_added_extension(extension));
+    names.find(|name| name.symlink_metadata().is_err()).unwrap_or_default()
+}
+
 pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     let mut file = AtomicFile::create(path)?;
     file.file().write_all(bytes).map_err(|error| Error::writing(path, error))?;

@@ -240,7 +240,7 @@ impl Iterator for Clips {
 }
 
 /// Recorders burn names and dates into the border, which must not reach a scene.
-fn black_out(images: &mut [RgbImage], field: &Grid<bool>) {
+pub(crate) fn black_out(images: &mut [RgbImage], field: &Grid<bool>) {
     let mut start = 0;
     let runs = field.values().chunk_by(|a, b| a == b).filter_map(|run| {
         start += 3 * run.len();

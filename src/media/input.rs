@@ -148,6 +148,14 @@ impl Input {
         self.0.frame(frame.0)
     }
 
+    /// The nearest frame that is quick to decode: in a video, a key frame.
+    pub(crate) fn quick_frame_near(&self, frame: usize) -> usize {
+        match &self.0.source {
+            Source::Video(video, _) => video.key_frame_near(frame).unwrap_or(frame),
+            Source::Images(_) => frame,
+        }
+    }
+
     /// One frame as a window of its own.
     pub(crate) fn still(&self, frame: SourceFrame) -> Result<Clip> {
         Ok(Clip {

@@ -26,7 +26,7 @@ pub(crate) mod text;
 mod video;
 
 pub(crate) use clip::Clip;
-pub(crate) use clips::{Clips, Coverage};
+pub(crate) use clips::{Clips, Coverage, black_out};
 pub(crate) use input::Input;
 pub use options::ReadOptions;
 pub(crate) use spelling::{list, suggest};

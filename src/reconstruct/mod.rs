@@ -33,6 +33,7 @@ pub use options::Options;
 pub(crate) use perception::{Finished, Perceived, Perception};
 pub(crate) use phantom::{demo_scene, from_perceived};
 pub use pipeline::reconstruct;
+pub(crate) use pipeline::reconstruct_with;
 pub(crate) use preview::preview_masks;
 pub use report::{Counts, Report, Seconds, Waiting};
 pub(crate) use stages::Stages;

@@ -11,7 +11,7 @@ use crate::Result;
 use crate::compute::Traffic;
 use crate::geometry::SourceFrame;
 use crate::media::{Coverage, Input};
-use crate::monitor::{Monitor, check_interrupt};
+use crate::monitor::Monitor;
 use crate::perceive::{Context, Kit};
 use crate::scene::Draft;
 
@@ -24,18 +24,18 @@ pub fn reconstruct(
     scene: impl AsRef<Path>,
     options: &Options,
 ) -> Result<Report> {
-    reconstruct_with(&Kit::default(), input.as_ref(), scene.as_ref(), options)
+    reconstruct_with(&Kit::default(), &Monitor::default(), input.as_ref(), scene.as_ref(), options)
 }
 
 /// With a device and networks that an earlier job may have started.
-pub(super) fn reconstruct_with(
+pub(crate) fn reconstruct_with(
     kit: &Kit,
+    monitor: &Monitor,
     input: &Path,
     scene: &Path,
     options: &Options,
 ) -> Result<Report> {
-    let context =
-        Context { kit: kit.clone(), ..Context::new(&Monitor::default(), !options.no_cache) };
+    let context = Context { kit: kit.clone(), ..Context::new(monitor, !options.no_cache) };
     let (backend, traffic) =
         context.monitor.time("total", || run(input, scene, options, &context))?;
     Ok(Report::new(backend, traffic, &context.monitor))
@@ -75,7 +75,8 @@ fn run(
             Checkpoint { last_frame, memory, progress, warnings }.save(&assembly.draft, &job)?;
             forecast.update(last_frame);
         }
-        check_interrupt()
+        monitor.reach(last_frame.0);
+        monitor.check()
     })?;
     perception.save_findings(assembly.draft.folder())?;
     assembly.finish(input.path())?;

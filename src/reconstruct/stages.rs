@@ -79,7 +79,9 @@ impl<'a> Stages<'a, '_> {
         items: Stream<'a, T>,
         mut work: impl FnMut(T) -> Result<U> + Send + 'a,
     ) -> Stream<'a, U> {
-        let timed = move |item: Result<T>| self.monitor.time(name, || work(item?));
+        let timed = move |item: Result<T>| {
+            self.monitor.time(name, || work(item?)).and_then(|it| self.monitor.check().map(|()| it))
+        };
         Box::new(self.awaited(name, items).map(timed))
     }
 }

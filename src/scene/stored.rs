@@ -222,21 +222,41 @@ impl Scene {
         window_file::read_instruments(&mut self.archive(index)?, entry, self.objects().len())
     }
 
-    /// One of the scene's frames as stored, at the working size; `None` if it was left out.
-    pub(crate) fn jpeg(&self, frame: usize) -> Result<Option<Vec<u8>>> {
-        let holder = self.manifest.windows.iter().position(|window| {
+    fn window_holding(&self, frame: usize) -> Option<usize> {
+        self.manifest.windows.iter().position(|window| {
             let first = window.span.first.0 * self.stride();
             (first..first + window.frames).contains(&frame)
-        });
+        })
+    }
+
+    /// The nearest timestep on this frame's side of any cut; `None` if the frame was left out.
+    pub(crate) fn timestep_near(&self, frame: usize) -> Option<Timestep> {
+        let span = self.manifest.windows[self.window_holding(frame)?].span;
+        Some(Timestep((frame + self.stride() / 2) / self.stride()).clamp(span.first, span.last))
+    }
+
+    /// One of the scene's frames as stored, at the working size; `None` if it was left out.
+    pub(crate) fn jpeg(&self, frame: usize) -> Result<Option<Vec<u8>>> {
+        let holder = self.window_holding(frame);
         holder.map(|index| window_file::read_picture(&mut self.archive(index)?, frame)).transpose()
+    }
+
+    /// The same, decoded.
+    pub(crate) fn working_image(&self, frame: usize) -> Result<Option<RgbImage>> {
+        let Some(jpeg) = self.jpeg(frame)? else { return Ok(None) };
+        let fault = |cause: &dyn std::fmt::Display| {
+            damaged(&self.folder, format_args!("frame {frame}: {cause}"))
+        };
+        let image = image::load_from_memory_with_format(&jpeg, image::ImageFormat::Jpeg);
+        let image = image.map_err(|error| fault(&error))?.into_rgb8();
+        (Size::of(&image) == self.scaling().working)
+            .then_some(Some(image))
+            .ok_or_else(|| fault(&"it has another size"))
     }
 
     /// One of the scene's frames at the input's size; `None` if it was left out.
     pub(crate) fn image(&self, frame: usize) -> Result<Option<RgbImage>> {
-        let Some(jpeg) = self.jpeg(frame)? else { return Ok(None) };
-        let image = image::load_from_memory_with_format(&jpeg, image::ImageFormat::Jpeg)
-            .map_err(|error| damaged(&self.folder, format_args!("frame {frame}: {error}")))?
-            .into_rgb8();
+        let Some(image) = self.working_image(frame)? else { return Ok(None) };
         let Size { width, height } = self.size();
         Ok(Some(if Size::of(&image) == self.size() {
             image

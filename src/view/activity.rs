@@ -49,6 +49,23 @@ pub(super) fn touches<'a>(
     all.map(of).collect()
 }
 
+/// A row for each tissue that the object may touch.
+pub(crate) fn touch_rows(toolbox: &Toolbox, object: &Object) -> Result<Vec<TimelineRow>> {
+    let row = |Touches { tissue, name, contacts }| {
+        let Contacts { ranges, unknown, unsure, .. } = contacts;
+        let (name, colour) =
+            (format!("{} touches {name}", object.name), tissue.map_or(ANY, draw::colour));
+        (!(ranges.is_empty() && unsure.is_empty())).then_some(TimelineRow {
+            name,
+            colour,
+            ranges,
+            unknown,
+            unsure,
+        })
+    };
+    Ok(touches(toolbox, object, None)?.into_iter().filter_map(row).collect())
+}
+
 pub(super) fn write_svg(toolbox: &Toolbox, path: &Path) -> Result<()> {
     let scene = toolbox.scene();
     let mut rows = Vec::new();
@@ -62,14 +79,7 @@ pub(super) fn write_svg(toolbox: &Toolbox, path: &Path) -> Result<()> {
             unknown: moving.unknown,
             ..TimelineRow::new(name, MOVING, moving.ranges)
         });
-        for Touches { tissue, name, contacts } in touches(toolbox, object, None)? {
-            let Contacts { ranges, unknown, unsure, .. } = contacts;
-            if !(ranges.is_empty() && unsure.is_empty()) {
-                let (name, colour) =
-                    (format!("{} touches {name}", object.name), tissue.map_or(ANY, draw::colour));
-                rows.push(TimelineRow { name, colour, ranges, unknown, unsure });
-            }
-        }
+        rows.extend(touch_rows(toolbox, object)?);
     }
     let clock = Some(Clock { start_s: scene.time_s(Timestep(0)), timestep_s: timestep_s(scene) });
     let timeline = Timeline { rows, timesteps: scene.timesteps(), clock };

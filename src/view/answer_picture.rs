@@ -11,7 +11,7 @@ use crate::agent::{Answer, AnswerValue, Call, Question};
 use crate::draw::{self, Colour, Tags, Timeline, TimelineRow};
 use crate::geometry::{Span, Timestep};
 use crate::media::{atomic, images};
-use crate::scene::Object;
+use crate::scene::{Object, ObjectId};
 use crate::tools::{ObjectRef, Toolbox};
 
 pub(super) const ANSWER: Colour = [0, 255, 120];
@@ -22,6 +22,46 @@ const MOST_EVIDENCE_ROWS: usize = 6;
 /// A timeline with its names needs this much, however small the frame is.
 const LEAST_WIDTH: u32 = 400;
 
+/// What is drawn for an answer.
+#[derive(serde::Serialize)]
+pub(crate) struct Marks {
+    pub timestep: Timestep,
+    /// The objects that the calls name.
+    objects: Vec<ObjectId>,
+    point: Option<[f32; 2]>,
+    /// Where it starts, and its sign along each axis.
+    arrow: Option<([f32; 2], [i8; 3])>,
+    ranges: Option<Vec<Span>>,
+}
+
+impl Marks {
+    pub(crate) fn of(toolbox: &Toolbox, question: &Question, answer: &Answer) -> Result<Self> {
+        let timestep = moment_of(toolbox, question, answer);
+        let objects = answer
+            .calls
+            .iter()
+            .flat_map(|call| objects_of(toolbox, call))
+            .map(|it| it.id)
+            .collect();
+        let mut marks = Self { timestep, objects, point: None, arrow: None, ranges: None };
+        match &answer.value {
+            AnswerValue::Point(pixel) => marks.point = Some(*pixel),
+            AnswerValue::Timestep(at) => marks.ranges = Some(vec![Span { first: *at, last: *at }]),
+            AnswerValue::Ranges(ranges) => marks.ranges = Some(ranges.clone()),
+            AnswerValue::Direction(axes) => {
+                let displaced = answer.calls.iter().rfind(|call| call.tool == "displacement");
+                let start =
+                    displaced.map(|call| origin_of(toolbox, call, timestep)).transpose()?.flatten();
+                let size = toolbox.scene().size();
+                let middle = [size.width, size.height].map(|side| side as f32 / 2.0);
+                marks.arrow = Some((start.map_or(middle, |(_, pixel)| pixel), *axes));
+            }
+            AnswerValue::Number(_) | AnswerValue::Text(_) => {}
+        }
+        Ok(marks)
+    }
+}
+
 /// Saves a PNG of the question, the frame that it is about, and the answer drawn on that.
 pub fn save_answer_picture(
     toolbox: &Toolbox,
@@ -31,41 +71,31 @@ pub fn save_answer_picture(
 ) -> Result<()> {
     let (scene, path) = (toolbox.scene(), path.as_ref());
     check_extension(path, "png")?;
-    let timestep = moment_of(toolbox, question, answer);
-    let frame = marked_frame(toolbox, answer, timestep)?;
+    let marks = Marks::of(toolbox, question, answer)?;
+    let frame = marked_frame(toolbox, &marks)?;
     let width = frame.width().max(LEAST_WIDTH);
-    let ranges = match &answer.value {
-        AnswerValue::Timestep(at) => Some(vec![Span { first: *at, last: *at }]),
-        AnswerValue::Ranges(ranges) => Some(ranges.clone()),
-        _ => None,
-    };
     let words = [in_words(scene, answer)].into_iter().chain(super::remarks(answer));
     let mut parts = vec![draw::caption(&question.text, width), frame];
-    parts.extend(ranges.map(|ranges| timeline(toolbox, answer, ranges).image(width)));
+    parts.extend(marks.ranges.map(|ranges| timeline(toolbox, answer, ranges).image(width)));
     parts.push(draw::caption(&words.collect::<Vec<_>>().join("\n"), width));
     atomic::write(path, &images::encode_png(&draw::stacked(&parts))?)
 }
 
 /// The frame, with the objects that the calls name, and the answer if it is a point or an arrow.
-fn marked_frame(toolbox: &Toolbox, answer: &Answer, timestep: Timestep) -> Result<RgbImage> {
-    let scene = toolbox.scene();
+fn marked_frame(toolbox: &Toolbox, marks: &Marks) -> Result<RgbImage> {
+    let (scene, timestep) = (toolbox.scene(), marks.timestep);
     let mut frame = toolbox.frame(timestep, false)?;
-    let [width, height] = [frame.width(), frame.height()].map(|side| side as f32);
-    let concerned: Vec<&Object> =
-        answer.calls.iter().flat_map(|call| objects_of(toolbox, call)).collect();
-    let is_concerned = |label: u16| concerned.iter().any(|it| it.id + 1 == usize::from(label));
+    let height = frame.height() as f32;
+    let is_concerned = |label: u16| marks.objects.iter().any(|id| id + 1 == usize::from(label));
     let shown = |label: &u16| if is_concerned(*label) { *label } else { 0 };
     let labels = scene.maps(timestep)?.map(|maps| maps.objects.map(shown));
     if let Some(labels) = &labels {
         draw::masks(&mut frame, labels);
     }
-    let answered = if let AnswerValue::Point(pixel) = answer.value { Some(pixel) } else { None };
-    let mut tags = Tags::sparing(&frame, toolbox.tip_pixels(timestep)?.into_iter().chain(answered));
+    let mut tags =
+        Tags::sparing(&frame, toolbox.tip_pixels(timestep)?.into_iter().chain(marks.point));
     // Before the names, since a tissue's arrow starts where its name is.
-    if let AnswerValue::Direction(axes) = answer.value {
-        let displaced = answer.calls.iter().rfind(|call| call.tool == "displacement");
-        let start = displaced.map(|call| origin_of(toolbox, call, timestep)).transpose()?.flatten();
-        let at = start.map_or([width / 2.0, height / 2.0], |(_, pixel)| pixel);
+    if let Some((at, axes)) = marks.arrow {
         draw_direction(&mut frame, &mut tags, at, axes.map(f32::from), ANSWER);
     }
     if let Some(labels) = &labels {
@@ -73,7 +103,7 @@ fn marked_frame(toolbox: &Toolbox, answer: &Answer, timestep: Timestep) -> Resul
         tags.captions(&mut frame, labels, &names);
     }
     tags.put(&mut frame, [0.0, height], &format!("timestep {timestep}"), draw::BLACK);
-    if let Some(pixel) = answered {
+    if let Some(pixel) = marks.point {
         draw::point(&mut frame, pixel, ANSWER);
     }
     Ok(frame)

@@ -21,7 +21,7 @@ const POINT_RADIUS_PX: f32 = 2.3;
 const LIFT: f32 = 0.025;
 
 /// What the scope saw at one timestep.
-pub(super) struct Sight<'a> {
+pub(crate) struct Sight<'a> {
     pub timestep: Timestep,
     pub camera: &'a Camera,
     pub image: &'a RgbImage,
@@ -34,7 +34,6 @@ pub(super) struct WindowView {
     pub unlabelled: Vec<usize>,
     /// Fixed over the window, so that the colours of the depth picture do not pump.
     pub depth_range: ValueRange,
-    scaling: Scaling,
     point_radius_px: f32,
 }
 
@@ -72,7 +71,7 @@ impl WindowView {
         Ok(Self {
             objects: objects.collect(),
             unlabelled,
-            scaling: scene.scaling(),
+
             depth_range: ValueRange::new(near.into(), far.into()),
             point_radius_px: (POINT_RADIUS_PX * working_px).max(0.7 * spacing_px.min(8.0)),
             window,
@@ -82,9 +81,7 @@ impl WindowView {
     /// Those of the points that have a position, each as large as the pixels it stands for.
     pub(super) fn points(&self, points: &[usize], sight: &Sight) -> Points3D {
         let (positions, camera) = (self.window.positions(sight.timestep), sight.camera);
-        let colour = |point: usize| {
-            self.colour_seen(point, sight).unwrap_or(self.window.cloud.colour[point])
-        };
+        let colour = |point: usize| sight.colour(&self.window, point);
         let present = || points.iter().filter(|&&point| positions[point][0].is_finite());
         let radius_at_unit_depth = self.point_radius_px / camera.intrinsics.fx;
         let radius = |point: usize| {
@@ -95,15 +92,21 @@ impl WindowView {
             .with_radii(present().map(|&point| radius(point)))
             .with_point_shading(PointShading::Flat)
     }
+}
 
+impl Sight<'_> {
     /// The colour that the frame shows for a point, unless something else covers it. Points come
     /// from several frames under a moving light, so their own colours would speckle.
-    fn colour_seen(&self, point: usize, sight: &Sight) -> Option<Colour> {
-        let pixel = sight.camera.project(self.window.positions(sight.timestep)[point])?;
-        let (x, y) = Size::of(sight.image).pixel_at(pixel)?;
-        let label = sight.labels.nearest(self.scaling.to_working(pixel))?;
-        let is_own = i32::from(label) == self.window.cloud.instance[point] + 1;
-        let is_seen = is_own && self.window.observed(sight.timestep)[point];
-        is_seen.then(|| sight.image[(x as u32, y as u32)].0)
+    pub(crate) fn colour(&self, window: &Window, point: usize) -> Colour {
+        let seen = || {
+            let pixel = self.camera.project(window.positions(self.timestep)[point])?;
+            let scaling = Scaling { input: Size::of(self.image), working: self.labels.size() };
+            let (x, y) = scaling.input.pixel_at(pixel)?;
+            let label = self.labels.nearest(scaling.to_working(pixel))?;
+            let is_own = i32::from(label) == window.cloud.instance[point] + 1;
+            (is_own && window.observed(self.timestep)[point])
+                .then(|| self.image[(x as u32, y as u32)].0)
+        };
+        seen().unwrap_or(window.cloud.colour[point])
     }
 }

@@ -8,6 +8,7 @@ mod cloud;
 mod fuzz;
 mod landmark;
 mod layout;
+mod masks;
 mod overlay;
 mod points;
 mod recording;
@@ -19,9 +20,13 @@ mod wording;
 use std::path::Path;
 use std::sync::Arc;
 
-pub(crate) use answer_picture::draw_direction;
+pub(crate) use activity::touch_rows;
 pub use answer_picture::save_answer_picture;
+pub(crate) use answer_picture::{Marks, draw_direction};
 pub use answer_recording::save_answer_recording;
+pub(crate) use cloud::Sight;
+pub(crate) use masks::FrameMasks;
+pub(crate) use viewer::{INSTALL_VIEWER, try_viewer};
 pub use viewer::{Shown, open_viewer};
 pub(crate) use wording::{call_in_words, in_words, remarks};
 

@@ -4,13 +4,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use image::RgbImage;
-use image::imageops::{self, FilterType};
 
+use super::FrameMasks;
 use super::activity::{Touches, touches};
 use super::landmark::Landmark;
-use crate::geometry::{Grid, Size, Span, Timestep};
+use crate::geometry::{Size, Span, Timestep};
 use crate::media::VideoWriter;
-use crate::perceive::flow::{self, Pyramid};
+
 use crate::scene::{Instrument, Kind};
 use crate::tools::Toolbox;
 use crate::{Result, draw, monitor};
@@ -56,8 +56,7 @@ struct Overlay<'a> {
     instruments: Arc<Vec<Instrument>>,
     /// By object.
     touches: Vec<Vec<Touches<'a>>>,
-    /// The masks and the picture of the timestep that was last nearest.
-    key: Option<(Timestep, Grid<u16>, Pyramid)>,
+    masks: FrameMasks,
 }
 
 impl<'a> Overlay<'a> {
@@ -68,7 +67,15 @@ impl<'a> Overlay<'a> {
         let touches = scene.objects().iter().map(|object| touches(toolbox, object, Some(span)));
         let (touches, instruments) =
             (touches.collect::<Result<_>>()?, toolbox.instruments(window)?);
-        Ok(Self { toolbox, window, span, landmarks, instruments, touches, key: None })
+        Ok(Self {
+            toolbox,
+            window,
+            span,
+            landmarks,
+            instruments,
+            touches,
+            masks: FrameMasks::default(),
+        })
     }
 
     fn draw(&mut self, image: &mut RgbImage, frame: usize) -> Result<()> {
@@ -77,7 +84,7 @@ impl<'a> Overlay<'a> {
         let time =
             (frame as f32 / scene.stride() as f32 - self.span.first.0 as f32).clamp(0.0, last);
         let nearest = Timestep(self.span.first.0 + time.round() as usize);
-        if let Some(labels) = self.labels(image, frame, nearest)? {
+        if let Some(labels) = self.masks.at(scene, frame)? {
             draw::masks(image, &labels);
         }
         let (lift, step) =
@@ -115,41 +122,6 @@ impl<'a> Overlay<'a> {
         let clock = format!("{:.2} s, timestep {nearest}", scene.frame_time_s(frame));
         tags.put(image, [0.0, image.height() as f32], &clock, draw::BLACK);
         Ok(())
-    }
-
-    /// A scene has masks at its timesteps only. Optical flow carries them to the frames between.
-    fn labels(
-        &mut self,
-        image: &RgbImage,
-        frame: usize,
-        nearest: Timestep,
-    ) -> Result<Option<Grid<u16>>> {
-        let scene = self.toolbox.scene();
-        let size = scene.scaling().working;
-        let pyramid_of = |image: &RgbImage| match Size::of(image) == size {
-            true => Pyramid::new(image),
-            false => Pyramid::new(&imageops::resize(
-                image,
-                size.width as u32,
-                size.height as u32,
-                FilterType::Triangle,
-            )),
-        };
-        let key_frame = nearest.0 * scene.stride();
-        if self.key.as_ref().is_none_or(|(timestep, ..)| *timestep != nearest) {
-            let key = scene.maps(nearest)?.zip(scene.image(key_frame)?);
-            self.key = key.map(|(maps, image)| (nearest, maps.objects, pyramid_of(&image)));
-        }
-        Ok(self.key.as_ref().map(|(_, labels, key_picture)| {
-            if frame == key_frame {
-                return labels.clone();
-            }
-            let to_key = flow::between(&pyramid_of(image), key_picture);
-            Grid::from_fn(size, |x, y| {
-                let [dx, dy] = to_key.at([x as f32, y as f32]);
-                labels.nearest([x as f32 + dx, y as f32 + dy]).unwrap_or(labels[(x, y)])
-            })
-        }))
     }
 }
 

@@ -75,6 +75,10 @@ impl Video {
         hash.update(format!("{:?}", self.display));
     }
 
+    pub(super) fn key_frame_near(&self, frame: usize) -> Option<usize> {
+        self.index.keys.iter().map(|key| key.frame).min_by_key(|key| key.abs_diff(frame))
+    }
+
     /// Up to `count` frames spread over `range`, chosen so that little needs decoding.
     pub(super) fn cheap_frames(&self, range: &Range<usize>, count: usize) -> Vec<usize> {
         /// How far frames are decoded just to be looked at, where key frames are too few.

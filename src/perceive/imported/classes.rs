@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::media::images::COLOUR;
-use crate::media::json;
+use crate::media::{atomic, json};
 use crate::scene::Label;
 use crate::{Error, Result};
 
@@ -141,7 +141,14 @@ fn read_classes(path: &Path) -> Result<BTreeMap<u32, Option<Label>>> {
     Ok(names.into_iter().map(to_label).collect())
 }
 
-fn read_objects(path: &Path) -> Result<Vec<Label>> {
+/// Writes `classes.json` and `objects.json`.
+pub(super) fn write_legend(folder: &Path, objects: Vec<Label>) -> Result<()> {
+    let class = |label: &Label| (label.value.to_string(), Value::from(label.class.as_str()));
+    atomic::write_json(&folder.join(CLASSES_FILE), &objects.iter().map(class).collect::<Value>())?;
+    atomic::write_json(&folder.join(OBJECTS_FILE), &Objects { format: OBJECTS_FORMAT, objects })
+}
+
+pub(super) fn read_objects(path: &Path) -> Result<Vec<Label>> {
     if !path.is_file() {
         return Ok(Vec::new());
     }

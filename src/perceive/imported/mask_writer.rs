@@ -6,13 +6,13 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
-use serde_json::{Map, Value};
+
 use tempfile::TempDir;
 
-use super::classes::{CLASSES_FILE, OBJECTS_FILE, OBJECTS_FORMAT, Objects};
+use super::classes::{CLASSES_FILE, OBJECTS_FILE, write_legend};
 use super::{TIPS_FILE, new_frames};
 use crate::geometry::Grid;
-use crate::media::atomic::{self, folder_of};
+use crate::media::atomic::folder_of;
 use crate::media::series::{is_image_name, name};
 use crate::media::{Clip, Still, images};
 use crate::scene::{Label, Masks};
@@ -99,11 +99,7 @@ impl MaskWriter {
     pub(crate) fn finish(self) -> Result<()> {
         let (draft, folder) = (self.draft.path(), &self.folder);
         let failed = |error| Error::writing(folder, error);
-        let class = |label: &Label| (label.value.to_string(), Value::from(label.class.as_str()));
-        let classes: Map<String, Value> = self.legend.iter().map(class).collect();
-        atomic::write_json(&draft.join(CLASSES_FILE), &classes)?;
-        let objects = Objects { format: OBJECTS_FORMAT, objects: self.legend };
-        atomic::write_json(&draft.join(OBJECTS_FILE), &objects)?;
+        write_legend(draft, self.legend)?;
         if !folder.exists() {
             return fs::rename(draft, folder).map_err(failed);
         }

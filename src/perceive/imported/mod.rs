@@ -6,6 +6,7 @@
 mod cameras;
 mod classes;
 mod geometry;
+mod label_set;
 mod mask_writer;
 mod masks;
 mod pairing;
@@ -17,6 +18,7 @@ mod tracks;
 use std::ops::Range;
 
 pub(crate) use self::geometry::{GeometryWriter, ImportedGeometry};
+pub(crate) use self::label_set::LabelSet;
 pub(crate) use self::mask_writer::MaskWriter;
 pub(crate) use self::masks::{labelled, masks};
 pub(crate) use self::track_writer::TrackWriter;

@@ -109,7 +109,7 @@ impl Anchor {
         let anchor = match Self::cached(reel, frame, &key) {
             Some(anchor) => anchor,
             None => {
-                let Proposal { logits, pointer, .. } = choose(reel, frame, clicks, rivals)?;
+                let Proposal { logits, pointer, .. } = reel.choose(frame, clicks, rivals)?;
                 let anchor = Self::remembered(reel, frame, tidied(&logits), pointer)?;
                 let parts = [anchor.scores.values(), &anchor.memory.cells, &anchor.memory.pointer];
                 cache::put_floats(&reel.sam.context, &key, &parts.concat());
@@ -160,17 +160,16 @@ impl Anchor {
 
 /// SAM 2's own choice if that fits every click, and otherwise the reading that fits most.
 pub(super) fn choose(
-    reel: &mut Reel,
-    frame: usize,
+    view: View,
     clicks: &Clicks,
     rivals: &[[f32; 2]],
+    mut decode: impl FnMut(&[Point]) -> Result<Decoded>,
 ) -> Result<Proposal> {
-    let (features, view) = (reel.features(frame)?, reel.sam.view);
     let mut wanted = clicks.clone();
     wanted.outside.extend(rivals);
-    let readings = |clicks: &Clicks| -> Result<Vec<Proposal>> {
+    let mut readings = |clicks: &Clicks| -> Result<Vec<Proposal>> {
         let points = clicks.points();
-        let decoded = reel.sam.prompt(&features, &points)?;
+        let decoded = decode(&points)?;
         let mut proposals = decoded.proposals.clone();
         proposals.sort_by(|a, b| b.quality.total_cmp(&a.quality));
         proposals.insert(0, preferred(&decoded, points.len()).clone());

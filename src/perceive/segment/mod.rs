@@ -14,6 +14,7 @@ mod naming;
 mod paint;
 mod pass;
 mod patch;
+mod picker;
 mod port;
 mod prompted;
 mod prompts;
@@ -33,7 +34,8 @@ use serde::Serialize;
 pub(crate) use check::check;
 pub(crate) use learnt::{BUILT_IN as BUILT_IN_FINDER, Learner};
 pub(crate) use naming::propose_names;
-pub(crate) use prompts::Target;
+pub(crate) use picker::{Picker, keeping_clicks};
+pub(crate) use prompts::{Entry, Prompt, PromptsFile, Target, legend};
 pub(crate) use stills::Stills;
 
 use super::networks::Model;

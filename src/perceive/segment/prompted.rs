@@ -144,7 +144,7 @@ pub(super) fn follow_targets(
 }
 
 /// Other objects' clicks in this frame. Instruments are painted over tissue, so tissue may cover them.
-fn rival_clicks(targets: &[Target], index: usize, frame: usize) -> Vec<[f32; 2]> {
+pub(super) fn rival_clicks(targets: &[Target], index: usize, frame: usize) -> Vec<[f32; 2]> {
     let is_rival = |&(other, target): &(usize, &Target)| {
         other != index && (targets[index].kind == Kind::Instrument || target.kind == Kind::Tissue)
     };

@@ -17,37 +17,37 @@ pub(super) const MOST_OBJECTS: usize = u8::MAX as usize;
 const BORDER_TOLERANCE: f32 = 12.0;
 
 /// Other top-level keys, such as a comment, are ignored.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(super) struct PromptsFile {
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct PromptsFile {
     pub objects: Vec<Entry>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Entry {
+pub(crate) struct Entry {
     pub name: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub class: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kind: Option<Kind>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    diameter_mm: Option<f32>,
-    prompts: Vec<Prompt>,
+    pub diameter_mm: Option<f32>,
+    pub prompts: Vec<Prompt>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Prompt {
+pub(crate) struct Prompt {
     #[serde(skip_serializing_if = "Option::is_none")]
-    frame: Option<usize>,
+    pub frame: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    seconds: Option<f64>,
+    pub seconds: Option<f64>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    points: Vec<[f32; 2]>,
+    pub points: Vec<[f32; 2]>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    exclude: Vec<[f32; 2]>,
+    pub exclude: Vec<[f32; 2]>,
     #[serde(rename = "box", skip_serializing_if = "Option::is_none")]
-    bounds: Option<[f32; 4]>,
+    pub bounds: Option<[f32; 4]>,
 }
 
 /// One object to follow.
@@ -61,7 +61,7 @@ pub(crate) struct Target {
     pub(super) prompts: BTreeMap<usize, Clicks>,
 }
 
-pub(super) fn legend(targets: &[Target]) -> Vec<Label> {
+pub(crate) fn legend(targets: &[Target]) -> Vec<Label> {
     let label = |(value, target): (u16, &Target)| Label {
         name: Some(target.name.clone()),
         class: target.class.clone(),
@@ -85,19 +85,36 @@ type Fault = (String, &'static str);
 
 /// Reads and checks the file.
 pub(super) fn read(path: &Path, input: &Input) -> Result<Vec<Target>> {
-    let video = Video {
-        scaling: input.scaling(),
-        field: input.field(),
-        times_s: input.times_s(),
-        fps: input.fps(),
-    };
     let file: PromptsFile = json::read(path)?;
-    file.targets(&video).map_err(|(cause, remedy)| Error::bad_file(path, cause, remedy))
+    file.targets(&Video::of(input)).map_err(|(cause, remedy)| Error::bad_file(path, cause, remedy))
 }
 
 impl PromptsFile {
+    /// Checks it against the input, as a file that may still be empty. `path` is named in errors.
+    pub(crate) fn checked(&self, path: &Path, input: &Input) -> Result<Vec<Target>> {
+        if self.objects.is_empty() {
+            return Ok(Vec::new());
+        }
+        self.targets(&Video::of(input))
+            .map_err(|(cause, remedy)| Error::bad_file(path, cause, remedy))
+    }
+
+    /// The same with plain names, and one prompt for each object and frame. It has been checked.
+    pub(crate) fn normalised(mut self, input: &Input) -> Self {
+        for entry in &mut self.objects {
+            entry.name = entry.name.trim().into();
+            for prompt in std::mem::take(&mut entry.prompts) {
+                let own = entry.prompt_in(prompt.frame(&Video::of(input)).unwrap_or_default());
+                own.points.extend(prompt.points);
+                own.exclude.extend(prompt.exclude);
+                own.bounds = own.bounds.or(prompt.bounds);
+            }
+        }
+        self
+    }
+
     /// The file that gives these targets back.
-    pub(super) fn of(targets: &[Target], scaling: Scaling) -> Self {
+    pub(crate) fn of(targets: &[Target], scaling: Scaling) -> Self {
         let place = |pixel: &[f32; 2]| scaling.to_input(*pixel);
         let prompt = |(&frame, clicks): (&usize, &Clicks)| Prompt {
             frame: Some(frame),
@@ -155,6 +172,17 @@ impl PromptsFile {
 }
 
 impl Entry {
+    /// Its prompt in this frame, which is added if there is none. The prompts are in order.
+    pub(crate) fn prompt_in(&mut self, frame: usize) -> &mut Prompt {
+        let frame = Some(frame);
+        let place =
+            self.prompts.binary_search_by_key(&frame, |it| it.frame).unwrap_or_else(|place| {
+                self.prompts.insert(place, Prompt { frame, ..Prompt::default() });
+                place
+            });
+        &mut self.prompts[place]
+    }
+
     fn diameter_mm(&self, kind: Kind) -> Result<Option<f32>, Fault> {
         match self.diameter_mm {
             Some(_) if kind != Kind::Instrument => Err((
@@ -228,7 +256,16 @@ impl Prompt {
     }
 }
 
-impl Video<'_> {
+impl<'a> Video<'a> {
+    fn of(input: &'a Input) -> Self {
+        Self {
+            scaling: input.scaling(),
+            field: input.field(),
+            times_s: input.times_s(),
+            fps: input.fps(),
+        }
+    }
+
     /// An input pixel as a working pixel. The far edge, at the width or height, is let through.
     fn pixel(&self, [x, y]: [f32; 2]) -> Result<[f32; 2], Fault> {
         let Size { width, height } = self.scaling.input;

@@ -6,7 +6,8 @@ use std::sync::mpsc::channel;
 
 use image::RgbImage;
 
-use super::sam::{Features, Sam};
+use super::anchor::{Clicks, choose};
+use super::sam::{Features, Proposal, Sam};
 use super::view::View;
 use crate::geometry::SourceFrame;
 use crate::media::{Clip, Input};
@@ -85,6 +86,17 @@ impl<'a> Reel<'a> {
                 known.insert(frame, features?.into());
             })
         })
+    }
+
+    /// The mask that `clicks` describe in this frame.
+    pub(super) fn choose(
+        &mut self,
+        frame: usize,
+        clicks: &Clicks,
+        rivals: &[[f32; 2]],
+    ) -> Result<Proposal> {
+        let features = self.features(frame)?;
+        choose(self.sam.view, clicks, rivals, |points| self.sam.prompt(&features, points))
     }
 
     pub(super) fn features(&mut self, frame: usize) -> Result<Arc<Features>> {

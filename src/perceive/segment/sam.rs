@@ -66,6 +66,7 @@ pub(super) struct Proposal {
 }
 
 /// The decoder's answer to one prompt.
+#[derive(Clone)]
 pub(super) struct Decoded {
     /// The first is its one best mask; the others are part, whole and so on.
     pub proposals: Vec<Proposal>,

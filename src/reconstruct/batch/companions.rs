@@ -73,6 +73,12 @@ pub(crate) fn prompted(clip: &Found, batch: &Options) -> Result<Options> {
     Ok(options)
 }
 
+/// Where the clip's prompts are, or would be looked for first.
+pub(crate) fn prompts_path(clip: &Found) -> PathBuf {
+    let own = PROMPTS.beside(clip).or_else(|| plain_prompts(clip));
+    own.unwrap_or_else(|| PROMPTS.spelt_out(&clip.stem).remove(0))
+}
+
 impl Companion {
     /// `STEM.WORD.EXT`, `STEM_WORD.EXT` and `STEM/WORD.EXT`.
     fn spelt_out(&self, stem: &Path) -> Vec<PathBuf> {

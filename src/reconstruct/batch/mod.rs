@@ -9,8 +9,8 @@ use std::str::FromStr;
 
 use serde::Serialize;
 
-pub(crate) use self::companions::prompted;
-pub(crate) use self::search::{Found, find_cases, find_clips, is_video_name};
+pub(crate) use self::companions::{prompted, prompts_path};
+pub(crate) use self::search::{Found, WORK_EXTENSION, find_cases, find_clips, is_video_name};
 use super::pipeline::reconstruct_with;
 use super::{Options, Report};
 use crate::monitor::check_interrupt;
@@ -117,8 +117,13 @@ fn run_one(kit: &Kit, clip: &Found, scene: &Path, options: &Options) -> Result<O
     if Scene::is_at(scene) && !options.force {
         return Scene::open(scene).map(|_| Outcome::Skipped);
     }
-    let report =
-        reconstruct_with(kit, &clip.input, scene, &companions::options_for(clip, options)?)?;
+    let report = reconstruct_with(
+        kit,
+        &Default::default(),
+        &clip.input,
+        scene,
+        &companions::options_for(clip, options)?,
+    )?;
     let warnings = Scene::open(scene)?.warnings().to_vec();
     Ok(Outcome::Done { warnings, report: Box::new(report) })
 }

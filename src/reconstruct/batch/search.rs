@@ -19,6 +19,9 @@ const VIDEO_EXTENSIONS: [&str; 23] = [
 /// A folder with a subfolder of such a name is one clip, with its other files beside the frames.
 const FRAME_FOLDERS: [&str; 2] = ["frames", "images"];
 
+/// The folders in which `lap4d serve` keeps its work have this extension.
+pub(crate) const WORK_EXTENSION: &str = "lap4d";
+
 /// One clip of a batch.
 #[derive(Debug, Clone)]
 pub(crate) struct Found {
@@ -137,6 +140,7 @@ fn is_not_input(folder: &Path, elsewhere: &[PathBuf]) -> bool {
     name.starts_with('.')
         || name.ends_with("masks")
         || name.ends_with(".partial")
+        || folder.extension().is_some_and(|it| it == WORK_EXTENSION)
         || name == "__macosx"
         || Scene::is_at(folder)
         || folder.canonicalize().is_ok_and(|folder| elsewhere.contains(&folder))

@@ -139,8 +139,7 @@ fn set_aside_if_different(path: &Path, prompts: &PromptsFile) -> Result<()> {
     if !path.exists() || json::read::<PromptsFile>(path).is_ok_and(|old| old == *prompts) {
         return Ok(());
     }
-    let mut names = (1..).map(|number: u64| path.with_extension(format!("{number}.json")));
-    let Some(kept) = names.find(|name| !name.exists()) else { return Ok(()) };
+    let kept = atomic::numbered(path);
     log::info!("The earlier {PROMPTS_FILE} is kept as {}", kept.display());
     std::fs::rename(path, &kept).map_err(|error| Error::writing(&kept, error))
 }

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::super::anchor::{Clicks, choose};
+use super::super::anchor::Clicks;
 
 use super::super::patch::{self, Field, Patch};
 use super::super::prompted::{follow_targets, glimpse};
@@ -384,7 +384,7 @@ impl<'a, 'r> Search<'a, 'r> {
         let mut best = (f32::NEG_INFINITY, Clicks::default());
         for (count, boxed) in [(1, false), (3, false), (5, false), (3, true)] {
             let clicks = Clicks::around(wanted, count, boxed, self.reel.sam.view);
-            let drawn = patch::of(&choose(self.reel, frame, &clicks, &[])?.logits);
+            let drawn = patch::of(&self.reel.choose(frame, &clicks, &[])?.logits);
             let likeness = patch::likeness(&drawn, wanted);
             if likeness > best.0 {
                 best = (likeness, clicks);
