@@ -10,6 +10,7 @@ if [ "${1:-build}" = test ]; then
     packages+=(ffmpeg libvulkan1 mesa-vulkan-drivers)
     programs+=(c++ ffmpeg npm)
     command -v npm >/dev/null || packages+=(npm)
+    command -v chromium chromium-browser google-chrome >/dev/null || packages+=(chromium)
 fi
 
 if ! command -v cargo >/dev/null; then
@@ -48,7 +49,8 @@ pkg-config --exists libavformat libswscale 2>/dev/null || missing+=("FFmpeg's de
 cat >&2 <<TEXT
 Missing: ${missing[*]}
 lap4d needs a C compiler, pkg-config, libclang, FFmpeg's libavformat and libswscale with their
-headers, and Python 3 with pip. Its tests also need a C++ compiler, ffmpeg, npm and a Vulkan driver.
+headers, and Python 3 with pip. Its tests also need a C++ compiler, ffmpeg, npm, Chromium and
+a Vulkan driver.
   macOS:   xcode-select --install; brew install ffmpeg pkgconf python
   Fedora:  dnf install gcc-c++ clang-devel ffmpeg-free ffmpeg-free-devel python3-pip mesa-vulkan-drivers
   Arch:    pacman -S base-devel clang ffmpeg python-pip vulkan-swrast

@@ -2,7 +2,7 @@
 
 import { byId, fitted, inputById } from "./dom.js";
 import { loader } from "./player.js";
-import { changed, get } from "./store.js";
+import { changed, get, timestepAt } from "./store.js";
 
 /** @import { Pair, Scene } from "./api.js" */
 
@@ -18,9 +18,7 @@ let drawn = { points, key: "" };
 
 const clouds = loader(
   ({ scene, step, shown, sceneVersion }) =>
-    scene && shown && step === "look"
-      ? [sceneVersion, Math.round((shown.frame - scene.frames[0]) / scene.stride)]
-      : null,
+    scene && shown && step === "look" ? [sceneVersion, timestepAt(scene, shown.frame)] : null,
   async (clip) => {
     points = await (
       await get(clip, "scene/cloud", { frame: clip.shown?.frame ?? 0 })
@@ -81,7 +79,7 @@ export function drawCloud(scene) {
   ]);
   const focal = 1.05 * Math.min(width, height) * eye.zoom;
   // Points grow with their distance from the scope, as the pixels that they stand for do.
-  const spacing = (1.9 * focal) / Math.sqrt(places.length / 4 + 1);
+  const spacing = (2.4 * focal) / Math.sqrt(places.length / 4 + 1);
   for (let at = 0; at < places.length; at += 4) {
     const [across, behind] = [places[at], places[at + 2] - 1];
     const [x, turned] = [cosYaw * across + sinYaw * behind, cosYaw * behind - sinYaw * across];

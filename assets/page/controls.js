@@ -19,6 +19,7 @@ import {
   select,
   shownScene,
   stretch,
+  timestepAt,
 } from "./store.js";
 import { span } from "./timeline.js";
 
@@ -188,9 +189,12 @@ export function drawControls(clip) {
       className: isBusy ? "busy" : "",
     });
   byId("play").textContent = clip.isPlaying ? "Pause" : "Play";
-  byId("clock").textContent = `${clock(clip, clip.frame)} · frame ${clip.frame}`;
+  const scene = shownScene(clip);
+  const isInScene = scene && scene.frames[0] <= clip.frame && clip.frame <= scene.frames[1];
+  const timestep = isInScene ? ` · timestep ${timestepAt(scene, clip.frame)}` : "";
+  byId("clock").textContent = `${clock(clip, clip.frame)} · frame ${clip.frame}${timestep}`;
   Object.assign(slider, { min: whole[0], max: whole[1], value: clip.frame });
   byId("stretch-band").hidden = `${stretch(clip)}` === `${whole}`;
   span(byId("stretch-band"), stretch(clip), whole);
-  byId("cloud-view").hidden = clip.step !== "look" || !shownScene(clip);
+  byId("cloud-view").hidden = clip.step !== "look" || !scene;
 }

@@ -14,7 +14,7 @@ import { changed, clock, during, edit, post, select, selected, stretch } from ".
  */
 function doubts(clip) {
   const all = clip.state.objects.flatMap(({ name, doubtful }) =>
-    doubtful.map(({ frames, reason }) => ({ name, frame: frames[1], reason })),
+    doubtful.map(({ frames, reason }) => ({ name, frame: frames[0], reason })),
   );
   return all.sort((a, b) => a.frame - b.frame);
 }
@@ -135,7 +135,7 @@ function details(clip, object) {
             type: "number",
             step: "any",
             defaultValue: `${object.diameter_mm ?? ""}`,
-            placeholder: "5 is usual; gives a scale",
+            placeholder: "5 is usual",
           },
           (mm) => edit(clip, { edit: "diameter", mm: mm ? Number(mm) : null }),
         ),
@@ -175,7 +175,7 @@ function objectList(clip) {
     );
     return isSelected ? [row, details(clip, object)] : [row];
   });
-  const add = button("＋ New object", () => select(clip, null), {
+  const add = button("+ New object", () => select(clip, null), {
     ariaPressed: `${!clip.selected}`,
     title: "N",
   });

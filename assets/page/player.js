@@ -112,7 +112,7 @@ const encoder = loader(
     return clip.step === "mark" && isIdle ? [clip.frame] : null;
   },
   async (clip) => {
-    await get(clip, "masks", { frame: clip.frame, prepare: true });
+    await (await get(clip, "masks", { frame: clip.frame, prepare: true })).text();
   },
 );
 

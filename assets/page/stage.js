@@ -1,7 +1,7 @@
 // Draws the frame with its masks, clicks, tips and answer.
 
 import { byId, css, fitted, inputById } from "./dom.js";
-import { secondsAt, shownScene } from "./store.js";
+import { secondsAt, shownScene, timestepAt } from "./store.js";
 
 /** @import { Colour, Marks, Masks, Pair, Scene } from "./api.js" */
 /** @import { Clip } from "./store.js" */
@@ -259,15 +259,25 @@ export function drawStage(clip) {
       height,
     );
     for (const [label, x, y] of clip.isPlaying ? [] : masks.places) {
-      const object = objects[label - 1];
-      if (tints[label - 1])
-        tag(context, object.name, [left + x * width, top + y * height - 22], css(object.colour));
+      if (!tints[label - 1]) continue;
+      const { name, colour } = objects[label - 1];
+      // Above its topmost click, so that it hides none.
+      const clicks = scene
+        ? []
+        : clip.state.objects[label - 1].prompts
+            .filter((it) => it.frame === frame)
+            .flatMap((it) => it.points ?? []);
+      const [across, down] = clicks.map(place).sort((a, b) => a[1] - b[1])[0] ?? [
+        left + x * width,
+        top + y * height,
+      ];
+      tag(context, name, [across, down + (down < 40 ? 22 : -22)], css(colour));
     }
   }
   if (scene) drawTips(context, place, clip, scene, frame);
   else if (clip.step === "mark") drawClicks(context, place, clip, frame);
   if (scene && marks && clip.answer) {
-    const timestep = Math.round((frame - scene.frames[0]) / scene.stride);
+    const timestep = timestepAt(scene, frame);
     const isWithin = marks.ranges?.some(([first, last]) => first <= timestep && timestep <= last);
     if (isWithin)
       stroke(context, css(ANSWER), 4, () => context.rect(left + 3, top + 3, width - 6, height - 6));

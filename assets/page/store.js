@@ -254,3 +254,13 @@ export function clock(clip, frame) {
   const hundredths = Math.round(secondsAt(clip, frame) * 100);
   return `${Math.floor(hundredths / 6000)}:${((hundredths % 6000) / 100).toFixed(2).padStart(5, "0")}`;
 }
+
+/**
+ * @param {Scene} scene
+ * @param {number} frame
+ * @returns {number}
+ */
+export function timestepAt({ frames: [first, last], stride }, frame) {
+  const nearest = Math.round((frame - first) / stride);
+  return frame <= last ? Math.min(nearest, Math.floor((last - first) / stride)) : nearest;
+}

@@ -51,14 +51,18 @@ pub(crate) struct DepthArgs {
     depth_error: Option<f32>,
 }
 
+/// The source that `--depth` names.
+pub(super) fn named(name: &str) -> DepthChoice {
+    match name.to_lowercase().as_str() {
+        "auto" => DepthChoice::Auto,
+        "builtin" => DepthChoice::Builtin,
+        _ => DepthChoice::Model(name.into()),
+    }
+}
+
 impl DepthArgs {
     pub(crate) fn options(&self) -> DepthOptions {
-        let source = match (&self.geometry, self.depth.to_lowercase().as_str()) {
-            (Some(path), _) => DepthChoice::File(path.clone()),
-            (None, "auto") => DepthChoice::Auto,
-            (None, "builtin") => DepthChoice::Builtin,
-            (None, _) => DepthChoice::Model(self.depth.clone()),
-        };
+        let source = self.geometry.clone().map_or_else(|| named(&self.depth), DepthChoice::File);
         DepthOptions {
             source,
             field_of_view: self.fov,

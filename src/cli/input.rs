@@ -34,6 +34,7 @@ impl InputArgs {
             stored_pixels: self.stored_pixels,
             keep_out_of_body: self.keep_out_of_body,
             working_pixels: self.working_pixels,
+            skims: false,
         }
     }
 }

@@ -37,12 +37,18 @@ pub(crate) struct Args {
     /// Another export of SAM 2 to follow objects with [default: sam2.1-tiny]
     #[arg(long, value_name = "MODEL")]
     sam: Option<String>,
+    /// `auto` is Depth Anything 3, or `builtin` if that cannot be had; MODEL is as for `reconstruct`
+    #[arg(long, value_name = "auto|builtin|MODEL", default_value = "auto")]
+    depth: String,
     /// The horizontal field of view across the scope's picture [default: 70]
     #[arg(long, value_name = "DEGREES", allow_negative_numbers = true)]
     fov: Option<f32>,
     /// Where the geometry stage and the built-in tracker run
     #[arg(long, value_enum, default_value_t)]
     backend: BackendChoice,
+    /// Neither read nor write cached results
+    #[arg(long)]
+    no_cache: bool,
     #[command(flatten)]
     reading: InputArgs,
     #[command(flatten)]
@@ -55,11 +61,16 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Result<()> {
-    let mut options =
-        Options { read: args.reading.options(), backend: args.backend, ..Options::default() };
+    let mut options = Options {
+        read: args.reading.options(),
+        backend: args.backend,
+        no_cache: args.no_cache,
+        ..Options::default()
+    };
     options.read.check()?;
     (options.segment.finder, options.segment.sam) = (args.finder, args.sam);
-    options.depth.field_of_view = args.fov;
+    (options.depth.source, options.depth.field_of_view) =
+        (super::depth::named(&args.depth), args.fov);
     let client = args.endpoint.client_with(args.limits.sampling())?;
     let settings = Settings { options, client, agent: args.limits.options(!args.no_frames) };
     let server = Server::bind(&args.path, args.port.unwrap_or(0), settings)?;

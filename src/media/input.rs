@@ -198,7 +198,7 @@ impl Opened {
             let (size, times_s) = (folder.size, evenly(folder.series.files.len(), fps));
             (Source::Images(folder), size, fps, times_s)
         } else {
-            let video = Video::open(path, options.stored_pixels, monitor)?;
+            let video = Video::open(path, options, monitor)?;
             let (fps, times_s) = match options.fps {
                 Some(fps) => {
                     monitor.warn(format!("--fps {fps} replaces the video's own timestamps"));

@@ -29,6 +29,9 @@ pub struct ReadOptions {
     pub keep_out_of_body: bool,
     /// Larger frames are shrunk to this many pixels for the work. Results stay in input pixels.
     pub working_pixels: usize,
+    /// Trusts an MP4's own list of frames. That is quick, and notices no damage.
+    #[serde(skip)]
+    pub(crate) skims: bool,
 }
 
 impl Default for ReadOptions {
@@ -40,6 +43,7 @@ impl Default for ReadOptions {
             stored_pixels: false,
             keep_out_of_body: false,
             working_pixels: 960 * 540,
+            skims: false,
         }
     }
 }

@@ -31,12 +31,13 @@ pub(super) struct Doubt {
 }
 
 impl Presence {
-    fn doubt(&mut self, frames: [usize; 2], reason: &str, stride: usize) {
+    /// It lasts until the next timestep, where another may go on from it.
+    fn doubt(&mut self, frame: usize, reason: &str, stride: usize) {
         match self.doubtful.last_mut() {
-            Some(last) if frames[0] <= last.frames[1] + stride => {
-                last.frames[1] = last.frames[1].max(frames[1])
-            }
-            _ => self.doubtful.push(Doubt { frames, reason: reason.into() }),
+            Some(last) if frame <= last.frames[1] + 1 => last.frames[1] = frame + stride - 1,
+            _ => self
+                .doubtful
+                .push(Doubt { frames: [frame, frame + stride - 1], reason: reason.into() }),
         }
     }
 }
@@ -77,9 +78,9 @@ pub(super) fn add(objects: &mut Vec<Presence>, clip: &Clip, masks: &Masks) {
                     piece.area() as f32 > PIECE * area && !piece.pixels().any(|at| rim[at])
                 });
             if has_jumped {
-                object.doubt([frame - clip.stride, frame], "its size jumps", clip.stride);
+                object.doubt(frame, "its size jumps", clip.stride);
             } else if is_loose {
-                object.doubt([frame, frame], "a part is not joined to a shaft", clip.stride);
+                object.doubt(frame, "a part is not joined to a shaft", clip.stride);
             }
         }
     }
@@ -117,11 +118,11 @@ mod tests {
         let doubted = |it: &Presence| it.doubtful.iter().map(|it| it.frames).collect::<Vec<_>>();
         assert_eq!(
             (&objects[0].present, doubted(&objects[0])),
-            (&vec![[105, 132]], vec![[128, 132]])
+            (&vec![[105, 132]], vec![[132, 135]])
         );
         assert_eq!(
             (&objects[1].present, doubted(&objects[1])),
-            (&vec![[100, 132]], vec![[112, 116]])
+            (&vec![[100, 132]], vec![[116, 119]])
         );
     }
 }

@@ -56,7 +56,12 @@ pub(super) fn start(app: &App, project: &Arc<Project>, task: Task, frame: usize)
             )?;
         }
         if task != Task::Reconstruct {
-            return follow(video, made, &options, &Context { kit, ..Context::new(monitor, true) });
+            return follow(
+                video,
+                made,
+                &options,
+                &Context { kit, ..Context::new(monitor, !options.no_cache) },
+            );
         }
         options.force = true;
         reconstruct_with(&kit, monitor, video.input.path(), &clip.scene_folder, &options)?;

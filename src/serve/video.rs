@@ -20,6 +20,8 @@ use crate::reconstruct::batch::{Found, WORK_EXTENSION, prompts_path};
 use crate::scene::Kind;
 use crate::{Error, Result};
 
+/// A larger file is not read through when it is opened. A job still checks all of it.
+const SKIMMED_BYTES: u64 = 200 << 20;
 /// A step back decodes this many frames, since each would cost a decoding from its key frame.
 const STEPS_BACK: usize = 12;
 /// A video of up to this many seconds is worked on whole, until a stretch is chosen.
@@ -52,11 +54,13 @@ pub(super) struct Video {
 impl Video {
     pub(super) fn open(found: &Found, app: &App) -> Result<Self> {
         let (options, monitor) = (&app.settings.options, Monitor::default());
-        let whole = ReadOptions { start_s: None, end_s: None, ..options.read.clone() };
+        let skims = found.input.metadata().is_ok_and(|it| it.len() > SKIMMED_BYTES);
+        let whole = ReadOptions { start_s: None, end_s: None, skims, ..options.read.clone() };
         let input = Input::open(&found.input, &whole, &monitor)?;
-        let is_given = whole != options.read || input.duration_s() <= WHOLE_S;
+        let is_given =
+            options.read.start_s.or(options.read.end_s).is_some() || input.duration_s() <= WHOLE_S;
         let given = options.read.select(&found.input, input.times_s()).ok().filter(|_| is_given);
-        let context = Context { kit: app.kit.clone(), ..Context::new(&monitor, true) };
+        let context = Context { kit: app.kit.clone(), ..Context::new(&monitor, !options.no_cache) };
         Ok(Self {
             fingerprint: input.fingerprint(),
             case: found.name.clone(),

@@ -15,6 +15,7 @@ mod instruments;
 mod media;
 mod reconstruct;
 mod segment;
+mod serve;
 mod tools;
 mod track;
 mod view;

@@ -268,3 +268,31 @@ fn a_written_video_reads_back() {
         assert!(difference(&corner, &tissue(Size::new(100, 60), 9)) < 4.0);
     }
 }
+
+#[test]
+fn a_skimmed_video_has_the_frames_of_one_that_was_read_through() {
+    let scratch = source();
+    ffmpeg(&scratch, "SOURCE H264 -movflags faststart plain.mp4");
+    let whole = fs::read(scratch.path("plain.mp4")).unwrap();
+    scratch.write("short.mp4", &whole[..whole.len() * 3 / 4]);
+    ffmpeg(&scratch, "-ss 0.2 -i plain.mp4 -c copy trimmed.mp4");
+    ffmpeg(&scratch, "-i plain.mp4 -f lavfi -i sine=d=1 -c:v copy sound.mov");
+    ffmpeg(&scratch, "-i plain.mp4 -c copy -movflags frag_keyframe pieces.mp4");
+    ffmpeg(&scratch, "-i plain.mp4 -c copy other.mkv");
+    for name in ["plain.mp4", "sound.mov", "trimmed.mp4", "short.mp4", "pieces.mp4", "other.mkv"] {
+        let [read, skimmed] = [false, true]
+            .map(|skims| scratch.open(name, &ReadOptions { skims, ..Default::default() }).unwrap());
+        assert_eq!(read.times_s(), skimmed.times_s(), "{name}");
+        for frame in read.selection().rev() {
+            assert_eq!(read.quick_frame_near(frame), skimmed.quick_frame_near(frame), "{name}");
+            assert!(
+                read.frame(SourceFrame(frame)).unwrap()
+                    == skimmed.frame(SourceFrame(frame)).unwrap(),
+                "{name}"
+            );
+        }
+        if ["plain.mp4", "sound.mov"].contains(&name) {
+            assert_ne!(read.fingerprint(), skimmed.fingerprint(), "{name} was not skimmed");
+        }
+    }
+}

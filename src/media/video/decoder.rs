@@ -2,6 +2,8 @@
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use ffmpeg_next::codec::{self, threading};
 use ffmpeg_next::format::context::{Input, StreamIo};
@@ -9,6 +11,7 @@ use ffmpeg_next::format::stream::Disposition;
 use ffmpeg_next::frame::Video as Frame;
 use ffmpeg_next::{Dictionary, Error as AvError, Packet, Stream, decoder, ffi, format, media};
 
+use super::skim::{self, Skimmed};
 use crate::geometry::Size;
 use crate::media::limits;
 use crate::media::scaler::quieten_ffmpeg;
@@ -36,7 +39,21 @@ pub(super) struct Decoder {
 
 impl Decoder {
     pub(super) fn open(path: &Path) -> Result<Self> {
-        let container = open_container(path)?;
+        Self::of(path, open_container(path, None)?)
+    }
+
+    /// One whose packets have their times and flags but no content, if the container allows that.
+    pub(super) fn skimming(path: &Path) -> Result<Option<Self>> {
+        let skips = Arc::new(AtomicBool::new(false));
+        let decoder = Self::of(path, open_container(path, Some(skips.clone()))?)?;
+        let length = decoder.container.io_size().unwrap_or(0);
+        let is_listed = decoder.container.format().name().starts_with("mov")
+            && skim::is_listed(&decoder.stream(), length);
+        skips.store(true, Relaxed);
+        Ok(is_listed.then_some(decoder))
+    }
+
+    fn of(path: &Path, container: Input) -> Result<Self> {
         let largest =
             videos(&container).min_by_key(|stream| usize::MAX - stored_size(stream).area());
         let Some(stream) = largest else {
@@ -131,7 +148,7 @@ impl Decoder {
             unsafe { ffi::av_seek_frame(self.container.as_mut_ptr(), stream, hint, backward) };
         if status < 0 || !self.skip_to_key(stamp)? {
             // Some containers seek only roughly. Reading from the start always arrives.
-            self.container = open_container(&self.path)?;
+            self.container = open_container(&self.path, None)?;
             self.skip_to_key(stamp)?;
         }
         Ok(())
@@ -171,7 +188,7 @@ impl Decoder {
 
 /// FFmpeg is handed the open file and never the path, so no character in that means anything
 /// to it, and a playlist cannot send it to another file or to the network.
-fn open_container(path: &Path) -> Result<Input> {
+fn open_container(path: &Path, skips: Option<Arc<AtomicBool>>) -> Result<Input> {
     quieten_ffmpeg();
     let file = File::open(path).map_err(|error| Error::reading(path, error))?;
     let extension = path.extension().and_then(|extension| extension.to_str());
@@ -179,7 +196,11 @@ fn open_container(path: &Path) -> Result<Input> {
     let hint = hint.map(|extension| format!("video.{extension}"));
     let mut options = Dictionary::new();
     options.set("protocol_whitelist", "none");
-    let opened = StreamIo::from_read_seek(file)
+    if skips.is_some() {
+        // A parser would take the key frames from content that is not there.
+        options.set("fflags", "+noparse");
+    }
+    let opened = StreamIo::from_read_seek(Skimmed { file, skips: skips.unwrap_or_default() })
         .and_then(|file| format::input_from_stream(file, hint.as_deref(), Some(options)));
     let remedy = "Name a video, an image or a folder of images. An MP4 whose recording never \
                   finished has no index, and must be repaired first";

@@ -62,6 +62,7 @@ impl Index {
         path: &Path,
         mut decoder: Decoder,
         first: Frame,
+        skims: bool,
         monitor: &Monitor,
     ) -> Result<Self> {
         let mut opening = vec![first.pts()];
@@ -77,7 +78,7 @@ impl Index {
         drop(decoder);
 
         let Survey { mut stamps, mut keys, disordered, mut cut_short, has_lost_frames, hash } =
-            Survey::of(path)?;
+            Survey::of(path, skims)?;
         stamps.sort_unstable();
         // A recording that starts between key frames opens with packets that yield no picture.
         stamps.retain(|&stamp| stamp >= first.pts());
@@ -111,8 +112,10 @@ impl Index {
 }
 
 impl Survey {
-    fn of(path: &Path) -> Result<Self> {
-        let mut file = Decoder::open(path)?;
+    fn of(path: &Path, skims: bool) -> Result<Self> {
+        let skimming = if skims { Decoder::skimming(path)? } else { None };
+        let is_blind = skimming.is_some();
+        let mut file = skimming.map_or_else(|| Decoder::open(path), Ok)?;
         let mut survey = Self::default();
         let (mut packets, mut clock, mut latest, mut last_is_partial) = (0, None, None, false);
         // A download or recording that stopped may leave zeros in the room that it had taken.
@@ -122,7 +125,9 @@ impl Survey {
             packets += 1;
             check_count(path, packets)?;
             let mut checksum = flate2::Crc::new();
-            checksum.update(packet.data().unwrap_or_default());
+            let size = packet.size().to_le_bytes();
+            let content = if is_blind { &size } else { packet.data().unwrap_or_default() };
+            checksum.update(content);
             survey.hash.update(checksum.sum().to_le_bytes());
             survey.hash.update(packet.pts().unwrap_or_default().to_le_bytes());
             survey.disordered |=
@@ -142,7 +147,7 @@ impl Survey {
             if shown {
                 survey.stamps.push(packet.pts());
             }
-            if is_raw || packet.data().is_some_and(|data| data.iter().any(|&byte| byte != 0)) {
+            if is_raw || content.iter().any(|&byte| byte != 0) {
                 filled = survey.stamps.len();
             }
         }

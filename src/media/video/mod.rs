@@ -5,6 +5,7 @@ mod display;
 mod index;
 mod interlace;
 mod reader;
+mod skim;
 mod timing;
 mod writer;
 
@@ -18,7 +19,7 @@ use self::display::Display;
 use self::index::Index;
 pub(super) use self::reader::Reader;
 pub(crate) use self::writer::VideoWriter;
-use super::limits;
+use super::{ReadOptions, limits};
 use crate::geometry::Size;
 use crate::monitor::Monitor;
 use crate::{Error, Result};
@@ -35,7 +36,7 @@ pub(super) struct Video {
 }
 
 impl Video {
-    pub(super) fn open(path: &Path, stored_pixels: bool, monitor: &Monitor) -> Result<Self> {
+    pub(super) fn open(path: &Path, options: &ReadOptions, monitor: &Monitor) -> Result<Self> {
         let mut decoder = Decoder::open(path)?;
         if decoder.video_streams() > 1 {
             monitor.warn("the file holds several video streams; the largest is used");
@@ -44,9 +45,9 @@ impl Video {
         let tick_s = f64::from(stream.time_base());
         let declared_rates = [stream.rate(), stream.avg_frame_rate()].map(f64::from);
         let first = decoder.next_frame()?.ok_or_else(|| no_frames(path))?;
-        let display = Display::of(&mut decoder, &first, stored_pixels, monitor);
+        let display = Display::of(&mut decoder, &first, options.stored_pixels, monitor);
         limits::check_frame(path, display.size())?;
-        let index = Index::build(path, decoder, first, monitor)?;
+        let index = Index::build(path, decoder, first, options.skims, monitor)?;
         Ok(Self { path: path.to_owned(), display, index, tick_s, declared_rates })
     }
 
