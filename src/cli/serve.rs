@@ -79,7 +79,7 @@ pub(crate) fn run(args: Args) -> Result<()> {
         "Whoever has this address on this machine can see the videos. Ctrl-C stops the page"
     );
     if !args.no_open
-        && let Err(error) = open::that_detached(server.address())
+        && let Err(error) = open::that_detached(server.address_for_one_use())
     {
         log::warn!("no browser could be opened ({error}); open the address yourself");
     }

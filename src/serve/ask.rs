@@ -41,7 +41,8 @@ pub(super) fn answer(shown: &ShownScene, asked: Asked, settings: &Settings) -> R
         None => ask_rules(toolbox, &question)?,
     };
     let marks = (!answer.declined).then(|| Marks::of(toolbox, &question, &answer)).transpose()?;
-    lock(&shown.answers).push(json!({
+    let mut answers = lock(&shown.answers);
+    answers.push(json!({
         "question": question.text,
         "words": view::in_words(shown.scene(), &answer),
         "remarks": view::remarks(&answer).collect::<Vec<_>>(),
@@ -50,7 +51,10 @@ pub(super) fn answer(shown: &ShownScene, asked: Asked, settings: &Settings) -> R
         "is_doubtful": answer.doubtful,
         "marks": marks,
     }));
-    Ok(())
+    shown
+        .answers_file
+        .as_ref()
+        .map_or(Ok(()), |path| crate::media::atomic::write_json(path, &*answers))
 }
 
 /// Questions about this scene's objects that the rules answer.

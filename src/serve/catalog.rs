@@ -9,6 +9,9 @@ use crate::reconstruct::Options;
 use crate::reconstruct::batch::{Found, find_cases};
 use crate::{Error, Result};
 
+/// The depth at which all of a folder is checked.
+pub(super) const WHOLE: usize = usize::MAX;
+
 pub(super) struct Catalog {
     /// Nothing outside it is read or written. It holds no link.
     pub root: PathBuf,
@@ -64,21 +67,22 @@ impl Catalog {
                 },
             )?;
         if self.only.is_none() {
-            self.confine(&found.input)?;
+            self.confine(&found.input, WHOLE)?;
         }
         Ok(found)
     }
 
-    /// Refuses a file or folder that is, or holds, a link that leads out. It need not exist.
-    pub(super) fn confine(&self, path: &Path) -> Result<()> {
+    /// Refuses a path that passes a link that leads out, or holds one down to `depth` folders.
+    pub(super) fn confine(&self, path: &Path, depth: usize) -> Result<()> {
         let leads_out = |link: &Path| {
             link.is_symlink() && !link.canonicalize().is_ok_and(|it| it.starts_with(&self.root))
         };
-        let inside =
-            WalkDir::new(path).follow_links(true).into_iter().filter_map(|entry| match entry {
+        let inside = WalkDir::new(path).max_depth(depth).follow_links(true).into_iter().filter_map(
+            |entry| match entry {
                 Ok(entry) => entry.path_is_symlink().then(|| entry.into_path()),
                 Err(error) => error.path().map(Path::to_owned),
-            });
+            },
+        );
         match path.ancestors().map(Path::to_owned).chain(inside).find(|it| leads_out(it)) {
             Some(link) => Err(Error::bad_input(
                 self.name_of(&link),

@@ -24,11 +24,13 @@ pub(super) struct Followed {
     pub warnings: Vec<String>,
 }
 
-fn share_a_click(a: &Entry, b: &Entry) -> bool {
-    a.prompts.iter().any(|a| {
-        b.prompts.iter().filter(|b| a.frame == b.frame).any(|b| {
-            a.bounds.is_some() && a.bounds == b.bounds
-                || a.points.iter().any(|it| b.points.contains(it))
+fn share_a_click(old: &Entry, new: &Entry) -> bool {
+    old.prompts.iter().any(|a| {
+        new.prompts.iter().filter(|b| a.frame == b.frame).any(|b| {
+            // A box may have been drawn again.
+            let is_boxed =
+                a.bounds.zip(b.bounds).is_some_and(|(a, b)| a == b || old.name == new.name);
+            is_boxed || a.points.iter().any(|it| b.points.contains(it))
         })
     })
 }

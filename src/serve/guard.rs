@@ -1,12 +1,13 @@
 //! Keeps other users of the machine, and other sites in the browser, away from patient video.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use axum::extract::{Request, State};
 use axum::http::uri::Authority;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::middleware::Next;
-use axum::response::{IntoResponse, Response};
+use axum::response::{IntoResponse, Redirect, Response};
 use sha2::{Digest, Sha256};
 
 /// An edit or a question is far smaller.
@@ -27,10 +28,33 @@ const HEADERS: [(&str, &str); 6] = [
     ("cross-origin-opener-policy", "same-origin"),
 ];
 
-pub(super) async fn guard(State(token): State<Arc<str>>, request: Request, next: Next) -> Response {
-    let mut response = match refusal(&token, &request) {
-        Some(reason) => (StatusCode::FORBIDDEN, reason).into_response(),
-        None => next.run(request).await,
+pub(super) struct Keys {
+    pub token: String,
+    /// It is exchanged for the token once.
+    pub ticket: String,
+    is_ticket_used: AtomicBool,
+}
+
+impl Keys {
+    pub(super) fn new() -> Self {
+        let [token, ticket] = [(); 2].map(|()| format!("{:032x}", rand::random::<u128>()));
+        Self { token, ticket, is_ticket_used: false.into() }
+    }
+}
+
+pub(super) async fn guard(State(keys): State<Arc<Keys>>, request: Request, next: Next) -> Response {
+    // The time that a comparison of digests takes tells nothing about the key.
+    let given = Sha256::digest(request.uri().path().split('/').nth(1).unwrap_or_default());
+    let refuse = |reason| (StatusCode::FORBIDDEN, reason).into_response();
+    let mut response = match refusal(&request) {
+        Some(reason) => refuse(reason),
+        None if given == Sha256::digest(&keys.token) => next.run(request).await,
+        None if given == Sha256::digest(&keys.ticket)
+            && !keys.is_ticket_used.swap(true, Relaxed) =>
+        {
+            Redirect::temporary(&format!("/{}/", keys.token)).into_response()
+        }
+        None => refuse("Open the address that `lap4d serve` printed. It changes with each start."),
     };
     for (name, value) in HEADERS {
         response.headers_mut().insert(name, HeaderValue::from_static(value));
@@ -38,7 +62,7 @@ pub(super) async fn guard(State(token): State<Arc<str>>, request: Request, next:
     response
 }
 
-fn refusal(token: &str, request: &Request) -> Option<&'static str> {
+fn refusal(request: &Request) -> Option<&'static str> {
     let headers = request.headers();
     let host = headers.get(header::HOST).and_then(|it| it.to_str().ok()).unwrap_or_default();
     // A site can point its own name at this machine. Any port will do, as a tunnel may change it.
@@ -46,11 +70,7 @@ fn refusal(token: &str, request: &Request) -> Option<&'static str> {
     if !host.parse().is_ok_and(is_loopback) || host.contains('@') {
         return Some("This page answers only at 127.0.0.1 or localhost.");
     }
-    if headers.get_all(header::ORIGIN).iter().any(|origin| *origin != format!("http://{host}")) {
-        return Some("This page takes no requests from other sites.");
-    }
-    // The time that a comparison of digests takes tells nothing about the token.
-    let given = request.uri().path().split('/').nth(1).unwrap_or_default();
-    (Sha256::digest(given) != Sha256::digest(token))
-        .then_some("Open the address that `lap4d serve` printed. It changes with each start.")
+    let is_foreign =
+        headers.get_all(header::ORIGIN).iter().any(|origin| *origin != format!("http://{host}"));
+    is_foreign.then_some("This page takes no requests from other sites.")
 }

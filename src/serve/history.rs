@@ -43,6 +43,10 @@ impl History {
         let mut after = before.clone();
         let result = change(&mut after)?;
         if after != before {
+            if after.objects.is_empty() {
+                // Undo does not outlast the server, so the last object's file is kept.
+                self.written = None;
+            }
             self.write(&after)?;
             let [undone, redone] = &mut self.steps;
             undone.drain(..undone.len().saturating_sub(MOST_UNDONE));

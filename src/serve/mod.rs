@@ -23,6 +23,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use self::catalog::Catalog;
+use self::guard::Keys;
 use self::jobs::Jobs;
 use self::project::Project;
 use crate::agent::AgentOptions;
@@ -78,7 +79,7 @@ impl App {
 pub(crate) struct Server {
     listener: TcpListener,
     port: u16,
-    token: String,
+    keys: Keys,
     app: Arc<App>,
 }
 
@@ -92,23 +93,28 @@ impl Server {
         let port = listener.local_addr().map_err(taken)?.port();
         let (kit, jobs, projects) = Default::default();
         let app = Arc::new(App { settings, catalog, kit, jobs, projects });
-        Ok(Self { listener, port, token: format!("{:032x}", rand::random::<u128>()), app })
+        Ok(Self { listener, port, keys: Keys::new(), app })
     }
 
     pub(crate) fn address(&self) -> String {
-        format!("http://127.0.0.1:{}/{}/", self.port, self.token)
+        format!("http://127.0.0.1:{}/{}/", self.port, self.keys.token)
+    }
+
+    /// An address that leads to the page once. Other users can read a browser's command line.
+    pub(crate) fn address_for_one_use(&self) -> String {
+        format!("http://127.0.0.1:{}/{}/", self.port, self.keys.ticket)
     }
 
     pub(crate) fn run(self) -> Result<()> {
         use axum::serve::ListenerExt;
 
-        let Self { listener, token, app, .. } = self;
+        let Self { listener, keys, app, .. } = self;
         let serve = async {
             listener.set_nonblocking(true)?;
             let listener = tokio::net::TcpListener::from_std(listener)?;
             // Otherwise a small reply can wait 40 ms for the browser's acknowledgement.
             let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-            axum::serve(listener, routes::router(&token, app)).await
+            axum::serve(listener, routes::router(keys, app)).await
         };
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let ended = runtime.and_then(|runtime| runtime.block_on(serve));

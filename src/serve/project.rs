@@ -7,6 +7,7 @@ use std::time::SystemTime;
 use serde_json::{Value, json};
 
 use super::App;
+use super::catalog::WHOLE;
 use super::edit::kind_of;
 use super::followed::Followed;
 use super::scene::ShownScene;
@@ -41,14 +42,14 @@ impl Project {
         let scene_folder = video.as_ref().map_or(found.input, |video| video.work.join("scene"));
         let project =
             Self { name: name.into(), scene_folder, path, video, scene: Mutex::default() };
-        project.confine(app).map(|()| project)
+        project.confine(app, WHOLE).map(|()| project)
     }
 
     /// Refuses it if its prompts or its work lead out of the folder.
-    pub(super) fn confine(&self, app: &App) -> Result<()> {
+    pub(super) fn confine(&self, app: &App, depth: usize) -> Result<()> {
         let Some(video) = &self.video else { return Ok(()) };
-        app.catalog.confine(&lock(&video.history).path)?;
-        app.catalog.confine(&video.work)
+        let own = [(&video.prompts, 0), (&video.work, depth)];
+        own.into_iter().try_for_each(|(path, depth)| app.catalog.confine(path, depth))
     }
 
     pub(super) fn is_unchanged(&self) -> bool {
@@ -75,7 +76,10 @@ impl Project {
         if let Some((_, scene)) = kept.as_ref().filter(|it| it.0 == now) {
             return Ok(scene.clone());
         }
-        Ok(kept.insert((now, ShownScene::open(&self.scene_folder)?.into())).1.clone())
+        Ok(kept
+            .insert((now, ShownScene::open(&self.scene_folder, self.video.is_some())?.into()))
+            .1
+            .clone())
     }
 
     /// What never changes: the picture's size, and each frame's time from frame `first` on.

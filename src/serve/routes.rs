@@ -13,7 +13,7 @@ use include_dir::{Dir, include_dir};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::guard::{LARGEST_REQUEST, guard};
+use super::guard::{Keys, LARGEST_REQUEST, guard};
 use super::project::Project;
 use super::{App, ask, tasks};
 use crate::geometry::Grid;
@@ -24,7 +24,7 @@ use crate::{Error, Result, draw};
 
 static PAGE: Dir = include_dir!("$CARGO_MANIFEST_DIR/assets/page");
 
-pub(super) fn router(token: &str, app: Arc<App>) -> Router {
+pub(super) fn router(keys: Keys, app: Arc<App>) -> Router {
     let api = Router::new()
         .route("/list", get(list))
         .route("/outline", get(|call: Call| call.read(|it, _| it.outline().map(Json))))
@@ -95,6 +95,7 @@ pub(super) fn router(token: &str, app: Arc<App>) -> Router {
             }),
         )
         .route("/rerun", post(|call: Call| call.change(|it, _| it.scene()?.show_in_rerun())));
+    let token = keys.token.clone();
     let home = format!("/{token}/");
     Router::new()
         .route(&home, get(|| file(Path("index.html".into()))))
@@ -102,7 +103,7 @@ pub(super) fn router(token: &str, app: Arc<App>) -> Router {
         .nest(&format!("/{token}/api"), api)
         .route(&format!("/{token}"), get(async move || Redirect::temporary(&home)))
         .layer(DefaultBodyLimit::max(LARGEST_REQUEST))
-        .layer(middleware::from_fn_with_state(Arc::<str>::from(token), guard))
+        .layer(middleware::from_fn_with_state(Arc::new(keys), guard))
         .with_state(app)
 }
 
@@ -166,7 +167,12 @@ impl Call {
         self,
         work: impl FnOnce(&Arc<Project>, &Self) -> Result<T> + Send + 'static,
     ) -> Response {
-        blocking(move || work(&self.app.project(&self.at.clip)?, &self)).await
+        let reply = move || {
+            let project = self.app.project(&self.at.clip)?;
+            // Looking at each of a long stretch's masks would slow the playing.
+            project.confine(&self.app, 1).and_then(|()| work(&project, &self))
+        };
+        blocking(reply).await
     }
 
     /// The reply has the new state too, which saves the page a round trip.
@@ -175,7 +181,7 @@ impl Call {
         work: impl FnOnce(&Arc<Project>, &Self) -> Result<T> + Send + 'static,
     ) -> Response {
         let reply = |project: &Arc<Project>, call: &Self| {
-            project.confine(&call.app)?;
+            project.confine(&call.app, super::catalog::WHOLE)?;
             let result = work(project, call)?;
             Ok(Json(json!({"result": result, "state": project.state(&call.app)})))
         };

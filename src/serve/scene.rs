@@ -1,14 +1,14 @@
 //! A scene as the page shows it. Frames are the whole input's.
 
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use image::RgbImage;
 use serde_json::{Value, json};
 
 use crate::geometry::{Grid, Size, Timestep};
-use crate::media::images;
+use crate::media::{images, json};
 use crate::monitor::lock;
 use crate::motion::Recording;
 use crate::scene::{Kind, Scene};
@@ -16,21 +16,28 @@ use crate::tools::{Toolbox, to_json};
 use crate::view::{self, ExportOptions, FrameMasks, Sight, ViewOptions};
 use crate::{Error, Result, draw};
 
+pub(super) const ANSWERS_FILE: &str = "answers.json";
 /// The page draws this many points without a GPU, and still plays.
 const MOST_POINTS: usize = 60_000;
 
 pub(super) struct ShownScene {
     pub toolbox: Toolbox,
-    /// The questions asked since the server started, with their answers.
+    /// The questions that were asked, with their answers.
     pub answers: Mutex<Vec<Value>>,
+    /// Where those are kept. A scene that is served alone is not written to.
+    pub answers_file: Option<PathBuf>,
     masks: Mutex<FrameMasks>,
     summary: Mutex<Option<Value>>,
 }
 
 impl ShownScene {
-    pub(super) fn open(folder: &Path) -> Result<Self> {
-        let (answers, masks, summary) = Default::default();
-        Ok(Self { toolbox: Toolbox::new(Arc::new(Scene::open(folder)?)), answers, masks, summary })
+    pub(super) fn open(folder: &Path, keeps_answers: bool) -> Result<Self> {
+        let answers_file = keeps_answers.then(|| folder.join(ANSWERS_FILE));
+        let answers =
+            answers_file.as_deref().and_then(|it| json::read(it).ok()).unwrap_or_default();
+        let (toolbox, (masks, summary)) =
+            (Toolbox::new(Arc::new(Scene::open(folder)?)), Default::default());
+        Ok(Self { toolbox, answers: Mutex::new(answers), answers_file, masks, summary })
     }
 
     pub(super) fn scene(&self) -> &Scene {

@@ -37,7 +37,7 @@ pub(super) fn start(app: &App, project: &Arc<Project>, task: Task, frame: usize)
     [options.read.start_s, options.read.end_s] =
         stretch.map(|frame| Some(video.input.times_s()[frame]));
     let (presence, warnings) = Default::default();
-    let mut made =
+    let made =
         Followed { input: video.fingerprint.clone(), stretch, prompts, presence, warnings };
 
     app.jobs.start(&project.name, task, stretch, move |monitor| {
@@ -65,7 +65,7 @@ pub(super) fn start(app: &App, project: &Arc<Project>, task: Task, frame: usize)
         }
         options.force = true;
         reconstruct_with(&kit, monitor, video.input.path(), &clip.scene_folder, &options)?;
-        made.warnings = monitor.warnings();
+        std::fs::remove_file(clip.scene_folder.join(super::scene::ANSWERS_FILE)).ok();
         made.write(&clip.scene_folder)
     })
 }
@@ -130,7 +130,7 @@ pub(super) fn save_labels(app: &App, video: &Video) -> Result<Value> {
     let frames: BTreeSet<usize> =
         clicked.filter(|it| (followed.stretch[0]..=followed.stretch[1]).contains(it)).collect();
     let folder = app.catalog.root.join("labels").with_added_extension(WORK_EXTENSION);
-    app.catalog.confine(&folder)?;
+    app.catalog.confine(&folder, super::catalog::WHOLE)?;
     let labelled = |&frame: &usize| {
         Ok((
             frame,
@@ -140,7 +140,7 @@ pub(super) fn save_labels(app: &App, video: &Video) -> Result<Value> {
     };
     let (set, legend) =
         (LabelSet::at(&folder), segment::legend(&prompts.checked(&history.path, &video.input)?));
-    let total = set.replace(&video.case, &legend, frames.iter().map(labelled))?;
+    let total = set.replace(&video.case, followed.stretch, &legend, frames.iter().map(labelled))?;
     let [pictures, masks] = [&set.pictures, &set.masks].map(|path| app.catalog.name_of(path));
     Ok(
         json!({"saved": frames.len(), "total": total, "command": format!("lap4d learn {pictures} --masks {masks} -o model")}),

@@ -15,7 +15,7 @@ use crate::geometry::{Grid, SourceFrame};
 use crate::media::{Input, ReadOptions, atomic, black_out, images, json};
 use crate::monitor::{Monitor, lock};
 use crate::perceive::Context;
-use crate::perceive::segment::{Picker, PromptsFile, keeping_clicks};
+use crate::perceive::segment::{Picker, Prompt, PromptsFile, keeping_clicks};
 use crate::reconstruct::batch::{Found, WORK_EXTENSION, prompts_path};
 use crate::scene::Kind;
 use crate::{Error, Result};
@@ -42,11 +42,13 @@ pub(super) struct Video {
     pub fingerprint: String,
     /// Its name in a batch.
     pub case: String,
+    pub prompts: PathBuf,
     /// The folder beside it for all but the prompts.
     pub work: PathBuf,
     /// Whoever holds it may also read or replace the masks.
     pub history: Mutex<History>,
-    default_stretch: Option<[usize; 2]>,
+    /// What `--start` and `--end` say, until another stretch is chosen.
+    given_stretch: Mutex<Option<[usize; 2]>>,
     decoded: Mutex<VecDeque<(usize, Arc<RgbImage>)>>,
     picker: Mutex<Picker>,
 }
@@ -57,16 +59,19 @@ impl Video {
         let skims = found.input.metadata().is_ok_and(|it| it.len() > SKIMMED_BYTES);
         let whole = ReadOptions { start_s: None, end_s: None, skims, ..options.read.clone() };
         let input = Input::open(&found.input, &whole, &monitor)?;
-        let is_given =
-            options.read.start_s.or(options.read.end_s).is_some() || input.duration_s() <= WHOLE_S;
+        let is_given = options.read.start_s.or(options.read.end_s).is_some();
         let given = options.read.select(&found.input, input.times_s()).ok().filter(|_| is_given);
         let context = Context { kit: app.kit.clone(), ..Context::new(&monitor, !options.no_cache) };
+        // A folder that holds `frames` is itself the clip, and has its prompts inside.
+        let prompts = Some(prompts_path(found)).filter(|it| it.starts_with(&app.catalog.root));
+        let prompts = prompts.unwrap_or_else(|| app.catalog.root.join("prompts.json"));
         Ok(Self {
             fingerprint: input.fingerprint(),
             case: found.name.clone(),
             work: found.input.with_added_extension(WORK_EXTENSION),
-            history: History::new(prompts_path(found), &input).into(),
-            default_stretch: given.map(|frames| [frames.start, frames.end - 1]),
+            history: History::new(prompts.clone(), &input).into(),
+            prompts,
+            given_stretch: given.map(|frames| [frames.start, frames.end - 1]).into(),
             decoded: Mutex::default(),
             picker: Picker::new(&options.segment, &input, &context)?.into(),
             input,
@@ -88,8 +93,11 @@ impl Video {
             .filter(|it| it.start <= it.end);
         let saved = saved.map(|it| [it.start, it.end].map(|time| self.input.frame_at(time).0));
         let first_click = || prompts.objects.first()?.prompts.first()?.frame;
-        saved
-            .or(self.default_stretch)
+        let whole = Some([0, self.input.times_s().len() - 1])
+            .filter(|_| self.input.duration_s() <= WHOLE_S);
+        lock(&self.given_stretch)
+            .or(saved)
+            .or(whole)
             .or_else(|| first_click().map(|frame| self.stretch_from(frame)))
     }
 
@@ -107,6 +115,7 @@ impl Video {
                 "Set its end after its start",
             ));
         };
+        lock(&self.given_stretch).take();
         atomic::write_json(&self.work.join("stretch.json"), &Stretch { start, end })
     }
 
@@ -162,14 +171,15 @@ impl Video {
         let mut labels = self.followed_masks(followed.as_ref(), &now, frame)?;
         drop(history);
 
-        let old = followed.iter().filter(|it| (it.stretch[0]..=it.stretch[1]).contains(&frame));
-        let old: Vec<_> =
-            old.flat_map(|it| &it.prompts.objects).flat_map(|it| &it.prompts).collect();
+        let followed = followed.filter(|it| (it.stretch[0]..=it.stretch[1]).contains(&frame));
+        let successors = followed.as_ref().map(|it| it.successors(&now)).unwrap_or_default();
         let (mut is_new, mut is_instrument) = ([false; 256], [false; 256]);
-        for (label, entry) in (1..).zip(&now.objects) {
-            is_new[label] =
-                entry.prompts.iter().any(|it| it.frame == Some(frame) && !old.contains(&it));
-            is_instrument[label] = kind_of(entry) == Kind::Instrument;
+        for (index, entry) in now.objects.iter().enumerate() {
+            let old = followed.iter().flat_map(|it| &it.prompts.objects).zip(&successors);
+            let old = old.filter(|it| *it.1 == Some(index)).flat_map(|it| &it.0.prompts);
+            let is_here = |prompt: &&Prompt| prompt.frame == Some(frame);
+            is_new[index + 1] = !entry.prompts.iter().filter(is_here).eq(old.filter(is_here));
+            is_instrument[index + 1] = kind_of(entry) == Kind::Instrument;
         }
         if prepare || is_new.contains(&true) {
             let picked = lock(&self.picker).masks(frame, &self.bare_frame(frame)?, &targets)?;
@@ -193,7 +203,8 @@ impl Video {
                 None
             };
             // A later click, earlier in the video, must not move the stretch.
-            if let Some(stretch) = self.stretch(prompts).filter(|_| self.default_stretch.is_none())
+            if let Some(stretch) =
+                self.stretch(prompts).filter(|_| self.input.duration_s() > WHOLE_S)
             {
                 self.set_stretch(stretch).ok();
             }

@@ -25,11 +25,12 @@ impl LabelSet {
         Self { pictures: folder.join("pictures"), masks: folder.join("masks") }
     }
 
-    /// Replaces one video's frames, and returns how many the set then has. In each of `frames`,
+    /// Replaces the frames of one stretch of a video, and returns how many the set then has. In each of `frames`,
     /// label `n` is `legend[n - 1]`.
     pub(crate) fn replace(
         &self,
         video: &str,
+        [first, last]: [usize; 2],
         legend: &[Label],
         frames: impl Iterator<Item = Result<(usize, RgbImage, Grid<u8>)>>,
     ) -> Result<usize> {
@@ -40,9 +41,8 @@ impl LabelSet {
                 classes.iter().find(|it| it.class.to_lowercase() == label.class.to_lowercase());
             let free = || (1..).find(|&value| classes.iter().all(|it| it.value != value));
             let value = known.map(|it| it.value).or_else(free).unwrap_or_default();
-            if known.is_none() {
-                classes.push(Label { name: None, diameter_mm: None, value, ..label.clone() });
-            }
+            classes.retain(|it| it.value != value);
+            classes.push(Label { name: None, diameter_mm: None, value, ..label.clone() });
             values.push(value);
         }
         // First, so that no mask ever has a value without a class.
@@ -55,14 +55,13 @@ impl LabelSet {
             let mask = labels.map(|&label| values.get(usize::from(label)).copied().unwrap_or(0));
             atomic::write(&self.pictures.join(video).join(&name), &images::encode_png(&image)?)?;
             atomic::write(&self.masks.join(video).join(&name), &images::encode_values(&mask)?)?;
-            written.insert(PathBuf::from(name));
+            written.insert(frame);
         }
         for old in
             [&self.masks, &self.pictures].into_iter().flat_map(|it| images_in(&it.join(video)))
         {
-            let is_numbered =
-                old.file_stem().is_some_and(|it| it.to_string_lossy().parse::<u64>().is_ok());
-            if is_numbered && !written.iter().any(|name| old.ends_with(name)) {
+            let number = old.file_stem().and_then(|it| it.to_str()?.parse().ok());
+            if number.is_some_and(|it| (first..=last).contains(&it) && !written.contains(&it)) {
                 fs::remove_file(&old).map_err(|error| Error::writing(&old, error))?;
             }
         }
@@ -73,6 +72,7 @@ impl LabelSet {
             shown.extend(images::read_values(mask)?.runs().into_iter().map(|(value, _)| value));
         }
         classes.retain(|class| shown.contains(&class.value));
+        classes.sort_by_key(|class| class.value);
         write_legend(&self.masks, classes).map(|()| masks.len())
     }
 }

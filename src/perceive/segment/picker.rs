@@ -17,7 +17,7 @@ use crate::perceive::Context;
 
 /// The decoder's answers that are kept, of a quarter of a megabyte each.
 const MOST_KEPT: usize = 64;
-/// A click corrects the parts of a mask within this many cells of it, of the picture's 128.
+/// A click adds to a mask within this many cells of it, of the picture's 128.
 const REACH_CELLS: f32 = 16.0;
 /// The clicks that stand for the rest of a corrected mask.
 const KEEPING_CLICKS: usize = 2;
@@ -100,16 +100,18 @@ fn kept_cells(mask: &patch::Patch, [x, y]: [f32; 2], is_excluded: bool) -> patch
     let gap = |(u, v): (usize, usize)| (u as f32 - x).hypot(v as f32 - y);
     let parts = mask.components(|set| set);
     let mut kept = Grid::filled(mask.size(), false);
+    // A mask that is far from where the object is said to be is of something else.
+    if !is_excluded && parts.iter().flat_map(|it| it.pixels()).all(|cell| gap(cell) > REACH_CELLS) {
+        return kept;
+    }
     for part in &parts {
         let (nearest, farthest) =
             part.pixels().map(gap).fold((f32::INFINITY, 0.0), |(a, b), it| (a.min(it), it.max(b)));
-        let least = match (is_excluded, parts.len()) {
-            // A part far from where the object is said to be belongs to something else.
-            (false, _) if nearest > REACH_CELLS => continue,
-            (false, _) => 0.0,
-            (true, 1) => farthest / 2.0,
-            (true, _) if nearest <= 1.0 => continue,
-            (true, _) => 0.0,
+        let least = match parts.len() {
+            _ if !is_excluded => 0.0,
+            1 => farthest / 2.0,
+            _ if nearest <= 1.0 => continue,
+            _ => 0.0,
         };
         part.pixels().filter(|&cell| gap(cell) >= least).for_each(|cell| kept[cell] = true);
     }
@@ -127,7 +129,7 @@ mod tests {
         let (one, two) = (row(|x| x <= 40), row(|x| x <= 40 || x >= 100));
         assert_eq!(kept_cells(&one, [40.0, 0.0], true), row(|x| x <= 20));
         assert_eq!(kept_cells(&two, [110.0, 0.0], true), one);
-        assert_eq!(kept_cells(&two, [45.0, 0.0], false), one);
+        assert_eq!(kept_cells(&two, [45.0, 0.0], false), two);
         assert_eq!(kept_cells(&one, [90.0, 0.0], false), row(|_| false));
     }
 }

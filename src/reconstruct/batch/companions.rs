@@ -3,7 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::Found;
+use super::{Found, is_video_name};
+use crate::media::atomic::folder_of;
 use crate::media::json;
 use crate::media::series::is_image_name;
 use crate::perceive::depth::DepthChoice;
@@ -76,7 +77,19 @@ pub(crate) fn prompted(clip: &Found, batch: &Options) -> Result<Options> {
 /// Where the clip's prompts are, or would be looked for first.
 pub(crate) fn prompts_path(clip: &Found) -> PathBuf {
     let own = PROMPTS.beside(clip).or_else(|| plain_prompts(clip));
-    own.unwrap_or_else(|| PROMPTS.spelt_out(&clip.stem).remove(0))
+    // `a.mp4` and `a.mkv` may be different videos.
+    let is_twin =
+        |it: PathBuf| it != clip.input && is_video_name(&it) && it.with_extension("") == clip.stem;
+    let has_twin = || {
+        fs::read_dir(folder_of(&clip.input))
+            .into_iter()
+            .flatten()
+            .flatten()
+            .any(|it| is_twin(it.path()))
+    };
+    own.unwrap_or_else(|| {
+        PROMPTS.spelt_out(if has_twin() { &clip.input } else { &clip.stem }).remove(0)
+    })
 }
 
 impl Companion {
@@ -90,7 +103,11 @@ impl Companion {
     }
 
     fn beside(&self, clip: &Found) -> Option<PathBuf> {
-        self.spelt_out(&clip.stem).into_iter().find(|path| path.exists())
+        [&clip.input, &clip.stem]
+            .into_iter()
+            .skip(usize::from(clip.input.is_dir()))
+            .flat_map(|it| self.spelt_out(it))
+            .find(|path| path.exists())
     }
 
     /// The clip's file in the folder `named`; or `named` itself, if that is one for all clips.

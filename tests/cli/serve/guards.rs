@@ -96,6 +96,9 @@ fn nothing_outside_the_folder_is_listed_read_or_written() {
     for route in ["picture?clip=mixed&frame=1", "state?clip=b.mp4"] {
         assert!(served.call(route, None).unwrap_err().contains("leads out"), "{route}");
     }
+    served.get("state?clip=a.mp4");
+    link("phantom/prompts.json", "videos/a.prompts.json");
+    assert!(served.call("state?clip=a.mp4", None).unwrap_err().contains("leads out"));
     served.get("state?clip=c.mp4");
     link("phantom", "videos/c.mp4.lap4d");
     assert!(
@@ -112,4 +115,25 @@ fn nothing_outside_the_folder_is_listed_read_or_written() {
         at("videos/linked.prompts.json").exists()
             && single.call("picture?clip=a.mp4", None).is_err()
     );
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_browser_is_started_with_an_address_that_works_once() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let folder = tempfile::tempdir().unwrap();
+    let (opener, noted) = (folder.path().join("xdg-open"), folder.path().join("opened"));
+    fs::write(&opener, "#!/bin/sh\necho \"$1\" >opened\n").unwrap();
+    fs::set_permissions(&opener, fs::Permissions::from_mode(0o755)).unwrap();
+    let mut command = crate::support::command(folder.path(), &["serve"]);
+    command.env("PATH", folder.path());
+    let served = Served::of(command);
+    let opened = (0..600).find_map(|_| {
+        std::thread::sleep(std::time::Duration::from_millis(50));
+        fs::read_to_string(&noted).ok().filter(|it| it.ends_with('\n'))
+    });
+    let start = format!("GET /{}/", opened.unwrap().split('/').nth(3).unwrap());
+    let [first, second] = [(); 2].map(|()| served.raw(&start, "Host: localhost\r\n", ""));
+    assert!(!start.contains(served.token()) && first.1.contains(served.token()) && second.0 == 403);
 }

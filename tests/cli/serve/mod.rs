@@ -21,11 +21,11 @@ struct Served {
 
 impl Served {
     fn start(folder: &Path, line: &str) -> Self {
-        Self::of(command(folder, &line.split(' ').collect::<Vec<_>>()))
+        Self::of(command(folder, &line.split(' ').chain(["--no-open"]).collect::<Vec<_>>()))
     }
 
     fn of(mut command: Command) -> Self {
-        let mut process = command.arg("--no-open").stdout(Stdio::piped()).spawn().unwrap();
+        let mut process = command.stdout(Stdio::piped()).spawn().unwrap();
         let address =
             BufReader::new(process.stdout.take().unwrap()).lines().next().unwrap().unwrap();
         Self { process, address }

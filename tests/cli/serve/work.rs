@@ -98,6 +98,15 @@ fn a_job_gives_what_the_command_line_gives_and_redoes_only_what_changed() {
         read_json(&here.join("videos/labels.lap4d/masks/classes.json")),
         json!({"2": "grasper", "3": "sac"})
     );
+    served.post("stretch?clip=a.mp4", json!([0, 8]));
+    job(&served, "follow");
+    assert_eq!(
+        served.post("labels?clip=a.mp4", Value::Null)["result"]["total"],
+        1,
+        "another stretch's labels stay"
+    );
+    served.post("stretch?clip=a.mp4", json!([0, 32]));
+    job(&served, "follow");
     assert_eq!(served.get("list")["clips"].as_array().unwrap().len(), 1);
 
     let area = |label: u64| -> u64 {
@@ -128,8 +137,10 @@ fn a_scene_alone_is_shown_exported_and_asked_through_the_endpoint() {
     let folder = tempfile::tempdir().unwrap();
     run(folder.path(), &["demo", "-o", "scene"]);
     let chat = ChatServer::replying([Scripted::text("There is no smoke.")]);
-    let mut start =
-        command(folder.path(), &["serve", "scene", "--model", "m", "--endpoint", &chat.url()]);
+    let mut start = command(
+        folder.path(),
+        &["serve", "scene", "--no-open", "--model", "m", "--endpoint", &chat.url()],
+    );
     start.env("LAP4D_RERUN", "no-such-viewer");
     let served = Served::of(start);
     let summary = served.get("scene?clip=scene");
