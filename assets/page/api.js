@@ -82,7 +82,7 @@
  */
 
 const GONE =
-  "The server does not answer. If `lap4d serve` was stopped, start it again and open its new address. All edits up to now are saved.";
+  "The server does not answer, so no further change is saved. Start lap4d serve again, and open its new address.";
 
 /**
  * Fails with the server's own message.
@@ -95,6 +95,7 @@ export async function request(route, query, body) {
   const search = new URLSearchParams(Object.entries(query).map(([key, it]) => [key, `${it}`]));
   const post = {
     method: "POST",
+    keepalive: true,
     headers: { "content-type": "application/json" },
     body: JSON.stringify(body),
   };

@@ -68,6 +68,7 @@ function card(clip, answer) {
     say(answer.question, "faint"),
     say(answer.words, answer.marks ? "answer" : "doubt"),
     ...answer.remarks.map((text) => say(text, answer.is_doubtful ? "doubt" : "")),
+    answer.marks && say(`A timestep is ${clip.scene?.stride} frames.`, "faint"),
     answer.marks && button("Show it on the video", () => show(clip, answer)),
     evidence.length > 0 &&
       make(

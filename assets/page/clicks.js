@@ -3,7 +3,7 @@
 import { byId } from "./dom.js";
 import { seek, togglePlay } from "./player.js";
 import { gesture, layout, stage } from "./stage.js";
-import { changed, edit, page, selected } from "./store.js";
+import { changed, edit, inTurn, page, post, select, selected } from "./store.js";
 
 /** @import { Pair } from "./api.js" */
 /** @import { Clip } from "./store.js" */
@@ -53,7 +53,13 @@ function areNear(clip, a, b) {
 async function editFrame(clip, change) {
   const [frame, isNew] = [clip.shown?.frame ?? clip.frame, !clip.selected];
   seek(clip, frame);
+  const before = clip.state.objects;
   await edit(clip, { ...change, frame });
+  const hasAdded =
+    !isNew &&
+    change.exclude === false &&
+    JSON.stringify(before) !== JSON.stringify(clip.state.objects);
+  if (hasAdded) clip.lastAdded = { frame, point: /** @type {Pair} */ (change.point) };
   if (!isNew || !clip.selected) return;
   page.render();
   const name = document.querySelector(".fields input");
@@ -148,4 +154,16 @@ export function atCursor(clip, action) {
   else if (action !== "corner") click(clip, cursor, action === "exclude" || page.isExcluding);
   else if (box) drawBox(clip, box);
   gesture.box = cursor && action === "corner" && !box ? [cursor, cursor] : null;
+}
+
+/**
+ * Takes the last click back, and starts a new object with it.
+ * @param {Clip} clip
+ * @returns {Promise<void>}
+ */
+export async function clickAsNewObject(clip) {
+  const point = clip.lastAdded?.point;
+  await inTurn(() => post(clip, "undo"));
+  await select(clip, null);
+  await editFrame(clip, { edit: "click", point, exclude: false });
 }

@@ -1,6 +1,6 @@
 // The buttons around the video, and the keys that do the same.
 
-import { atCursor, moveCursor } from "./clicks.js";
+import { atCursor, clickAsNewObject, moveCursor } from "./clicks.js";
 import { turn } from "./cloud.js";
 import { byId, inputById } from "./dom.js";
 import { isRunning, start } from "./job.js";
@@ -60,6 +60,7 @@ function step(clip, way, bySecond) {
 /** @type {Record<string, (clip: Clip) => unknown>} */
 const BUTTONS = {
   play: togglePlay,
+  split: clickAsNewObject,
   previous: (clip) => step(clip, -1, false),
   next: (clip) => step(clip, 1, false),
   "set-start": (clip) => setEnd(clip, 0),
@@ -179,6 +180,7 @@ export function drawControls(clip) {
   for (const id of ["tools", "stretch-buttons"]) byId(id).hidden = !isMarking;
   byId("tool-add").ariaPressed = `${!page.isExcluding}`;
   byId("tool-exclude").ariaPressed = `${page.isExcluding}`;
+  byId("split").hidden = !isMarking || clip.lastAdded?.frame !== clip.frame;
   inputById("undo").disabled = !clip.state.can_step?.[0];
   inputById("redo").disabled = !clip.state.can_step?.[1];
   const [text, isBusy] = hint(clip);

@@ -6,6 +6,9 @@ import { inTurn, post } from "./store.js";
 /** @import { Job } from "./api.js" */
 /** @import { Clip } from "./store.js" */
 
+/** The objects while a job last ran. That it was cancelled is said until they change. */
+let sawRunning = "";
+
 const DOING = {
   find: "Finding objects",
   follow: "Following objects",
@@ -35,9 +38,11 @@ export function start(clip, task) {
  */
 export function drawJob(clip) {
   const job = clip.state.job;
-  fill("job", [clip.name, job], () => {
+  const isFresh = sawRunning === JSON.stringify(clip.state.objects);
+  fill("job", [clip.name, job, isFresh], () => {
     if (job?.status === "failed") return [say(`${DOING[job.task]} failed. ${job.error}`, "fault")];
-    if (job?.status === "cancelled")
+    if (job?.status === "running") sawRunning = JSON.stringify(clip.state.objects);
+    if (job?.status === "cancelled" && isFresh)
       return [say(`${DOING[job.task]} was cancelled. What was there before is kept.`, "faint")];
     if (job?.status !== "running") return [];
     const [first, last] = job.stretch;

@@ -9,13 +9,13 @@ import { changed, during, frameAt, get, post } from "./store.js";
 /** @import { Clip } from "./store.js" */
 
 const EXPORTS = [
-  ["tips.csv", "Each instrument's tip on every frame"],
-  ["trajectories.csv", "Trajectories and grip events"],
-  ["overlay.mp4", "The video with masks and tips"],
-  ["timeline.svg", "What moves and what touches"],
-  ["cloud.ply", "The cloud at this frame"],
-  ["points.npz", "Every point in the window around this frame"],
-  ["scene.rrd", "A Rerun recording"],
+  ["tips.csv", "Tips"],
+  ["trajectories.csv", "Trajectories"],
+  ["overlay.mp4", "Video"],
+  ["timeline.svg", "Timeline"],
+  ["cloud.ply", "Cloud at this frame"],
+  ["points.npz", "All points"],
+  ["scene.rrd", "Rerun recording"],
 ];
 
 /**
@@ -82,8 +82,8 @@ function measures({ motion: { instruments, units } }) {
   const rows = [
     ["In view, s", "seconds_in_view", 1],
     ["Path length", "path_length", 1],
-    ["Mean speed, /s", "mean_speed", 1],
-    ["Peak speed, /s", "peak_speed", 1],
+    ["Mean speed", "mean_speed", 1],
+    ["Peak speed", "peak_speed", 1],
     ["Idle, %", "idle_share", 100],
     ["Movements", "movements", 1],
     ["Smoothness", "spectral_arc_length", 1],
@@ -107,7 +107,11 @@ function measures({ motion: { instruments, units } }) {
     units === "relative"
       ? "Lengths are relative. A shaft diameter gives estimated millimetres."
       : `Lengths are in ${units}.`;
-  return box("stack", box("scrolls", make("table", {}, head, ...lines)), say(note, "faint"));
+  return box(
+    "stack",
+    box("scrolls", make("table", {}, head, ...lines)),
+    say(`${note} Speeds are lengths per second. Smoothness nearer 0 is smoother.`, "faint"),
+  );
 }
 
 /**
@@ -151,7 +155,9 @@ export function drawLook(clip, scene) {
       box(
         "row wrap",
         slow("Open in Rerun", "On the machine that runs lap4d", () => post(clip, "rerun")),
-        ...EXPORTS.map(([name, title]) => slow(name, title, () => download(clip, name))),
+        ...EXPORTS.map(([name, title]) =>
+          slow(`${title} .${name.split(".")[1]}`, `Download ${name}`, () => download(clip, name)),
+        ),
       ),
       doubts.length > 0 && make("h2", {}, "What to distrust"),
       ...doubts,

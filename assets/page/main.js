@@ -58,6 +58,7 @@ async function navigate() {
       isPlaying: false,
       busy: new Set(),
       labelsNote: "",
+      lastAdded: null,
     };
     page.clip = clip;
     adopt(clip, state);
@@ -150,5 +151,9 @@ byId("dismiss").onclick = () => report(null);
 byId("filter").oninput = changed;
 addEventListener("hashchange", () => navigate().catch(report));
 addEventListener("resize", changed);
+// A field saves when it is left, which a reload must not skip.
+addEventListener("beforeunload", () =>
+  /** @type {?HTMLElement} */ (document.activeElement)?.blur(),
+);
 navigate().catch(report);
 poll();

@@ -226,7 +226,7 @@ function actions(clip) {
   const saveLabels = () =>
     during(clip, "labels", async () => {
       const { saved, total, command } = await post(clip, "labels");
-      clip.labelsNote = `Frames saved: ${saved}, and ${total} with this folder's other videos. From 20 on, run there: ${command}`;
+      clip.labelsNote = `Saved ${saved} clicked frame(s) as labels; this folder now has ${total}. With 20 or more, this command learns to find these classes without clicks: ${command}`;
     });
   const goOn = () => {
     clip.step = "look";

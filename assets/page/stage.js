@@ -271,7 +271,12 @@ export function drawStage(clip) {
         left + x * width,
         top + y * height,
       ];
-      tag(context, name, [across, down + (down < 40 ? 22 : -22)], css(colour));
+      tag(
+        context,
+        name.length > 30 ? `${name.slice(0, 30)}…` : name,
+        [across, down + (down < 40 ? 22 : -22)],
+        css(colour),
+      );
     }
   }
   if (scene) drawTips(context, place, clip, scene, frame);

@@ -23,6 +23,7 @@ import { byId } from "./dom.js";
  * @property {boolean} isPlaying
  * @property {Set<string>} busy What is being waited for.
  * @property {string} labelsNote
+ * @property {?{frame: number, point: Pair}} lastAdded The last change, if it added to an object.
  */
 
 export const page = {
@@ -95,6 +96,7 @@ let changes = 0;
  */
 export async function post(clip, route, body = null) {
   report(null);
+  clip.lastAdded = null;
   changes += 1;
   const reply = await (await request(route, { clip: clip.name, frame: clip.frame }, body)).json();
   changes += 1;

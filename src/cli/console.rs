@@ -8,6 +8,15 @@ use log::{Level, LevelFilter, Log, Metadata, Record};
 
 use crate::{Error, Result, monitor};
 
+/// Spells out the characters by which a name could command the terminal, as JSON does.
+fn harmless(text: impl Display) -> String {
+    let spell = |letter: char| match letter.is_control() && !matches!(letter, '\n' | '\t') {
+        true => format!("\\u{:04x}", u32::from(letter)),
+        false => letter.into(),
+    };
+    text.to_string().chars().map(spell).collect()
+}
+
 struct Stderr;
 
 impl Log for Stderr {
@@ -26,7 +35,9 @@ impl Log for Stderr {
             _ => "",
         };
         // With stderr gone there is nowhere left to report that.
-        monitor::between_bars(|| drop(writeln!(io::stderr(), "{prefix}{}", record.args())));
+        monitor::between_bars(|| {
+            drop(writeln!(io::stderr(), "{prefix}{}", harmless(record.args())))
+        });
     }
 
     fn flush(&self) {}
@@ -55,7 +66,7 @@ pub(super) fn stop_gently_on_ctrl_c() {
 
 /// Prints a result. Unlike `println!`, it does not panic when a pipe such as `head` closes.
 pub(super) fn print(text: impl Display) -> Result<()> {
-    match writeln!(io::stdout().lock(), "{text}") {
+    match writeln!(io::stdout().lock(), "{}", harmless(text)) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             Err(Error::writing(Path::new("stdout"), error))
         }

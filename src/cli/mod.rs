@@ -36,6 +36,7 @@ mod learn;
 mod mcp;
 mod models;
 mod motion;
+mod paths;
 mod phantom;
 mod reconstruct;
 mod segment;
@@ -46,7 +47,7 @@ mod view;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 
 /// Turn a laparoscopic clip into a tracked, semantic 4D point cloud, and ask it questions.
 ///
@@ -94,13 +95,16 @@ subcommands!(Command {
 /// Runs the command in the process's arguments.
 pub fn main() -> ExitCode {
     crate::perceive::networks::forbid_telemetry();
-    let cli = Cli::parse();
+    let matches = Cli::command().get_matches();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     console::start_logging();
-    match cli.command.run() {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            log::error!("{error}");
-            ExitCode::from(error.exit_code())
-        }
+    let result = paths::declare(&matches).and_then(|()| cli.command.run());
+    let status = result
+        .inspect_err(|error| log::error!("{error}"))
+        .map_or_else(|error| error.exit_code(), |()| 0);
+    if cfg!(target_os = "macos") {
+        // SAFETY: all is written. ONNX Runtime 1.22 is reported to abort there in its destructors.
+        unsafe { libc::_exit(status.into()) };
     }
+    status.into()
 }

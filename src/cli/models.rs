@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::console;
 use crate::perceive::networks::install::{Flavour, install};
-use crate::perceive::networks::{Check, Model, Task, cache_folder, runtime};
+use crate::perceive::networks::{Check, Model, Task, cache_folder, check_for_cuda_build, runtime};
 use crate::perceive::{Context, depth, segment, track};
 use crate::{Error, Result};
 
@@ -116,6 +116,9 @@ fn for_each(models: &[Model], mut work: impl FnMut(&Model) -> Result<()>) -> Res
 
 fn pull(names: &[String], cuda: bool, to: Option<PathBuf>) -> Result<()> {
     let models = select(names, |model| DEFAULT_MODELS.contains(&model.name()))?;
+    if cuda && to.is_none() {
+        check_for_cuda_build()?;
+    }
     let library = match (cuda, &to) {
         (true, _) => install(Flavour::Cuda, &to.clone().unwrap_or_else(cache_folder))?,
         (false, Some(folder)) => install(Flavour::Cpu, folder)?,
@@ -152,7 +155,7 @@ fn check(names: &[String]) -> Result<()> {
         let seconds = context.monitor.seconds().get("inference").copied().unwrap_or(0.0);
         let sound = error <= limit;
         console::print(format!(
-            "{:26} {:6} {metric} {error:.3} (limit {limit}), {:.2} s a frame on {}",
+            "{:26} {:6} {metric} {error:.3} (limit {limit:.3}), {:.2} s a frame on {}",
             model.name(),
             if sound { "ok" } else { "FAILED" },
             seconds / frames.max(1) as f64,

@@ -87,7 +87,8 @@ fn save(image: &RgbImage, path: Option<&Path>) -> Result<PathBuf> {
         None => {
             let failed = |error: std::io::Error| Error::writing(&std::env::temp_dir(), error);
             let file = tempfile::Builder::new().prefix("lap4d-frame-").suffix(".png").tempfile();
-            file.map_err(failed)?.keep().map_err(|refused| failed(refused.error))?.1
+            let path = file.map_err(failed)?.keep().map_err(|refused| failed(refused.error))?.1;
+            return atomic::replace(&path, &images::encode_png(image)?).map(|()| path);
         }
     };
     atomic::write(&path, &images::encode_png(image)?)?;

@@ -17,6 +17,7 @@ mod fuzz;
 mod judge;
 mod pictures;
 mod records;
+mod sample;
 mod scores;
 mod statement;
 mod texts;

@@ -115,8 +115,10 @@ impl Texts {
                 if media::text::read(&path).is_ok_and(|saved| saved == *source) {
                     continue;
                 }
-                let kept = std::fs::rename(&path, path.with_file_name(format!("{name}~")));
-                kept.map_err(|error| Error::writing(&path, error))?;
+                let backup = path.with_file_name(format!("{name}~"));
+                let backup =
+                    if backup.exists() { media::outputs::numbered(&backup) } else { backup };
+                std::fs::rename(&path, backup).map_err(|error| Error::writing(&path, error))?;
             }
             atomic::write(&path, source.as_bytes())?;
         }

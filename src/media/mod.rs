@@ -4,6 +4,7 @@ pub(crate) mod atomic;
 mod border;
 mod clip;
 mod clips;
+pub(crate) mod content;
 mod folder;
 pub(crate) mod images;
 mod input;
@@ -12,6 +13,7 @@ pub(crate) mod limits;
 mod looks;
 pub(crate) mod npz;
 mod options;
+pub(crate) mod outputs;
 #[cfg(test)]
 pub(crate) mod samples;
 mod scaler;

@@ -10,11 +10,13 @@ use image::RgbImage;
 use crate::geometry::Size;
 use crate::{Error, Result};
 
-/// Keeps FFmpeg's own messages off stderr unless `LAP4D_LOG` asks for details.
-pub(super) fn quieten_ffmpeg() {
+/// Gives FFmpeg's errors their text, and keeps its own messages off stderr unless `LAP4D_LOG`
+/// asks for details.
+pub(super) fn start_ffmpeg() {
     use ffmpeg_next::log::{Level, set_level};
     static ONCE: std::sync::Once = std::sync::Once::new();
     ONCE.call_once(|| {
+        ffmpeg_next::init().unwrap_or_else(|error| log::debug!("FFmpeg: {error}"));
         set_level(if log::max_level() >= log::Level::Debug { Level::Warning } else { Level::Quiet })
     });
 }
@@ -37,7 +39,7 @@ unsafe impl Send for Scaler {}
 
 impl Scaler {
     pub(super) fn new(format: Pixel, size: Size) -> Self {
-        quieten_ffmpeg();
+        start_ffmpeg();
         Self { prepared: None, output: Frame::new(format, size.width as u32, size.height as u32) }
     }
 

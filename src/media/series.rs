@@ -3,11 +3,20 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use super::spelling::list;
 use crate::{Error, Result};
 
 const EXTENSIONS: [&str; 7] = ["png", "jpg", "jpeg", "bmp", "tif", "tiff", "webp"];
+const VIDEO_EXTENSIONS: [&str; 23] = [
+    "mp4", "m4v", "mov", "avi", "mkv", "webm", "mpg", "mpeg", "ts", "mts", "m2ts", "vob", "wmv",
+    "asf", "flv", "mxf", "ogv", "3gp", "dv", "y4m", "mjpeg", "h264", "hevc",
+];
+static KEY_PICTURE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"^prompts(\.\d+)?\.jpg$").expect("it is valid"));
 /// Words in the names of images that accompany frames.
 pub(super) const MASK_WORDS: [&str; 3] = ["mask", "label", "seg"];
 const OTHER_WORDS: [&str; 4] = ["depth", "disp", "overlay", "thumb"];
@@ -86,10 +95,19 @@ pub(crate) fn name(path: &Path) -> std::borrow::Cow<'_, str> {
     path.file_name().unwrap_or_default().to_string_lossy()
 }
 
-/// Whether `path` is named like an image and is not hidden, as macOS's `._` twins are.
+/// Whether `path` is named like an image and is not hidden, as macOS's `._` twins are, nor the key
+/// to the objects that `lap4d segment` leaves among its masks.
 pub(crate) fn is_image_name(path: &Path) -> bool {
     let extension = path.extension().unwrap_or_default();
-    !name(path).starts_with('.') && EXTENSIONS.iter().any(|e| extension.eq_ignore_ascii_case(e))
+    !name(path).starts_with('.')
+        && !KEY_PICTURE.is_match(&name(path))
+        && EXTENSIONS.iter().any(|e| extension.eq_ignore_ascii_case(e))
+}
+
+pub(crate) fn is_video_name(path: &Path) -> bool {
+    let extension = path.extension().unwrap_or_default();
+    !name(path).starts_with('.')
+        && VIDEO_EXTENSIONS.iter().any(|e| extension.eq_ignore_ascii_case(e))
 }
 
 fn images_in(folder: &Path) -> Result<Vec<Entry>> {

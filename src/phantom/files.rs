@@ -43,12 +43,12 @@ impl Phantom {
             tempfile::Builder::new().prefix(".lap4d-").tempdir_in(folder).map_err(failed)?;
         self.write_frames(draft.path(), noise)?;
         self.write_tracks(&draft.path().join("tracks.npz"), noise)?;
-        atomic::write_json(&draft.path().join("prompts.json"), &self.prompts())?;
+        atomic::replace_json(&draft.path().join("prompts.json"), &self.prompts())?;
         let truth = json!({
             "format": TRUTH_FORMAT, "options": self.options, "noise": noise,
             "truth": self.true_story(), "tips": self.true_tips(),
         });
-        atomic::write_json(&draft.path().join("truth.json"), &truth)?;
+        atomic::replace_json(&draft.path().join("truth.json"), &truth)?;
         for name in ["frames", "masks", "geometry.npz", "tracks.npz", "prompts.json", "truth.json"]
         {
             fs::rename(draft.path().join(name), folder.join(name)).map_err(failed)?;
@@ -78,9 +78,9 @@ impl Phantom {
 
     fn write_frames(&self, folder: &Path, noise: bool) -> Result<()> {
         let classes = Body::ALL.map(|body| (body.class().1.to_string(), json!(body.class().0)));
-        atomic::write_json(&folder.join("masks/classes.json"), &Value::from_iter(classes))?;
+        atomic::replace_json(&folder.join("masks/classes.json"), &Value::from_iter(classes))?;
         let objects = json!({"format": 1, "objects": Self::legend()});
-        atomic::write_json(&folder.join("masks/objects.json"), &objects)?;
+        atomic::replace_json(&folder.join("masks/objects.json"), &objects)?;
         fs::create_dir(folder.join("frames")).map_err(|error| Error::writing(folder, error))?;
         let save = |kind: &str, frame: usize, bytes: Vec<u8>| {
             let path = folder.join(format!("{kind}/{frame:06}.png"));

@@ -57,7 +57,7 @@ pub(super) struct Progress {
     pub windows: Vec<WindowEntry>,
     roster: Roster,
     units: Units,
-    sources: Sources,
+    pub sources: Sources,
 }
 
 pub(super) struct Assembly<'a> {

@@ -3,15 +3,16 @@
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+
 use sha2::{Digest, Sha256};
-use walkdir::WalkDir;
 
 use super::Options;
 use super::assembly::Progress;
+use super::inputs::Checksums;
 use super::perception::{Memory, Running};
 use crate::geometry::{Camera, Size, SourceFrame};
 use crate::media::Input;
+use crate::perceive::networks::Model;
 use crate::perceive::segment::Target;
 use crate::perceive::{Handover, Notes, Segmented};
 use crate::scene::archive::{ArchiveReader, ArchiveWriter};
@@ -40,27 +41,27 @@ struct State {
 }
 
 /// Differs if the version, the input, a setting or a file that a setting names differs.
-pub(crate) fn job_fingerprint(input: &Input, options: &Options) -> Vec<u8> {
+pub(crate) fn job_fingerprint(input: &Input, options: &Options, inputs: &Checksums) -> Vec<u8> {
     // A path that is not UTF-8 has no JSON form, and its debug form must do.
     let settings = serde_json::to_value(options).unwrap_or_else(|_| format!("{options:?}").into());
     let mut hash = Sha256::new();
-    hash.update(format!("{} {} {settings}", env!("CARGO_PKG_VERSION"), input.fingerprint()));
-    stamp_named_files(&settings, &mut hash);
+    hash.update(format!(
+        "{} {} {settings} {inputs:?}",
+        env!("CARGO_PKG_VERSION"),
+        input.fingerprint()
+    ));
+    // A model that is named by its path may have been trained again.
+    let models = [
+        "/segment/segmenter",
+        "/segment/sam",
+        "/segment/finder",
+        "/track/source/model",
+        "/depth/source/model",
+    ];
+    let models =
+        models.into_iter().filter_map(|key| Model::find(settings.pointer(key)?.as_str()?).ok());
+    models.for_each(|model| hash.update(model.fingerprint()));
     hash.finalize().to_vec()
-}
-
-fn stamp_named_files(setting: &Value, hash: &mut Sha256) {
-    match setting {
-        Value::Object(fields) => fields.values().for_each(|field| stamp_named_files(field, hash)),
-        Value::String(path) => {
-            let listing = WalkDir::new(path).follow_links(true).max_depth(1).sort_by_file_name();
-            let stamps = listing.into_iter().filter_map(|entry| entry.ok()?.metadata().ok());
-            for file in stamps.filter(|stamp| stamp.is_file()) {
-                hash.update(format!("{} {:?}", file.len(), file.modified().ok()));
-            }
-        }
-        _ => {}
-    }
 }
 
 impl Checkpoint {
@@ -78,7 +79,8 @@ impl Checkpoint {
             file.grid("labels", &labels)?;
             file.grid("objects", &objects)?;
             file.grid("depth", &depth)
-        })
+        })?
+        .replace()
     }
 
     /// The checkpoint that this job left in `draft`, if any; otherwise the draft is emptied.

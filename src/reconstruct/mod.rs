@@ -16,6 +16,7 @@ mod checkpoint;
 pub(crate) mod cloud;
 mod forecast;
 mod identities;
+pub(crate) mod inputs;
 mod options;
 mod perception;
 mod phantom;

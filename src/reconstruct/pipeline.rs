@@ -6,7 +6,7 @@ use super::assembly::{Assembly, Footage};
 use super::checkpoint::{self, Checkpoint};
 use super::forecast::Forecast;
 use super::stages::Stages;
-use super::{Finished, Options, Perception, Report};
+use super::{Finished, Options, Perception, Report, inputs};
 use crate::Result;
 use crate::compute::Traffic;
 use crate::geometry::SourceFrame;
@@ -50,8 +50,10 @@ fn run(
 ) -> Result<(&'static str, Traffic)> {
     let monitor = &context.monitor;
     let input = Input::open(input, &options.reading(), monitor)?;
-    let draft = Draft::begin(scene, options.force)?;
-    let job = checkpoint::job_fingerprint(&input, options);
+    let mut draft = Draft::begin(scene, options.force)?;
+    draft.input.clone_from(&options.segment.prompts);
+    let inputs = inputs::checksums(input.path(), options)?;
+    let job = checkpoint::job_fingerprint(&input, options, &inputs);
     let resumed = Checkpoint::resume(&draft, &job, input.scaling().working, options.force)?;
     let device = context.device(options.backend)?;
     let earlier = device.traffic();
@@ -79,6 +81,7 @@ fn run(
         monitor.check()
     })?;
     perception.save_findings(assembly.draft.folder())?;
+    assembly.progress.sources.inputs = inputs;
     assembly.finish(input.path())?;
     Ok((device.name(), device.traffic().since(earlier)))
 }

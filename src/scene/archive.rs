@@ -16,7 +16,7 @@ use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
 use crate::geometry::{Grid, Size};
-use crate::media::atomic::AtomicFile;
+use crate::media::atomic::{AtomicFile, Deferring};
 use crate::{Error, Result};
 
 const _: () = assert!(cfg!(target_endian = "little"), "arrays are stored as they lie in memory");
@@ -46,22 +46,22 @@ pub(crate) enum Packing {
     Deflated,
 }
 
-pub(crate) struct ArchiveWriter<'a>(ZipWriter<BufWriter<&'a mut File>>);
+pub(crate) struct ArchiveWriter<'a>(ZipWriter<Deferring<BufWriter<&'a mut File>>>);
 
 impl ArchiveWriter<'_> {
-    /// Writes the archive at `path`, whole or not at all.
+    /// Writes an archive for `path`, which the caller then puts in place.
     pub(crate) fn write(
         path: &Path,
         fill: impl FnOnce(&mut ArchiveWriter<'_>) -> io::Result<()>,
-    ) -> Result<()> {
+    ) -> Result<AtomicFile> {
         let mut file = AtomicFile::create(path)?;
         let written = {
-            let mut writer = ArchiveWriter(ZipWriter::new(BufWriter::new(file.file())));
+            let mut writer =
+                ArchiveWriter(ZipWriter::new(Deferring::new(BufWriter::new(file.file()))));
             let filled = fill(&mut writer);
-            filled.and(writer.0.finish().map_err(zip_error).and_then(|mut rest| rest.flush()))
+            filled.and(writer.0.finish().map_err(zip_error).and_then(|mut rest| rest.outcome()))
         };
-        written.map_err(|error| Error::writing(path, error))?;
-        file.finish()
+        written.map(|()| file).map_err(|error| Error::writing(path, error))
     }
 
     fn start(&mut self, name: &str, packing: Packing) -> io::Result<()> {
@@ -137,13 +137,6 @@ impl ArchiveReader {
 
     pub(crate) fn damaged(&self, cause: impl Display) -> Error {
         damaged(&self.path, cause)
-    }
-
-    pub(crate) fn verify(&mut self) -> Result<()> {
-        let entries = self.zip.len();
-        let mut read = |index| io::copy(&mut self.zip.by_index(index)?, &mut io::sink());
-        let checked = (0..entries).try_for_each(|index| read(index).map(drop));
-        checked.map_err(|error| self.damaged(error))
     }
 
     pub(crate) fn bytes(&mut self, name: &str) -> Result<Vec<u8>> {

@@ -6,7 +6,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::{Manifest, Maps, Scene, Window, manifest, window_file};
-use crate::media::atomic;
+use crate::media::outputs::{self, Own};
+use crate::media::{atomic, content};
 use crate::{Error, Result};
 
 const SUFFIX: &str = "partial";
@@ -16,6 +17,10 @@ const LOCK: &str = "lap4d.lock";
 const CHECKPOINT: &str = "checkpoint.npz";
 /// Holds the old scene for the moment in which the new one takes its name.
 const REPLACED: &str = "replaced";
+
+/// What a scene's folder holds that is of no use without that scene.
+const PARTS: [&str; 6] =
+    [manifest::FILE_NAME, window_file::FOLDER, CHECKPOINT, LOCK, outputs::LIST, "settings.digest"];
 
 pub(super) fn is_partial_name(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == SUFFIX)
@@ -35,7 +40,9 @@ pub(crate) struct Draft {
     folder: PathBuf,
     replace: bool,
     finished: bool,
-    _lock: File,
+    /// A file of the replaced scene that stays, since this one is made from it.
+    pub input: Option<PathBuf>,
+    lock: Option<File>,
 }
 
 impl Draft {
@@ -67,7 +74,8 @@ impl Draft {
             ),
             Ok(()) => {}
         }
-        let draft = Self { destination, folder, replace, finished: false, _lock: lock };
+        let draft =
+            Self { destination, folder, replace, finished: false, input: None, lock: Some(lock) };
         draft.restore_replaced().map_err(|error| Error::writing(&draft.destination, error))?;
         // The run that held the lock until now may have finished.
         check_destination(&draft.destination, replace)?;
@@ -134,10 +142,18 @@ impl Draft {
         manifest.check().map_err(|fault| {
             Error::failed(self.destination.display(), fault, "Please report this as a bug")
         })?;
-        atomic::write_json(&self.folder.join(manifest::FILE_NAME), manifest)?;
+        atomic::replace_json(&self.folder.join(manifest::FILE_NAME), manifest)?;
         check_destination(&self.destination, self.replace)?;
+        let input = self.input.take().and_then(|path| path.canonicalize().ok());
+        let input =
+            input.filter(|it| it.parent() == self.destination.canonicalize().ok().as_deref());
+        if cfg!(windows) {
+            // There a folder cannot be renamed while a file in it is open.
+            self.lock = None;
+        }
         self.take_name().map_err(|error| Error::writing(&self.destination, error))?;
         self.finished = true;
+        self.keep_users_files(input.as_deref().and_then(Path::file_name))?;
         self.tidy().map_err(|error| Error::writing(&self.destination, error))?;
         Scene::open(&self.destination)
     }
@@ -152,20 +168,46 @@ impl Draft {
         })
     }
 
-    /// Removes the scaffolding. What the user kept in a replaced scene's folder stays.
-    fn tidy(&self) -> io::Result<()> {
-        let scaffolding =
-            |name: &OsStr| [CHECKPOINT, LOCK, REPLACED].iter().any(|own| name == *own);
-        let old = self.destination.join(REPLACED);
-        if old.exists() {
-            for entry in fs::read_dir(old)? {
-                let entry = entry?;
-                let new = self.destination.join(entry.file_name());
-                if !new.exists() && !scaffolding(&entry.file_name()) {
-                    fs::rename(entry.path(), new)?;
+    /// Moves what is the user's from the replaced scene into the new one. What lap4d made of the
+    /// old clip is left to go with it.
+    fn keep_users_files(&self, input: Option<&OsStr>) -> Result<()> {
+        let (scene, old) = (&self.destination, self.destination.join(REPLACED));
+        let own = Own::of(&old);
+        for inner in [window_file::FOLDER, ""] {
+            for entry in fs::read_dir(old.join(inner)).into_iter().flatten().flatten() {
+                let (path, name) = (entry.path(), entry.file_name());
+                let new = scene.join(inner).join(&name);
+                let is_window = !inner.is_empty()
+                    && name
+                        .to_str()
+                        .and_then(|it| it.strip_suffix(".npz"))
+                        .is_some_and(|it| it.parse::<u32>().is_ok());
+                let is_part = is_window
+                    || atomic::is_draft_name(&name)
+                    || inner.is_empty() && PARTS.iter().any(|it| name == *it);
+                let is_kept_already = || {
+                    path.is_file() && content::of_file(&path).ok() == content::of_file(&new).ok()
+                };
+                if is_part || own.holds(&path) && input != Some(&name) || is_kept_already() {
+                    continue;
+                }
+                if name == "prompts.jpg" {
+                    // It shows the old clip, and must not be shared with the new one.
+                    outputs::set_aside(&path, &scene.with_added_extension(&name))?;
+                } else if new.exists() {
+                    outputs::set_aside(&path, &new)?;
+                } else {
+                    fs::rename(&path, &new).map_err(|error| Error::writing(&new, error))?;
                 }
             }
         }
+        Ok(())
+    }
+
+    /// Removes the scaffolding.
+    fn tidy(&self) -> io::Result<()> {
+        let scaffolding =
+            |name: &OsStr| [CHECKPOINT, LOCK, REPLACED].iter().any(|own| name == *own);
         let windows = fs::read_dir(self.destination.join(window_file::FOLDER))?;
         for entry in fs::read_dir(&self.destination)?.chain(windows) {
             let entry = entry?;
@@ -179,6 +221,7 @@ impl Draft {
 
 impl Drop for Draft {
     fn drop(&mut self) {
+        self.lock.take_if(|_| cfg!(windows));
         let worth_keeping = self.checkpoint_path().exists() || self.folder.join(REPLACED).exists();
         if !self.finished
             && !worth_keeping

@@ -1,5 +1,6 @@
 //! `scene.json`: everything about a scene but its points and pictures.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
@@ -56,6 +57,12 @@ pub(crate) struct Sources {
     pub preset: String,
     /// The filters and budgets of the geometry stage.
     pub geometry: serde_json::Value,
+    /// A checksum of the video and of each imported file. Format 1 has none.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub inputs: BTreeMap<String, String>,
+    /// What no file or flag said, and was taken to be so.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub assumed: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use image::RgbImage;
 use image::imageops::{self, FilterType};
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::archive::{ArchiveReader, damaged};
@@ -79,9 +80,20 @@ impl Scene {
         Self::is_at(path) || window_file::path(path, 0).is_file() || unfinished || in_progress
     }
 
-    /// Reads every stored byte and compares the checksums.
+    /// Reads all that any command could ask for.
     pub(crate) fn verify(&self) -> Result<()> {
-        (0..self.manifest.windows.len()).try_for_each(|index| self.archive(index)?.verify())
+        for (index, entry) in self.manifest.windows.iter().enumerate() {
+            crate::monitor::check_interrupt()?;
+            self.window(index)?;
+            self.instruments(index)?;
+            let first = entry.span.first.0;
+            (first..=entry.span.last.0)
+                .into_par_iter()
+                .try_for_each(|at| self.maps_in(index, Timestep(at)).map(drop))?;
+            let frames = first * self.stride()..first * self.stride() + entry.frames;
+            frames.into_par_iter().try_for_each(|frame| self.working_image(frame).map(drop))?;
+        }
+        Ok(())
     }
 
     pub(crate) fn folder(&self) -> &Path {

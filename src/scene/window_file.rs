@@ -48,7 +48,8 @@ pub(super) fn write(
         }
         let mut numbered = (first_frame..).zip(pictures);
         numbered.try_for_each(|(frame, jpeg)| file.bytes(&picture_name(frame), jpeg))
-    })
+    })?
+    .replace()
 }
 
 pub(super) fn read(

@@ -1,5 +1,8 @@
 //! Questions from the page, and examples of them.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -44,8 +47,8 @@ pub(super) fn answer(shown: &ShownScene, asked: Asked, settings: &Settings) -> R
     let mut answers = lock(&shown.answers);
     answers.push(json!({
         "question": question.text,
-        "words": view::in_words(shown.scene(), &answer),
-        "remarks": view::remarks(&answer).collect::<Vec<_>>(),
+        "words": for_the_page(view::in_words(shown.scene(), &answer)),
+        "remarks": view::remarks(&answer).map(for_the_page).collect::<Vec<_>>(),
         "evidence": answer.calls.iter().map(view::call_in_words).collect::<Vec<_>>(),
         "method": answer.method,
         "is_doubtful": answer.doubtful,
@@ -54,7 +57,15 @@ pub(super) fn answer(shown: &ShownScene, asked: Asked, settings: &Settings) -> R
     shown
         .answers_file
         .as_ref()
-        .map_or(Ok(()), |path| crate::media::atomic::write_json(path, &*answers))
+        .map_or(Ok(()), |path| crate::media::atomic::replace_json(path, &*answers))
+}
+
+/// Without the advice on flags, which the page does not have.
+fn for_the_page(text: String) -> String {
+    static ADVICE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"[;.] [^;.]*--(timestep|range|endpoint)\b[^;.]*").expect("it is valid")
+    });
+    ADVICE.replace_all(&text, "").into_owned()
 }
 
 /// Questions about this scene's objects that the rules answer.

@@ -78,6 +78,19 @@ impl Edit {
             | Self::Merge { object, .. }
             | Self::Delete { object } => index_of(file, object)?,
         };
+        if let Self::Rename { name, .. } = &self {
+            let is_taken = |(at, other): (usize, &Entry)| {
+                at != index && other.name.to_lowercase() == name.trim().to_lowercase()
+            };
+            if name.trim().is_empty() || file.objects.iter().enumerate().any(is_taken) {
+                let remedy = "Give it a name of its own, or use Merge into if the two are one";
+                return Err(Error::bad_input(
+                    "The name",
+                    "it is empty, or another object has it",
+                    remedy,
+                ));
+            }
+        }
         let entry = &mut file.objects[index];
         let mut selected = entry.name.clone();
         match self {

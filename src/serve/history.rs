@@ -75,7 +75,7 @@ impl History {
             .transpose()
             .map_err(|it| Error::reading(path, it))?;
         if let Some(old) = old.filter(|old| self.written.as_ref() != Some(old)) {
-            atomic::write(&atomic::numbered(path), &old)?;
+            atomic::replace(&crate::media::outputs::numbered(path), &old)?;
         }
         if file.objects.is_empty() {
             // `batch` would take an empty file for the clip's prompts, and refuse it.
@@ -83,7 +83,7 @@ impl History {
                 if path.exists() { Err(Error::writing(path, error)) } else { Ok(()) }
             })?;
         } else {
-            atomic::write_json(path, file)?;
+            atomic::replace_json(path, file)?;
         }
         self.written = fs::read(path).ok();
         Ok(())

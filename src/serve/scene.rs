@@ -12,7 +12,7 @@ use crate::media::{images, json};
 use crate::monitor::lock;
 use crate::motion::Recording;
 use crate::scene::{Kind, Scene};
-use crate::tools::{Toolbox, to_json};
+use crate::tools::{ANY_TISSUE, Toolbox, to_json};
 use crate::view::{self, ExportOptions, FrameMasks, Sight, ViewOptions};
 use crate::{Error, Result, draw};
 
@@ -96,7 +96,9 @@ impl ShownScene {
             }
             objects.push(json!({"name": object.name, "colour": draw::colour(object.id), "tips": to_json(&tips)?}));
             touches.extend(view::touch_rows(&self.toolbox, object)?.into_iter().map(|row| {
-                json!({"name": row.name, "colour": row.colour, "ranges": row.ranges, "unsure": row.unsure})
+                let any = format!("{} touches {ANY_TISSUE}", object.name);
+let name = if row.name == any { format!("{} touches any tissue", object.name) } else { row.name };
+json!({"name": name, "colour": row.colour, "ranges": row.ranges, "unsure": row.unsure})
             }));
         }
         let summary = json!({

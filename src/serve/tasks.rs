@@ -37,8 +37,7 @@ pub(super) fn start(app: &App, project: &Arc<Project>, task: Task, frame: usize)
     [options.read.start_s, options.read.end_s] =
         stretch.map(|frame| Some(video.input.times_s()[frame]));
     let (presence, warnings) = Default::default();
-    let made =
-        Followed { input: video.fingerprint.clone(), stretch, prompts, presence, warnings };
+    let made = Followed { input: video.fingerprint.clone(), stretch, prompts, presence, warnings };
 
     app.jobs.start(&project.name, task, stretch, move |monitor| {
         let video = clip.video()?;
@@ -50,7 +49,7 @@ pub(super) fn start(app: &App, project: &Arc<Project>, task: Task, frame: usize)
             options.segment.segmenter = Some("auto".into());
         } else {
             options.segment.finder = None;
-            atomic::write_json(
+            atomic::replace_json(
                 options.segment.prompts.insert(copy.path().join("prompts.json")),
                 &made.prompts,
             )?;

@@ -116,7 +116,7 @@ impl Video {
             ));
         };
         lock(&self.given_stretch).take();
-        atomic::write_json(&self.work.join("stretch.json"), &Stretch { start, end })
+        atomic::replace_json(&self.work.join("stretch.json"), &Stretch { start, end })
     }
 
     /// At the working size, border and all.

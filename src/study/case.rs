@@ -6,11 +6,11 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::follow::follow;
-use crate::media::{Input, atomic, json};
+use crate::media::{Input, atomic, json, outputs};
 use crate::motion::{Motion, RATE, Recording, Tool};
 use crate::perceive::Context;
 use crate::reconstruct::batch::{Found, prompted};
-use crate::reconstruct::{Options, job_fingerprint};
+use crate::reconstruct::{Options, inputs, job_fingerprint};
 use crate::scene::Scene;
 use crate::view::tips::TipWriter;
 use crate::{Error, Result, eval};
@@ -141,10 +141,8 @@ impl Case {
         } else {
             let options = &prompted(found, options)?;
             let input = Input::open(&found.input, &options.read, &context.monitor)?;
-            let clicks = options.segment.prompts.as_ref().and_then(|path| fs::read(path).ok());
-            let job = eval::run::digest(
-                [job_fingerprint(&input, &portable(options)), clicks.unwrap_or_default()].concat(),
-            );
+            let inputs = inputs::checksums(&found.input, options)?;
+            let job = eval::run::digest(job_fingerprint(&input, &portable(options), &inputs));
             if let Some(case) = done(&job) {
                 return Ok(case);
             }
@@ -183,7 +181,7 @@ impl Case {
         // The journal marks the folder as ours until the results do, and no old results outlive new tips.
         let (journal, failed) = (folder.join(JOURNAL), |error| Error::writing(folder, error));
         fs::File::options().append(true).create(true).open(&journal).map_err(failed)?;
-        fs::remove_file(folder.join(RESULTS)).ok();
+        outputs::remove(&folder.join(RESULTS))?;
         write_tips(&all, &folder.join(TIPS))?;
         atomic::write(
             &folder.join(RESULTS),

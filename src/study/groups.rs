@@ -5,9 +5,9 @@ use std::path::Path;
 
 use crate::geometry::stats::correlation;
 use crate::media::list;
+use crate::media::series::is_video_name;
 use crate::media::table::Table;
 use crate::monitor::Monitor;
-use crate::reconstruct::batch::is_video_name;
 use crate::{Error, Result};
 
 const CASE: [&str; 5] = ["case", "clip", "video", "name", "trial"];

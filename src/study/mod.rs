@@ -24,8 +24,6 @@ use crate::{Error, Result};
 
 const TABLES: [&str; 3] = ["motion.csv", "pairs.csv", "flags.csv"];
 const PAGE: &str = "report.html";
-/// Says that the files of these names in a folder are lap4d's.
-const MARKER: &str = ".lap4d-motion";
 
 pub(crate) struct Study<'a> {
     /// Those of every shard.
@@ -49,19 +47,8 @@ impl Study<'_> {
         self.options.depth.validate()?;
         // A wrong table should not be found out after the work.
         self.groups()?;
-        let (output, marker) = (self.output, self.output.join(MARKER));
-        let foreign =
-            TABLES.iter().chain(&[PAGE]).map(|name| output.join(name)).find(|it| it.exists());
-        if let Some(path) = foreign.filter(|_| !marker.exists()) {
-            return Err(Error::bad_file(
-                &path,
-                "`lap4d motion` did not write this",
-                "Choose another output",
-            ));
-        }
-        std::fs::create_dir_all(output)
-            .and_then(|()| std::fs::write(marker, ""))
-            .map_err(|error| Error::writing(output, error))?;
+        let output = self.output;
+        std::fs::create_dir_all(output).map_err(|error| Error::writing(output, error))?;
         let (kit, mut failures) = (Kit::default(), Vec::new());
         for (number, found) in (1..).zip(chosen) {
             log::info!("[{number}/{}] {}", chosen.len(), found.name);
@@ -129,7 +116,11 @@ impl Study<'_> {
             scene.image(frame.saturating_sub(scene.manifest().first_frame.0))?
         } else {
             let input = Input::open(&found.input, &self.options.read, &Monitor::default())?;
-            Some(input.frame(SourceFrame(frame))?).filter(|it| !input.withholds(it))
+            let shown = Some(input.frame(SourceFrame(frame))?).filter(|it| !input.withholds(it));
+            if shown.is_none() {
+                self.monitor.warn("the report leaves out frames that look out of body; --keep-out-of-body shows them");
+            }
+            shown
         };
         image.map(|it| Ok(Image::new(&it)?.data_url().to_owned())).transpose()
     }

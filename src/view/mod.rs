@@ -12,6 +12,7 @@ mod masks;
 mod overlay;
 mod points;
 mod recording;
+mod sink;
 mod table;
 pub(crate) mod tips;
 mod viewer;

@@ -55,7 +55,8 @@ pub(super) fn write_npz(scene: &Scene, timestep: Option<Timestep>, path: &Path) 
         npz.array("intrinsics", &[steps, 3, 3], &lenses, plain)?;
         let poses: Vec<f32> = cameras.flat_map(|it| it.extrinsics()).flatten().collect();
         npz.array("extrinsics", &[steps, 3, 4], &poses, plain)
-    })
+    })?
+    .finish()
 }
 
 pub(super) fn write_ply(scene: &Scene, timestep: Option<Timestep>, path: &Path) -> Result<()> {

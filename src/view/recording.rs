@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use rerun::components::{Colormap, ImageFormat, TransformRelation};
+use rerun::sink::LogSink;
 use rerun::{
     AnnotationContext, AsComponents, ChannelDatatype, Clear, DepthImage, EncodedImage, EntityPath,
     EntityPathPart, LineStrips3D, Pinhole, Points3D, Radius, RecordingStream,
@@ -11,6 +12,7 @@ use rerun::{
 
 use super::cloud::{Sight, WindowView};
 use super::layout::{AnswerPanes, Layout};
+use super::sink::FileSink;
 use super::{ViewOptions, check_extension, check_span};
 use crate::geometry::{Camera, Size, Span, Timestep};
 use crate::media::atomic::AtomicFile;
@@ -51,6 +53,7 @@ pub(super) fn save(toolbox: &Toolbox, options: &ViewOptions, path: &Path) -> Res
 /// A recording under construction.
 pub(super) struct Recording<'a> {
     stream: RecordingStream,
+    sink: FileSink,
     file: AtomicFile,
     path: &'a Path,
     toolbox: &'a Toolbox,
@@ -76,25 +79,33 @@ impl<'a> Recording<'a> {
         let camera = *window.camera(range.first).unwrap_or(&window.cameras[0]);
         let start = (camera, window.scene_depth);
 
-        let file = AtomicFile::create(path)?;
+        let mut file = AtomicFile::create(path)?;
+        let sink = file
+            .file()
+            .try_clone()
+            .and_then(FileSink::new)
+            .map_err(|error| Error::writing(path, error))?;
         // `enabled` overrides the RERUN variable, with which the file would stay empty.
         let builder = RecordingStreamBuilder::new(APPLICATION).enabled(true);
-        let stream = builder.save(file.draft_path()).map_err(|error| unwritten(path, error))?;
+        let stream = builder
+            .set_sinks(vec![Box::new(sink.clone()) as Box<dyn LogSink>])
+            .map_err(|error| unwritten(path, error))?;
         stream.set_log_time_enabled(false);
         let layout = Layout { objects: scene.objects(), options, start, answer };
         layout.send(&stream).map_err(|error| unwritten(path, error))?;
-        Ok(Self { stream, file, path, toolbox, scene, range })
+        Ok(Self { stream, sink, file, path, toolbox, scene, range })
     }
 
     pub(super) fn finish(self) -> Result<()> {
         self.flush()?;
-        // The file's index is written when the stream ends.
         drop(self.stream);
+        self.sink.finish().map_err(|error| Error::writing(self.path, error))?;
         self.file.finish()
     }
 
     fn flush(&self) -> Result<()> {
-        self.stream.flush_blocking().map_err(|error| unwritten(self.path, error))
+        self.stream.flush_blocking().map_err(|error| unwritten(self.path, error))?;
+        self.sink.check().map_err(|error| Error::writing(self.path, error))
     }
 
     /// Sets the time of what is logged next.

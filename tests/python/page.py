@@ -71,8 +71,9 @@ def main_path(page):
     go_to(truth["grasper"]["frame"])
     for number, (name, typed) in enumerate([("grasper", "grasper"), ("gallbladder", MARKUP)], 1):
         plain = seen(page)
-        page.keyboard.press("n")
         click(truth[name]["points"][1])
+        if number > 1:
+            press(page, "That was another object")
         expect(page.get_by_label("Name", exact=True)).to_be_focused()
         page.keyboard.type(f"{typed}\n")
         expect(page.locator(".lane").nth(number)).to_have_text(typed)
@@ -101,7 +102,7 @@ def main_path(page):
     expect(page.get_by_role("columnheader", name="grasper")).to_be_visible()
     until(page, lambda: (seen(page, "#cloud").sum(2) > 60).mean() > 0.2)
     with page.expect_download() as download:
-        press(page, "tips.csv")
+        press(page, "Tips .csv")
     assert download.value.path().read_text().count("\n") == 34
     press(page, "Play")
     expect(page.locator("#clock")).not_to_contain_text("frame 24")

@@ -7,6 +7,8 @@ use crate::cli::console;
 use crate::cli::depth::StageArgs;
 use crate::eval::depth::{self, Alignment};
 
+use crate::eval::run::RunOptions;
+
 const EXAMPLES: &str = "\
 Examples:
   lap4d eval depth pairs --depth builtin -o run
@@ -27,16 +29,15 @@ pub(crate) struct Args {
     /// How the prediction is brought to the truth's scale
     #[arg(long, value_enum, default_value_t)]
     align: Alignment,
-    /// The folder for metrics.json and the report
-    #[arg(short, long, value_name = "RUN")]
-    output: PathBuf,
     #[command(flatten)]
     stages: StageArgs,
+    #[command(flatten)]
+    run: RunOptions,
 }
 
 pub(crate) fn run(args: Args) -> Result<()> {
     console::stop_gently_on_ctrl_c();
     let samples = depth::samples(&args.input, args.truth.as_deref())?;
-    let report = depth::evaluate(&samples, &args.stages.options(), args.align, &args.output)?;
-    console::print(report.to_string().trim_end())
+    depth::evaluate(&samples, &args.stages.options(), args.align, &args.run)?
+        .conclude(console::print)
 }

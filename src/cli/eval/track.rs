@@ -7,6 +7,8 @@ use crate::cli::console;
 use crate::cli::track::StageArgs;
 use crate::eval::track;
 
+use crate::eval::run::RunOptions;
+
 const EXAMPLES: &str = "\
 Examples:
   lap4d eval track clip.mp4 --truth labels.json -o run
@@ -26,16 +28,14 @@ pub(crate) struct Args {
     /// `tracks [T,N,2]` and `visibility [T,N]`
     #[arg(long, value_name = "FILE", alias = "queries")]
     truth: Option<PathBuf>,
-    /// The folder for metrics.json and the report
-    #[arg(short, long, value_name = "RUN")]
-    output: PathBuf,
     #[command(flatten)]
     stages: StageArgs,
+    #[command(flatten)]
+    run: RunOptions,
 }
 
 pub(crate) fn run(args: Args) -> Result<()> {
     console::stop_gently_on_ctrl_c();
     let samples = track::samples(&args.input, args.truth.as_deref())?;
-    let report = track::evaluate(&samples, &args.stages.options(), &args.output)?;
-    console::print(report.to_string().trim_end())
+    track::evaluate(&samples, &args.stages.options(), &args.run)?.conclude(console::print)
 }

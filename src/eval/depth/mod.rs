@@ -3,8 +3,9 @@
 mod metrics;
 mod truth;
 
-use std::path::Path;
+use std::collections::BTreeSet;
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 pub(crate) use self::metrics::Alignment;
@@ -12,10 +13,12 @@ use self::metrics::{NAMES, Pairs, is_known};
 use self::truth::Truth;
 pub(crate) use self::truth::{Sample, samples};
 use super::report::{Cell, Report, Table};
+use super::run::{Finished, Run, RunOptions};
+use super::sample::Opened;
 use crate::geometry::Grid;
-use crate::media::atomic::{self, AtomicFile};
+
 use crate::media::{Coverage, Input, series};
-use crate::monitor::Monitor;
+
 use crate::perceive::depth::DepthChoice;
 use crate::reconstruct::{Options, Perception};
 use crate::{Error, Result};
@@ -25,65 +28,67 @@ const CONTROLS: [&str; 2] = ["plane", "ramp"];
 const RAMP: [f32; 2] = [1.1, 0.9];
 
 /// One frame's metrics for the source and each control; `None` where it predicted nothing.
+#[derive(Serialize, Deserialize)]
 struct Scored {
     sample: String,
     frame: usize,
     metrics: [Option<[f64; 9]>; 3],
 }
 
-/// Scores every sample, writes `metrics.json` and the report into `folder`, and returns the report.
+/// What the journal keeps of one sample.
+#[derive(Serialize, Deserialize)]
+struct Answer {
+    source: String,
+    warnings: Vec<String>,
+    frames: Vec<Scored>,
+}
+
 pub(crate) fn evaluate(
     samples: &[Sample],
     options: &Options,
     alignment: Alignment,
-    folder: &Path,
-) -> Result<Report> {
+    run: &RunOptions,
+) -> Result<Finished> {
     if let (DepthChoice::File(path), [_, _, ..]) = (&options.depth.source, samples) {
         let cause = format!("it belongs to one input, and there are {}", samples.len());
         return Err(Error::bad_file(path, cause, "Name that input instead of the folder"));
     }
-    let path = folder.join("metrics.json");
-    if path.exists()
-        && !crate::media::json::read_value(&path).is_ok_and(|old| old["benchmark"] == "depth")
-        || folder.join("run.json").exists()
-    {
-        return Err(Error::bad_file(
-            folder,
-            "it holds another kind of run",
-            "Choose another folder with -o",
-        ));
-    }
-    let (monitor, mut scored, mut source) = (Monitor::default(), Vec::new(), String::new());
-    for sample in samples {
-        let input = Input::open(&sample.input, &options.read, &monitor)?;
-        let mut truth = Truth::open(&sample.truth, &input)?;
-        let mut perception = Perception::for_depth(&input, options)?;
-        // A folder that cannot be written should not be found out after the work.
-        AtomicFile::create(&path)?;
-        let before = scored.len();
-        score(&input, &mut truth, &mut perception, alignment, &mut scored)?;
-        if scored.len() == before {
+    let samples = run.limited(samples.iter().collect());
+    let open = |sample: &&Sample| {
+        let opened = Opened::new(&sample.input, &sample.truth, options, &format!("{alignment:?}"))?;
+        Truth::open(&sample.truth, &opened.input).map(|_| opened)
+    };
+    let opened = samples.iter().map(open).collect::<Result<Vec<_>>>()?;
+    let mut run = Run::open(run, "depth")?;
+    let answers = run.compute(&opened, |Opened { input, truth, .. }| {
+        let (mut perception, mut frames) = (Perception::for_depth(input, options)?, Vec::new());
+        score(input, &mut Truth::open(truth, input)?, &mut perception, alignment, &mut frames)?;
+        if frames.is_empty() {
             return Err(Error::bad_file(
-                &sample.truth,
+                truth,
                 "it holds no known depth",
                 "Save positive values where depth is known",
             ));
         }
-        source = perception.describe_depth();
-    }
+        Ok(Answer {
+            source: perception.describe_depth(),
+            warnings: input.monitor().warnings(),
+            frames,
+        })
+    })?;
+    let source = answers.last().map(|it| it.source.clone()).unwrap_or_default();
+    let warnings: BTreeSet<String> = answers.iter().flat_map(|it| it.warnings.clone()).collect();
+    let scored: Vec<Scored> = answers.into_iter().flat_map(|it| it.frames).collect();
+
     let name = source.split(" (").next().unwrap_or_default();
     let name = if CONTROLS.contains(&name) { "model" } else { name };
     let methods = [name, CONTROLS[0], CONTROLS[1]];
     let summaries = [0, 1, 2].map(|method| summary(&scored, method));
     let settings = json!({"source": source, "align": alignment, "samples": samples.len()});
-    let report = report(&scored, methods, &summaries, monitor.warnings());
-    report.write(folder, &settings, None)?;
+    let report = report(&scored, methods, &summaries, warnings.into_iter().collect());
+    run.describe(&settings)?;
     let methods: Value = methods.into_iter().zip(summaries).collect();
-    atomic::write_json(
-        &path,
-        &json!({"benchmark": "depth", "settings": settings, "methods": methods}),
-    )?;
-    Ok(report)
+    run.finish(json!({"benchmark": "depth", "settings": settings, "methods": methods}), &report)
 }
 
 fn score(

@@ -157,6 +157,9 @@ impl<'a> Detector<'a> {
                 evidence: evidence.unwrap_or_default(),
             })
         };
+        let files =
+            |video: &Video| [video.path.clone()].into_iter().chain(video.scene.clone()).collect();
+        run.depends_on(clips, |clip| files(&videos[clip.video]))?;
         let opinions = run.answer_prepared(&phase, clips, view, |_, view, calls| {
             agents.ask(&self.classes, view, calls)
         })?;

@@ -125,7 +125,7 @@ impl Job {
     pub(super) fn run<T>(self, make: impl FnOnce(&Path, Options) -> Result<T>) -> Result<()> {
         log::info!("reconstructing {}", self.scene.display());
         make(&self.scene, self.options)?;
-        atomic::write(&self.scene.join(Self::STAMP_FILE), self.stamp.as_bytes())
+        atomic::replace(&self.scene.join(Self::STAMP_FILE), self.stamp.as_bytes())
     }
 }
 
@@ -149,7 +149,13 @@ pub(crate) fn reconstruct_all(
     for &clip in clips {
         let Some(input) = find(download, clip) else { continue };
         let options = batch::options_of(clip, &input, options)?;
-        jobs.push((input, sets.missing(clip, &options)?));
+        let missing = sets.missing(clip, &options)?;
+        let mut kept = sets
+            .variants()
+            .map(|variant| sets.path(variant, clip))
+            .filter(|scene| missing.iter().all(|job| job.scene != *scene));
+        kept.try_for_each(|scene| reconstruct::inputs::check_kept(&scene, &input, &options))?;
+        jobs.push((input, missing));
     }
     if jobs.is_empty() {
         let remedy = "Name the folder that holds videoNN/videoNN_FFFFF, or one video per clip name";

@@ -82,10 +82,10 @@ fn benchmark_of(run: &Path) -> Result<String> {
             "Name a folder that `lap4d eval` wrote",
         ));
     }
-    Ok(json::read_value(&run.join("run.json"))?["benchmark"]
-        .as_str()
-        .unwrap_or("unknown")
-        .to_owned())
+    // The first release wrote no `run.json` for depth and tracks.
+    let file =
+        Some(run.join("run.json")).filter(|it| it.exists()).unwrap_or(run.join("metrics.json"));
+    Ok(json::read_value(&file)?["benchmark"].as_str().unwrap_or("unknown").to_owned())
 }
 
 /// The folders' own names, numbered if any two are alike.
@@ -122,7 +122,21 @@ fn of_any(runs: &[(String, &Path)]) -> Result<(Vec<Table>, Value)> {
     let (mut numbers, mut items) = (Vec::new(), Vec::new());
     for (_, folder) in runs {
         let mut found = Map::new();
-        collect_numbers("", &json::read_value(&folder.join("metrics.json"))?, &mut found);
+        let metrics = json::read_value(&folder.join("metrics.json"))?;
+        // Depth and tracks list the source under its own name, and then the controls.
+        let source = metrics["methods"].as_object().and_then(|it| it.values().next());
+        match (metrics["benchmark"].as_str(), source) {
+            (Some("depth"), Some(Value::Object(source))) => {
+                found.extend(source.iter().map(|(name, it)| {
+                    (
+                        format!("{name}, times 100"),
+                        it["mean"].as_f64().map(|mean| 100.0 * mean).into(),
+                    )
+                }))
+            }
+            (Some("track"), Some(source)) => collect_numbers("", source, &mut found),
+            _ => collect_numbers("", &metrics, &mut found),
+        }
         numbers.push(found);
         items.push(correctness(&folder.join("items.csv"))?);
     }

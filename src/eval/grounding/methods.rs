@@ -107,6 +107,7 @@ impl Trial<'_> {
         let tasks: Vec<Task> =
             queries.iter().zip(&self.scenes).map(|(query, scene)| Task { query, scene }).collect();
 
+        run.depends_on(&tasks, |task| vec![task.scene.folder().into()])?;
         // A clip's points are dropped when its last query is done.
         let mut current: Option<Arc<Toolbox>> = None;
         let tools_for = |task: &Task| {

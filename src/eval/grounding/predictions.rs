@@ -10,7 +10,9 @@ use super::offsets::Offsets;
 use super::queries::{self, Query, TASKS};
 use super::rows::{Attempt, Row, Status};
 use super::score::Prediction;
-use crate::media::{atomic, json};
+use crate::media::atomic::{self, folder_of};
+use crate::media::json;
+use crate::media::outputs::Own;
 use crate::{Error, Result};
 
 #[derive(Deserialize)]
@@ -95,7 +97,7 @@ pub(super) fn write(folder: &Path, queries: &[Query], rows: &[Row]) -> Result<()
     // An earlier sitting may have covered more clips, or other methods.
     let current: BTreeSet<_> = files.keys().map(|(task, clip)| path_of(task, clip)).collect();
     for (_, _, path) in queries::files_in(folder).unwrap_or_default() {
-        if !current.contains(&path) {
+        if !current.contains(&path) && Own::of(folder_of(&path)).holds(&path) {
             std::fs::remove_file(&path).map_err(|error| Error::writing(&path, error))?;
         }
     }

@@ -69,6 +69,7 @@ pub(super) fn ask(
         questions.iter().flat_map(|question| [0, 1].map(|mode| Job { question, mode })).collect();
     let settings = json!({"image_side": options.image_side, "texts": texts.digest(false)});
     let folder = options.images.clone().unwrap_or_default();
+    run.depends_on(&jobs, |job| vec![image(&folder, job.question)])?;
     let runs =
         run.answer(&Phase::answers(options.model.as_ref(), settings), &jobs, |job, calls| {
             let image = pictures::read(&image(&folder, job.question), options.image_side)?;

@@ -45,6 +45,9 @@ pub(super) enum Event {
     /// `asked` is a digest of the item.
     Answer {
         asked: String,
+        /// A checksum of its files, which the first release did not note.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        files: Option<String>,
         answer: Value,
     },
     Failure {
@@ -81,6 +84,7 @@ pub(super) struct SavedReply {
 #[derive(Debug, Clone)]
 pub(super) struct SavedAnswer {
     pub asked: String,
+    pub files: Option<String>,
     pub place: Range<u64>,
 }
 
@@ -227,7 +231,9 @@ impl State {
                     place,
                 });
             }
-            Event::Answer { asked, .. } => entry.answer = Some(SavedAnswer { asked, place }),
+            Event::Answer { asked, files, .. } => {
+                entry.answer = Some(SavedAnswer { asked, files, place })
+            }
             Event::Failure { error } => entry.failure = Some(error),
         }
     }

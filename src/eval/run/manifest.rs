@@ -32,10 +32,7 @@ impl Manifest {
                 let remedy = "Name the folder of an earlier run, or leave out --score-only";
                 return Err(Error::bad_file(folder, "there is no run to score", remedy));
             }
-            let in_the_way = ["metrics.json", "report.html", "scores.csv", "items.csv"];
-            let has_journal =
-                folder.join(super::journal::FILE).metadata().is_ok_and(|m| m.len() > 0);
-            if has_journal || in_the_way.iter().any(|name| folder.join(name).exists()) {
+            if folder.join(super::journal::FILE).metadata().is_ok_and(|m| m.len() > 0) {
                 let cause = format!("it holds results but no {FILE}, so it cannot be resumed");
                 return Err(Error::bad_file(folder, cause, ANOTHER_FOLDER));
             }
@@ -59,7 +56,7 @@ impl Manifest {
     }
 
     pub(super) fn write(&self, folder: &Path) -> Result<()> {
-        atomic::write_json(&folder.join(FILE), self)
+        atomic::replace_json(&folder.join(FILE), self)
     }
 
     pub(super) fn require_same(&self, folder: &Path, phase: &str, now: &Value) -> Result<()> {

@@ -116,6 +116,8 @@ pub(crate) struct Run {
     options: RunOptions,
     manifest: Manifest,
     journal: Arc<Journal>,
+    /// Of the files of the next phase, by item.
+    checksums: BTreeMap<String, String>,
     totals: Totals,
     first_failure: Option<String>,
     start: Instant,
@@ -147,7 +149,15 @@ impl Run {
             manifest.write(folder)?;
         }
         let (options, totals) = (options.clone(), Totals::default());
-        Ok(Self { options, manifest, journal, totals, first_failure: None, start: Instant::now() })
+        Ok(Self {
+            options,
+            manifest,
+            journal,
+            checksums: BTreeMap::new(),
+            totals,
+            first_failure: None,
+            start: Instant::now(),
+        })
     }
 
     pub(crate) fn folder(&self) -> &Path {
@@ -194,6 +204,7 @@ impl Run {
             self.settle_settings(phase)?;
         }
         let pending = self.pending(phase.name, items, runs)?;
+        self.checksums.clear();
         if !self.options.score_only {
             let work = |item: &I, prepared: &P, calls: &Calls| {
                 let answer = serde_json::to_value(work(item, prepared, calls)?);
@@ -205,6 +216,32 @@ impl Run {
             items.iter().map(|item| self.outcome(&Key::new(phase.name, item.id(), run))).collect()
         };
         (0..runs).map(&mut outcomes).collect()
+    }
+
+    /// For work that asks no model, and whose items stand for all that shapes their answers. Other
+    /// settings then make other items, so they may change from one sitting to the next.
+    pub(crate) fn compute<I: Item, T: Serialize + DeserializeOwned>(
+        &mut self,
+        items: &[I],
+        mut work: impl FnMut(&I) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let phase = Phase { name: ANSWERS, settings: json!({}), model: None, repeated: false };
+        let folder = self.folder().to_owned();
+        let prepare =
+            |item: &I| serde_json::to_value(work(item)?).map_err(|it| Error::writing(&folder, it));
+        let outcomes =
+            self.answer_prepared(&phase, items, prepare, |_, answer, _| Ok(answer.clone()))?;
+        let read = |outcome: Outcome<Value>| {
+            let lacking = |cause| Error::bad_file(&folder, cause, "Run without --score-only");
+            serde_json::from_value(outcome.map_err(lacking)?).map_err(|it| lacking(it.to_string()))
+        };
+        outcomes.into_iter().flatten().map(read).collect()
+    }
+
+    /// Notes what such work was last done with.
+    pub(crate) fn describe(&mut self, settings: &Value) -> Result<()> {
+        self.manifest.settings.insert("source".into(), settings.clone());
+        self.manifest.write(self.folder())
     }
 
     fn settle_settings(&mut self, phase: &Phase) -> Result<()> {

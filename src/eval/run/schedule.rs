@@ -1,6 +1,7 @@
 //! Finds what is still to be asked, and hands it to a bounded number of threads.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock, mpsc};
 
@@ -8,6 +9,7 @@ use serde_json::Value;
 
 use super::journal::{Event, Key};
 use super::{Calls, Item, Phase, Run, digest};
+use crate::media::content;
 use crate::{Error, Result, monitor};
 
 /// So many new failures in a row mean that the server is down, and waiting out the retries of
@@ -17,11 +19,31 @@ pub(super) const FAILURES_IN_A_ROW: usize = 20;
 pub(super) struct Pending<'a, I> {
     item: &'a I,
     asked: String,
+    files: Option<String>,
     /// One for each run that lacks an answer.
     keys: Vec<Key>,
 }
 
 impl Run {
+    /// Names the pictures, videos or scenes behind each item of the next phase. A run is not
+    /// resumed if one has changed, but it can be scored without them.
+    pub(crate) fn depends_on<I: Item>(
+        &mut self,
+        items: &[I],
+        files: impl Fn(&I) -> Vec<PathBuf>,
+    ) -> Result<()> {
+        let mut known: HashMap<PathBuf, String> = HashMap::new();
+        for item in items.iter().filter(|_| !self.options.score_only) {
+            let mut all = String::new();
+            for path in files(item) {
+                let checksum = known.get(&path).cloned().map_or_else(|| content::of(&path), Ok)?;
+                all += known.entry(path).or_insert(checksum);
+            }
+            self.checksums.insert(item.id(), digest(all));
+        }
+        Ok(())
+    }
+
     pub(super) fn pending<'a, I: Item>(
         &self,
         phase: &str,
@@ -35,11 +57,13 @@ impl Run {
                 let remedy = "Give each item an id of its own";
                 return Err(Error::bad_input(format!("item {id}"), "it occurs twice", remedy));
             }
-            let mut keys = Vec::new();
+            let (mut keys, files) = (Vec::new(), self.checksums.get(&id).cloned());
+            let are_alike =
+                |saved: &Option<String>| saved.is_none() || files.is_none() || *saved == files;
             for key in (0..runs).map(|run| Key::new(phase, id.clone(), run)) {
                 match self.journal.entry(&key).answer {
                     None => keys.push(key),
-                    Some(saved) if saved.asked == asked => {}
+                    Some(saved) if saved.asked == asked && are_alike(&saved.files) => {}
                     Some(_) => {
                         let cause = format!("the data differ from this run's (item {id} changed)");
                         let remedy = "Resume with the same data, or choose another folder with -o";
@@ -48,7 +72,7 @@ impl Run {
                 }
             }
             if !keys.is_empty() {
-                pending.push(Pending { item, asked, keys });
+                pending.push(Pending { item, asked, files, keys });
             }
         }
         Ok(pending)
@@ -71,7 +95,11 @@ impl Run {
             let event = match work(pending.item, prepared, &calls) {
                 Ok(answer) => {
                     streak.store(0, Relaxed);
-                    Event::Answer { asked: pending.asked.clone(), answer }
+                    Event::Answer {
+                        asked: pending.asked.clone(),
+                        files: pending.files.clone(),
+                        answer,
+                    }
                 }
                 Err(Error::Failed(error)) => {
                     // Items that always fail must not keep a resumed run from reaching the rest.

@@ -77,6 +77,13 @@ pub(crate) fn evaluate(options: &Options) -> Result<Finished> {
             "scene": scenes, "texts": texts.digest(false),
         }),
     );
+    run.depends_on(&jobs, |job| {
+        let videos = job.entry.videos.iter().map(|video| options.videos.join(video));
+        let scene = |video: PathBuf| {
+            evidence::locate(options.scene.as_deref()?, &evidence::name_of(&video), 1).ok()
+        };
+        videos.clone().chain(videos.filter_map(scene)).collect()
+    })?;
     let mut viewer = Viewer::new(options);
     let replies = run.answer_prepared(
         &phase,

@@ -90,6 +90,7 @@ pub(crate) fn evaluate(options: &Options) -> Result<Finished> {
             "image_side": options.image_side, "texts": texts.digest(false),
         }),
     );
+    run.depends_on(&rows, |row| vec![image(row)])?;
     let answers = run.answer(&phase, &rows, |row, calls| {
         workflow.answer(row, pictures::read(&image(row), options.image_side)?, calls)
     })?;

@@ -3,19 +3,22 @@
 mod metrics;
 mod truth;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use self::metrics::Tally;
 pub(crate) use self::truth::{Sample, samples};
 use self::truth::{Truth, read_tracks};
 use super::report::{Cell, Report, Table};
+use super::run::{Finished, Run, RunOptions};
+use super::sample::Opened;
 use crate::geometry::stats::median;
-use crate::media::atomic::{self, AtomicFile};
-use crate::media::{Input, json, series};
-use crate::monitor::Monitor;
+
+use crate::media::{Input, series};
+
 use crate::perceive::track::{Stage, TrackSource};
 use crate::reconstruct::Options;
 use crate::scene::Tracks;
@@ -29,49 +32,60 @@ const MOST_QUERY_MISS: f32 = 5.0;
 /// The source's tally and the control's: over all labels under `None`, and per kind of point.
 type Tallies = BTreeMap<Option<String>, [Tally; 2]>;
 
-/// Scores every sample, writes `metrics.json` and the report into `folder`, and returns the report.
-pub(crate) fn evaluate(samples: &[Sample], options: &Options, folder: &Path) -> Result<Report> {
+/// What the journal keeps of one sample.
+#[derive(Serialize, Deserialize)]
+struct Answer {
+    source: String,
+    warnings: Vec<String>,
+    /// The position, if it has one, and the visibility that the source gives for each label.
+    predicted: Vec<([Option<f32>; 2], bool)>,
+}
+
+pub(crate) fn evaluate(
+    samples: &[Sample],
+    options: &Options,
+    run: &RunOptions,
+) -> Result<Finished> {
     if let (TrackSource::File(path), [_, _, ..]) = (&options.track.source, samples) {
         let cause = format!("it belongs to one input, and there are {}", samples.len());
         return Err(Error::bad_file(path, cause, "Name that input instead of the folder"));
     }
-    let path = folder.join("metrics.json");
-    let is_ours = || json::read_value(&path).is_ok_and(|old| old["benchmark"] == "track");
-    if path.exists() && !is_ours() || folder.join("run.json").exists() {
-        return Err(Error::bad_file(
-            folder,
-            "it holds another kind of run",
-            "Choose another folder with -o",
-        ));
-    }
-    let monitor = Monitor::default();
-    let open = |sample: &Sample| {
-        let input = Input::open(&sample.input, &options.read, &monitor)?;
-        Ok((Truth::read(&sample.truth, &input)?, input))
-    };
-    let opened: Vec<_> = samples.iter().map(open).collect::<Result<_>>()?;
-
-    let (mut tallies, mut source) = (Tallies::new(), String::new());
-    let mut items =
-        Table::new("Points", ["sample", "query", "kind", "labels"].iter().chain(&SCORES));
-    for (truth, input) in opened {
+    let samples = run.limited(samples.iter().collect());
+    let open = |sample: &&Sample| Opened::new(&sample.input, &sample.truth, options, "");
+    let opened = samples.iter().map(open).collect::<Result<Vec<_>>>()?;
+    let truths =
+        opened.iter().map(|it| Truth::read(&it.truth, &it.input)).collect::<Result<Vec<_>>>()?;
+    let mut run = Run::open(run, "track")?;
+    let answers = run.compute(&opened, |Opened { input, truth, .. }| {
+        let truth = Truth::read(truth, input)?;
         let mut stage = Stage::open(
-            &input,
+            input,
             &options.segment,
             &options.track,
             options.backend,
             !options.no_cache,
         )?;
         let tracks = match &options.track.source {
-            TrackSource::File(file) => imported(file, &truth, &input)?,
-            _ => {
-                // A folder that cannot be written should not be found out after the work.
-                AtomicFile::create(&path)?;
-                stage.follow(&truth.queries)?
-            }
+            TrackSource::File(file) => imported(file, &truth, input)?,
+            _ => stage.follow(&truth.queries)?,
         };
-        source = stage.describe();
-        for (point, tally) in score(&tracks, &truth, &input, &mut tallies).iter().enumerate() {
+        let predicted = truth.labels.iter().map(|label| {
+            let at = tracks.positions_at(label.frame)[label.point];
+            (at.map(|it| it.is_finite().then_some(it)), tracks.visible_at(label.frame)[label.point])
+        });
+        Ok(Answer {
+            source: stage.describe(),
+            warnings: input.monitor().warnings(),
+            predicted: predicted.collect(),
+        })
+    })?;
+    let warnings: BTreeSet<String> = answers.iter().flat_map(|it| it.warnings.clone()).collect();
+    let (mut tallies, mut source) = (Tallies::new(), String::new());
+    let mut items =
+        Table::new("Points", ["sample", "query", "kind", "labels"].iter().chain(&SCORES));
+    for ((Opened { input, .. }, truth), answer) in opened.iter().zip(&truths).zip(answers) {
+        source.clone_from(&answer.source);
+        for (point, tally) in score(&answer, truth, input, &mut tallies).iter().enumerate() {
             let kind = truth.kinds.get(point).map_or("", String::as_str);
             let names: [Cell; 4] = [
                 series::name(input.path()).as_ref().into(),
@@ -85,17 +99,13 @@ pub(crate) fn evaluate(samples: &[Sample], options: &Options, folder: &Path) -> 
 
     let name = source.split(" (").next().filter(|name| *name != CONTROL).unwrap_or("model");
     let methods = [name, CONTROL];
-    let report = Report { items: Some(items), ..report(&tallies, methods, monitor.warnings()) };
+    let report =
+        Report { items: Some(items), ..report(&tallies, methods, warnings.into_iter().collect()) };
     let settings = json!({"source": source, "samples": samples.len()});
-    AtomicFile::create(&path)?;
-    report.write(folder, &settings, None)?;
+    run.describe(&settings)?;
     let methods: Value =
         [0, 1].map(|method| (methods[method], summary(&tallies, method))).into_iter().collect();
-    atomic::write_json(
-        &path,
-        &json!({"benchmark": "track", "settings": settings, "methods": methods}),
-    )?;
-    Ok(report)
+    run.finish(json!({"benchmark": "track", "settings": settings, "methods": methods}), &report)
 }
 
 /// A user's own tracks, whose columns must be the labelled points in order.
@@ -122,13 +132,10 @@ fn imported(path: &Path, truth: &Truth, input: &Input) -> Result<Tracks> {
 }
 
 /// Adds one sample to `tallies`, and returns the source's tally for each of its points.
-fn score(tracks: &Tracks, truth: &Truth, input: &Input, tallies: &mut Tallies) -> Vec<Tally> {
-    let mut points = vec![Tally::default(); tracks.points];
-    for label in &truth.labels {
-        let predicted = (
-            tracks.positions_at(label.frame)[label.point],
-            tracks.visible_at(label.frame)[label.point],
-        );
+fn score(answer: &Answer, truth: &Truth, input: &Input, tallies: &mut Tallies) -> Vec<Tally> {
+    let mut points = vec![Tally::default(); truth.columns.0.len()];
+    for (label, (at, is_visible)) in truth.labels.iter().zip(&answer.predicted) {
+        let predicted = (at.map(|it| it.unwrap_or(f32::NAN)), *is_visible);
         let still = (truth.queries.all()[label.point].pixel, true);
         points[label.point].add(label.at, predicted, input.size());
         let kind = truth.kinds.get(label.point).cloned().map(Some);

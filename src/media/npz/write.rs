@@ -9,7 +9,7 @@ use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipWriter};
 
 use super::header;
-use crate::media::atomic::{AtomicFile, folder_of};
+use crate::media::atomic::{AtomicFile, Deferring, folder_of};
 use crate::{Error, Result};
 
 /// A type that NumPy knows.
@@ -109,7 +109,7 @@ fn pack(file: &mut File, spools: Vec<Spool>) -> io::Result<()> {
         zip::result::ZipError::Io(error) => error,
         other => other.into(),
     };
-    let mut archive = ZipWriter::new(BufWriter::new(file));
+    let mut archive = ZipWriter::new(Deferring::new(BufWriter::new(file)));
     let options = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
     for Spool { name, descr, shape, mut values } in spools {
         archive.start_file(format!("{name}.npy"), options.large_file(true)).map_err(unwrapped)?;
@@ -117,5 +117,5 @@ fn pack(file: &mut File, spools: Vec<Spool>) -> io::Result<()> {
         values.rewind()?;
         io::copy(&mut BufReader::with_capacity(1 << 18, values), &mut archive)?;
     }
-    archive.finish().map_err(unwrapped)?.flush()
+    archive.finish().map_err(unwrapped)?.outcome()
 }

@@ -208,14 +208,15 @@ fn zeros_in_place_of_frames_are_noticed() {
 
 #[test]
 fn any_characters_may_be_in_the_path() {
-    use std::os::unix::ffi::OsStrExt;
     let scratch = source();
     ffmpeg(&scratch, "SOURCE H264 plain.mp4");
-    let mut names =
-        vec![std::ffi::OsStr::new("concat:Fall \u{e4} 50%d #1?.MP4"), "no-extension".as_ref()];
-    if cfg!(target_os = "linux") {
-        names.push(std::ffi::OsStr::from_bytes(b"latin-\xe4.mp4"));
-    }
+    let names = [
+        std::ffi::OsStr::new("no-extension"),
+        #[cfg(unix)]
+        "concat:Fall \u{e4} 50%d #1?.MP4".as_ref(),
+        #[cfg(target_os = "linux")]
+        std::os::unix::ffi::OsStrExt::from_bytes(b"latin-\xe4.mp4"),
+    ];
     let plain = scratch.open("plain.mp4", &ReadOptions::default()).unwrap();
     for name in names {
         fs::copy(scratch.path("plain.mp4"), scratch.path(name)).unwrap();

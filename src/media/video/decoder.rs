@@ -14,7 +14,7 @@ use ffmpeg_next::{Dictionary, Error as AvError, Packet, Stream, decoder, ffi, fo
 use super::skim::{self, Skimmed};
 use crate::geometry::Size;
 use crate::media::limits;
-use crate::media::scaler::quieten_ffmpeg;
+use crate::media::scaler::start_ffmpeg;
 use crate::monitor::check_interrupt;
 use crate::{Error, Result};
 
@@ -189,7 +189,7 @@ impl Decoder {
 /// FFmpeg is handed the open file and never the path, so no character in that means anything
 /// to it, and a playlist cannot send it to another file or to the network.
 fn open_container(path: &Path, skips: Option<Arc<AtomicBool>>) -> Result<Input> {
-    quieten_ffmpeg();
+    start_ffmpeg();
     let file = File::open(path).map_err(|error| Error::reading(path, error))?;
     let extension = path.extension().and_then(|extension| extension.to_str());
     let hint = extension.filter(|text| text.chars().all(|c| c.is_ascii_alphanumeric()));

@@ -1,18 +1,18 @@
 //! Labelled frames of many videos in one folder, as `lap4d learn` reads them.
 
 use std::collections::BTreeSet;
-use std::fs;
+
 use std::path::{Path, PathBuf};
 
 use image::RgbImage;
 use walkdir::WalkDir;
 
 use super::classes::{OBJECTS_FILE, read_objects, write_legend};
+use crate::Result;
 use crate::geometry::Grid;
 use crate::media::series::is_image_name;
-use crate::media::{atomic, images};
+use crate::media::{atomic, images, outputs};
 use crate::scene::Label;
-use crate::{Error, Result};
 
 /// `pictures/VIDEO/FRAME.png` and `masks/VIDEO/FRAME.png`. A value means one class in all masks.
 pub(crate) struct LabelSet {
@@ -62,7 +62,7 @@ impl LabelSet {
         {
             let number = old.file_stem().and_then(|it| it.to_str()?.parse().ok());
             if number.is_some_and(|it| (first..=last).contains(&it) && !written.contains(&it)) {
-                fs::remove_file(&old).map_err(|error| Error::writing(&old, error))?;
+                outputs::remove(&old)?;
             }
         }
 

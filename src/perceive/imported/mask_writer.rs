@@ -9,14 +9,18 @@ use rayon::prelude::*;
 
 use tempfile::TempDir;
 
-use super::classes::{CLASSES_FILE, OBJECTS_FILE, write_legend};
+use super::classes::{CLASSES_FILE, OBJECTS_FILE, read_objects, write_legend};
 use super::{TIPS_FILE, new_frames};
 use crate::geometry::Grid;
 use crate::media::atomic::folder_of;
+use crate::media::outputs::{self, Own};
 use crate::media::series::{is_image_name, name};
-use crate::media::{Clip, Still, images};
+use crate::media::{Clip, Still, content, images};
 use crate::scene::{Label, Masks};
 use crate::{Error, Result};
+
+/// A grey picture has more values than this.
+const MOST_MASK_VALUES: usize = 64;
 
 /// Writes one PNG per frame at the input's size, named by its frame in the whole input, with
 /// `classes.json` and `objects.json`. None of them appears before [`Self::finish`].
@@ -40,8 +44,14 @@ impl MaskWriter {
     /// Earlier masks in `folder` are replaced only if this writer made them.
     fn begin(folder: &Path) -> Result<Self> {
         let failed = |error| Error::writing(folder, error);
-        let is_input = |path: &PathBuf| is_image_name(path) || name(path) == CLASSES_FILE;
-        if files_in(folder)?.iter().any(is_input) && !folder.join(OBJECTS_FILE).is_file() {
+        let (own, objects) = (Own::of(folder), folder.join(OBJECTS_FILE));
+        // Masks from before there were lists are known by their legend, and may have been corrected.
+        let is_ours = own.holds(&objects) || read_objects(&objects).is_ok_and(|it| !it.is_empty());
+        let is_foreign = |path: &PathBuf| match is_image_name(path) {
+            true => !own.holds(path) && !(is_ours && is_mask(path)),
+            false => name(path) == CLASSES_FILE && !is_ours && !own.holds(path),
+        };
+        if files_in(folder)?.par_iter().any(is_foreign) {
             let cause = "the folder holds images or classes that lap4d did not write";
             return Err(Error::bad_file(folder, cause, "Choose a new or empty folder"));
         }
@@ -100,17 +110,56 @@ impl MaskWriter {
         let (draft, folder) = (self.draft.path(), &self.folder);
         let failed = |error| Error::writing(folder, error);
         write_legend(draft, self.legend)?;
+        let mut files = files_in(draft)?;
+        files.retain(|file| !file.ends_with(outputs::LIST));
         if !folder.exists() {
+            outputs::claim(draft, &files);
             return fs::rename(draft, folder).map_err(failed);
         }
         // Old masks go first and new ones come last. Stopped halfway, the folder then has too
         // few to be read, and never a mixture.
-        own_files(folder)?.into_iter().try_for_each(fs::remove_file).map_err(failed)?;
-        let mut files = files_in(draft)?;
+        clear(folder, draft)?;
+        outputs::claim(folder, &files);
         files.sort_by(|a, b| b.cmp(a));
         let place = |file: &PathBuf| fs::rename(file, folder.join(&*name(file)));
         files.iter().try_for_each(place).map_err(failed)
     }
+}
+
+/// Whether an image could be a label map: it has no colours, and few values.
+fn is_mask(path: &Path) -> bool {
+    let values = images::read_values(path)
+        .map(|map| map.runs().into_iter().map(|run| run.0).collect::<BTreeSet<_>>());
+    values.is_ok_and(|values| values.len() <= MOST_MASK_VALUES)
+}
+
+/// Takes the earlier masks and their legend out of `folder`. Those that are not lap4d's as it wrote
+/// them are kept in a folder inside, where they do not pass for new ones.
+fn clear(folder: &Path, draft: &Path) -> Result<()> {
+    let (own, aside) = (Own::of(folder), outputs::numbered(&folder.join("earlier")));
+    let is_output = |file: &PathBuf| {
+        draft.join(&*name(file)).exists()
+            || name(file).strip_suffix(".png").is_some_and(|it| it.parse::<u64>().is_ok())
+    };
+    let mut files = files_in(folder)?;
+    files.retain(|file| is_output(file) && !file.ends_with(outputs::LIST));
+    files.iter().try_for_each(|file| outputs::check(file))?;
+    for file in files {
+        let [old, new] = [&file, &draft.join(&*name(&file))].map(|it| content::of_file(it).ok());
+        let cleared = match own.holds(&file) || old.is_some() && old == new {
+            true => fs::remove_file(&file),
+            false => fs::create_dir_all(&aside)
+                .and_then(|()| fs::rename(&file, aside.join(&*name(&file)))),
+        };
+        cleared.map_err(|error| Error::writing(&file, error))?;
+    }
+    if aside.exists() {
+        log::warn!(
+            "earlier masks that were edited or are not lap4d's are kept in {}",
+            aside.display()
+        );
+    }
+    Ok(())
 }
 
 fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
@@ -119,13 +168,4 @@ fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
         Err(error) => Err(Error::writing(folder, error)),
     }
-}
-
-/// The files in `folder` that are named like this writer's masks and classes.
-fn own_files(folder: &Path) -> Result<Vec<PathBuf>> {
-    let is_ours = |path: &PathBuf| {
-        let name = name(path);
-        name == CLASSES_FILE || name.strip_suffix(".png").is_some_and(|n| n.parse::<u64>().is_ok())
-    };
-    Ok(files_in(folder)?.into_iter().filter(is_ours).collect())
 }

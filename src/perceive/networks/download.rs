@@ -9,7 +9,8 @@ use sha2::{Digest, Sha256};
 use ureq::config::RedirectAuthHeaders;
 use ureq::http::Response;
 use ureq::tls::{RootCerts, TlsConfig};
-use ureq::{Agent, Body};
+use ureq::typestate::WithoutBody;
+use ureq::{Agent, Body, RequestBuilder};
 
 use super::{hex, variable};
 use crate::media::atomic::folder_of;
@@ -21,6 +22,9 @@ const CONNECT_SECONDS: u64 = 10;
 const DEFAULT_SILENCE_SECONDS: u64 = 30;
 /// A transfer that breaks after making progress is resumed this often.
 const ATTEMPTS: usize = 5;
+/// The waits after a status of 429 or 5xx, unless the server asks for another.
+const RETRY_WAITS_S: [u32; 4] = [1, 2, 4, 8];
+const LONGEST_WAIT_S: u32 = 300;
 
 /// One file on a server.
 pub(super) struct Download {
@@ -69,25 +73,37 @@ impl Download {
         Error::unavailable(&self.title, cause, self.remedy)
     }
 
-    fn send<B>(
-        &self,
-        mut request: ureq::RequestBuilder<B>,
-        send: impl FnOnce(ureq::RequestBuilder<B>) -> Result<Response<Body>, ureq::Error>,
-    ) -> Result<Response<Body>> {
-        if let Some(token) = &self.token {
-            request = request.header("Authorization", format!("Bearer {token}"));
-        }
-        let response = send(request)
-            .map_err(|error| self.unavailable(format!("the server cannot be reached ({error})")))?;
-        match response.status().as_u16() {
-            ..400 | 416 => Ok(response),
-            _ => Err(self.unavailable(format!("the server answered {}", response.status()))),
+    /// Tries again while the server says that it is busy or broken.
+    fn send(&self, request: impl Fn() -> RequestBuilder<WithoutBody>) -> Result<Response<Body>> {
+        let mut waits_s = RETRY_WAITS_S.into_iter();
+        loop {
+            let mut request = request();
+            if let Some(token) = &self.token {
+                request = request.header("Authorization", format!("Bearer {token}"));
+            }
+            let response = request.call().map_err(|error| {
+                self.unavailable(format!("the server cannot be reached ({error})"))
+            })?;
+            let cause = format!("the server answered {}", response.status());
+            let usual_s = match response.status().as_u16() {
+                ..400 | 416 => return Ok(response),
+                429 | 500.. if let Some(seconds) = waits_s.next() => seconds,
+                _ => return Err(self.unavailable(cause)),
+            };
+            let asked_s =
+                response.headers().get("retry-after").and_then(|it| it.to_str().ok()?.parse().ok());
+            let seconds = asked_s.unwrap_or(usual_s).min(LONGEST_WAIT_S);
+            log::info!("{}: {cause}; trying again in {seconds} s", self.title);
+            for _ in 0..10 * seconds {
+                check_interrupt()?;
+                std::thread::sleep(Duration::from_millis(100));
+            }
         }
     }
 
     /// The hash that the hub states for a large file, in its first reply.
     pub(super) fn stated_sha256(&self) -> Result<Option<String>> {
-        let response = self.send(agent(0).head(&self.url), |request| request.call())?;
+        let response = self.send(|| agent(0).head(&self.url))?;
         let stated = |name: &str| {
             let tag = response.headers().get(name)?.to_str().ok()?.trim_matches('"');
             is_sha256(tag).then(|| tag.to_lowercase())
@@ -142,11 +158,10 @@ impl Download {
     }
 
     fn append_rest(&self, partial: &Path, present: u64) -> Result<(), Stop> {
-        let mut request = agent(10).get(&self.url);
-        if present > 0 {
-            request = request.header("Range", format!("bytes={present}-"));
-        }
-        let response = self.send(request, |request| request.call())?;
+        let response = self.send(|| match agent(10).get(&self.url) {
+            request if present > 0 => request.header("Range", format!("bytes={present}-")),
+            request => request,
+        })?;
         let start = match response.status().as_u16() {
             416 if present > 0 => return Ok(()),
             206 => present,
@@ -203,7 +218,7 @@ pub(super) fn lock(path: &Path) -> Result<File> {
     let folder = folder_of(path);
     let open = || {
         fs::create_dir_all(folder)?;
-        File::options().create(true).append(true).open(sibling(path, "lock"))
+        File::options().create(true).write(true).truncate(false).open(sibling(path, "lock"))
     };
     let file = open().map_err(|error| {
         let remedy = "Point HF_HOME and LAP4D_CACHE at folders that you can write to";

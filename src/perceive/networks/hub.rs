@@ -22,7 +22,7 @@ pub(super) fn folder() -> PathBuf {
     named.unwrap_or_else(|| home().join("hub"))
 }
 
-fn is_offline() -> bool {
+pub(super) fn is_offline() -> bool {
     let on = |value: String| ["1", "on", "yes", "true"].contains(&value.to_lowercase().as_str());
     variable("HF_HUB_OFFLINE").is_some_and(on)
 }

@@ -68,6 +68,14 @@ pub(crate) fn install(flavour: Flavour, cache: &Path) -> Result<PathBuf> {
     if library.is_file() {
         return Ok(library);
     }
+    if super::hub::is_offline() {
+        let remedy = "Unset it, set ORT_DYLIB_PATH to the library, or stock this machine from another with `lap4d models pull --to DIR`";
+        return Err(Error::unavailable(
+            "ONNX Runtime",
+            "it is not on this machine, and HF_HUB_OFFLINE is set",
+            remedy,
+        ));
+    }
     let _lock = lock(folder)?;
     if library.is_file() {
         return Ok(library);

@@ -2,6 +2,7 @@
 
 pub(crate) mod cache;
 mod download;
+mod gpu;
 mod hub;
 pub(crate) mod install;
 mod manifest;
@@ -15,6 +16,7 @@ mod tensor;
 
 use std::path::PathBuf;
 
+pub(crate) use gpu::check_for_cuda_build;
 pub(crate) use manifest::Task;
 pub(crate) use model::{FOLDER_MANIFEST, Model};
 pub(crate) use network::{Network, Port};

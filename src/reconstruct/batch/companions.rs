@@ -3,10 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::{Found, is_video_name};
+use super::Found;
 use crate::media::atomic::folder_of;
 use crate::media::json;
-use crate::media::series::is_image_name;
+use crate::media::series::{is_image_name, is_video_name};
 use crate::perceive::depth::DepthChoice;
 use crate::reconstruct::{Options, TrackSource};
 use crate::{Error, Result};
@@ -24,11 +24,7 @@ const TRACKS: Companion = Companion { words: &["tracks"], extension: ".npz" };
 
 /// The files and folders that the options name in place of a stage.
 pub(super) fn named_paths(options: &Options) -> impl Iterator<Item = &Path> {
-    let depth = if let DepthChoice::File(path) = &options.depth.source { Some(path) } else { None };
-    let tracks =
-        if let TrackSource::File(path) = &options.track.source { Some(path) } else { None };
-    let paths = [options.segment.prompts.as_ref(), options.segment.masks.as_ref(), depth, tracks];
-    paths.into_iter().flatten().map(PathBuf::as_path)
+    crate::reconstruct::inputs::imports(options).map(|(_, path)| path)
 }
 
 /// The options for one clip. Where a flag names a folder, the clip's file must be in it. Where

@@ -10,7 +10,7 @@ use std::str::FromStr;
 use serde::Serialize;
 
 pub(crate) use self::companions::{prompted, prompts_path};
-pub(crate) use self::search::{Found, WORK_EXTENSION, find_cases, find_clips, is_video_name};
+pub(crate) use self::search::{Found, WORK_EXTENSION, find_cases, find_clips};
 use super::pipeline::reconstruct_with;
 use super::{Options, Report};
 use crate::monitor::check_interrupt;
@@ -115,7 +115,8 @@ pub(crate) fn attempt<T>(clip: &Found, work: impl FnOnce() -> Result<T>) -> Resu
 
 fn run_one(kit: &Kit, clip: &Found, scene: &Path, options: &Options) -> Result<Outcome> {
     if Scene::is_at(scene) && !options.force {
-        return Scene::open(scene).map(|_| Outcome::Skipped);
+        let options = companions::options_for(clip, options)?;
+        return super::inputs::check_kept(scene, &clip.input, &options).map(|()| Outcome::Skipped);
     }
     let report = reconstruct_with(
         kit,

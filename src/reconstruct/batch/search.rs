@@ -7,15 +7,11 @@ use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
 use super::companions;
-use crate::media::series::{is_image_name, name};
+use crate::media::series::{is_image_name, is_video_name, name};
 use crate::reconstruct::Options;
 use crate::scene::Scene;
 use crate::{Error, Result};
 
-const VIDEO_EXTENSIONS: [&str; 23] = [
-    "mp4", "m4v", "mov", "avi", "mkv", "webm", "mpg", "mpeg", "ts", "mts", "m2ts", "vob", "wmv",
-    "asf", "flv", "mxf", "ogv", "3gp", "dv", "y4m", "mjpeg", "h264", "hevc",
-];
 /// A folder with a subfolder of such a name is one clip, with its other files beside the frames.
 const FRAME_FOLDERS: [&str; 2] = ["frames", "images"];
 
@@ -126,12 +122,6 @@ fn search(
         return Err(Error::bad_file(folder, cause, "Check the path"));
     }
     Ok(clips)
-}
-
-pub(crate) fn is_video_name(path: &Path) -> bool {
-    let extension = path.extension().unwrap_or_default();
-    !name(path).starts_with('.')
-        && VIDEO_EXTENSIONS.iter().any(|e| extension.eq_ignore_ascii_case(e))
 }
 
 /// Hidden folders, masks, scenes, and the folders that flags name.

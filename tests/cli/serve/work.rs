@@ -41,7 +41,7 @@ fn edits_are_saved_at_once_and_no_earlier_file_is_lost() {
         served
             .call("edit?clip=a.mp4", Some(rename("object 1", "LEFT")))
             .unwrap_err()
-            .contains("two objects")
+            .contains("another object has it")
     );
     let left = json!({"name": "left", "prompts": [{"frame": 5, "points": [[60.0, 40.0]]}]});
     assert_eq!(read_json(&at("a.json"))["objects"][0], left);

@@ -24,10 +24,10 @@ use super::prompts::{PromptsFile, Target};
 use super::reel::Reel;
 use super::sam::Sam;
 use crate::geometry::Grid;
-use crate::media::{Clip, Input, atomic, images, json};
+use crate::media::{Clip, Input, atomic, images, outputs};
 use crate::perceive::{Segmented, Segmenter};
 use crate::scene::Masks;
-use crate::{Error, Result, draw};
+use crate::{Result, draw};
 
 pub(super) const PROMPTS_FILE: &str = "prompts.json";
 /// Not a PNG, which would pass for a mask.
@@ -75,6 +75,7 @@ impl Discovery {
         for frame in frames.into_iter().take(MOST_PANELS - self.panels.len()) {
             let index = frame - clip.first_frame.0;
             if self.input.withholds(&clip.images[index]) {
+                self.sam.context.monitor.warn("prompts.jpg leaves out frames that look out of body; --keep-out-of-body shows them");
                 continue;
             }
             let mut image = clip.images[index].clone();
@@ -119,11 +120,10 @@ impl Segmenter for Discovery {
             return Ok(());
         }
         let prompts = PromptsFile::of(&self.targets, self.input.scaling());
-        let path = folder.join(PROMPTS_FILE);
-        set_aside_if_different(&path, &prompts)?;
-        atomic::write_json(&path, &prompts)?;
+        atomic::write_json(&folder.join(PROMPTS_FILE), &prompts)?;
         if self.panels.is_empty() {
-            return Ok(());
+            // An earlier one would pass for the key to these objects.
+            return outputs::remove(&folder.join(PICTURE_FILE));
         }
         let picture = images::encode_jpeg(&draw::stacked(&self.panels), 90)?;
         atomic::write(&folder.join(PICTURE_FILE), &picture)
@@ -132,14 +132,4 @@ impl Segmenter for Discovery {
     fn found(&self) -> Vec<Target> {
         self.targets.clone()
     }
-}
-
-/// An earlier prompts file may hold the user's corrections, so it is renamed rather than replaced.
-fn set_aside_if_different(path: &Path, prompts: &PromptsFile) -> Result<()> {
-    if !path.exists() || json::read::<PromptsFile>(path).is_ok_and(|old| old == *prompts) {
-        return Ok(());
-    }
-    let kept = atomic::numbered(path);
-    log::info!("The earlier {PROMPTS_FILE} is kept as {}", kept.display());
-    std::fs::rename(path, &kept).map_err(|error| Error::writing(&kept, error))
 }

@@ -1,0 +1,51 @@
+//! The checksums of the files that a scene is made from, by which a kept one is known to be stale.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use super::{DepthChoice, Options, TrackSource};
+use crate::media::{content, list};
+use crate::scene::Scene;
+use crate::{Error, Result};
+
+/// By the file's role.
+pub(crate) type Checksums = BTreeMap<String, String>;
+
+/// The files and folders that the options name in place of a stage, with their roles.
+pub(super) fn imports(options: &Options) -> impl Iterator<Item = (&'static str, &Path)> {
+    let depth = if let DepthChoice::File(path) = &options.depth.source { Some(path) } else { None };
+    let tracks =
+        if let TrackSource::File(path) = &options.track.source { Some(path) } else { None };
+    let segment = &options.segment;
+    let paths: [(_, Option<&PathBuf>); 5] = [
+        ("prompts", segment.prompts.as_ref()),
+        ("masks", segment.masks.as_ref()),
+        ("classes", segment.classes.as_ref()),
+        ("geometry", depth),
+        ("tracks", tracks),
+    ];
+    paths.into_iter().filter_map(|(role, path)| Some((role, path?.as_path())))
+}
+
+pub(crate) fn checksums(input: &Path, options: &Options) -> Result<Checksums> {
+    // A pipe can be read only once.
+    let files = [("video", input)]
+        .into_iter()
+        .chain(imports(options))
+        .filter(|(_, it)| it.is_file() || it.is_dir());
+    files.map(|(role, path)| Ok((role.into(), content::of(path)?))).collect()
+}
+
+/// Refuses a scene that was made from other files than these. One of format 1 does not say.
+pub(crate) fn check_kept(scene: &Path, input: &Path, options: &Options) -> Result<()> {
+    let kept = Scene::open(scene)?;
+    let then = &kept.manifest().sources.inputs;
+    let now = if then.is_empty() { Checksums::new() } else { checksums(input, options)? };
+    let changed =
+        list(now.iter().filter(|(role, it)| then.get(*role) != Some(it)).map(|(role, _)| role));
+    if changed.is_empty() {
+        return Ok(());
+    }
+    let cause = format!("what this scene was made from has changed since ({changed})");
+    Err(Error::bad_file(scene, cause, "Make it again with --force, or name another folder"))
+}
