@@ -135,8 +135,9 @@ fn lines(info: &Info) -> Vec<String> {
         format!("tracks     {track}"),
         format!("depth      {depth}"),
         format!("geometry   {preset} preset on {backend}"),
-        String::new(),
     ]);
+    lines.extend(scene.sources.assumed.iter().map(|it| format!("assumed    {it}")));
+    lines.push(String::new());
     let names = scene.objects.iter().map(|row| row.object.name.chars().count());
     let width = names.max().unwrap_or(0).max("object".len());
     lines.push(format!("id  {:width$}  kind        present  observed  tracks  survive", "object"));

@@ -27,7 +27,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
     /// The picture's size
-    #[arg(long, value_name = "WxH", default_value = "546x476", value_parser = size)]
+    #[arg(long, value_name = "WxH", default_value = "546x476", value_parser = super::input::size_within(Phantom::LEAST_SIDE, LONGEST_SIDE))]
     size: Size,
     /// Frames in one pass, at 25 fps
     #[arg(long, value_name = "N", default_value_t = 80)]
@@ -49,16 +49,6 @@ pub(crate) struct Args {
     /// Multiply every length; at 1 the scene is about 0.5 deep
     #[arg(long, value_name = "X", default_value_t = 1.0, allow_negative_numbers = true)]
     depth_scale: f32,
-}
-
-fn size(text: &str) -> Result<Size, String> {
-    let sides = Phantom::LEAST_SIDE..=LONGEST_SIDE;
-    let side = |text: &str| text.parse().ok().filter(|side| sides.contains(side));
-    let size =
-        text.split_once(['x', 'X']).and_then(|(width, height)| side(width).zip(side(height)));
-    size.map(|(width, height)| Size::new(width, height)).ok_or_else(|| {
-        format!("write it like 546x476, each side from {} to {}", sides.start(), sides.end())
-    })
 }
 
 pub(crate) fn run(args: Args) -> crate::Result<()> {

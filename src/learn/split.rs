@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use regex::Regex;
 
-use crate::media::list;
+use crate::media::{is_same_name, list};
 use crate::monitor::Monitor;
 use crate::{Error, Result};
 
@@ -44,6 +44,9 @@ pub(super) fn held_out<'a>(
 ) -> Result<(Vec<bool>, Vec<&'a str>)> {
     let operations =
         names.iter().map(|name| operation(name, pattern)).collect::<Result<Vec<_>>>()?;
+    let first_spelt =
+        |name: &&'a str| *operations.iter().find(|it| is_same_name(it, name)).unwrap_or(name);
+    let operations: Vec<&str> = operations.iter().map(first_spelt).collect();
     let mut counts = BTreeMap::new();
     operations.iter().for_each(|&operation| *counts.entry(operation).or_insert(0) += 1);
     if let Some(unknown) = wanted.iter().find(|name| !counts.contains_key(name.as_str())) {

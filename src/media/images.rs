@@ -125,6 +125,31 @@ pub(crate) fn read_values(path: &Path) -> Result<Grid<u16>> {
     Ok(codes.map(|&code| code as u16))
 }
 
+/// Reads a depth map of 16 bits, unscaled.
+pub(crate) fn read_depth(path: &Path) -> Result<Grid<f32>> {
+    let image = decode(open(path)?, path)?;
+    let is_deep = image.color().bytes_per_pixel() == 2 * image.color().channel_count();
+    let image = image.into_rgb16();
+    if !is_deep || image.pixels().any(|it| it[0] != it[1] || it[1] != it[2]) {
+        let cause =
+            "this is not 16-bit grey, so it is a picture of depth for viewing, not its values";
+        return Err(Error::bad_file(path, cause, "Save the depth as a 16-bit grey PNG or as .npy"));
+    }
+    let size = Size::new(image.width() as usize, image.height() as usize);
+    Ok(Grid::new(size, image.pixels().map(|it| it[0].into()).collect()))
+}
+
+/// As [`read_codes`], but a palette gives its colours.
+pub(crate) fn read_colours(path: &Path) -> Result<Grid<u32>> {
+    let reader = open(path)?;
+    if reader.format() == Some(ImageFormat::Jpeg) {
+        return read_codes(path);
+    }
+    let image = decode(reader, path)?.into_rgba8();
+    let size = Size::new(image.width() as usize, image.height() as usize);
+    Ok(Grid::new(size, image.pixels().map(|pixel| code(&pixel.0.map(u32::from), 0)).collect()))
+}
+
 /// Reads a label image. A pixel's code is its palette index, its grey value, or its colour with
 /// [`COLOUR`] set. A transparent pixel is 0.
 pub(crate) fn read_codes(path: &Path) -> Result<Grid<u32>> {

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use image::RgbImage;
 use sha2::{Digest, Sha256};
@@ -12,10 +12,12 @@ use sha2::{Digest, Sha256};
 use super::border::Border;
 use super::folder::Folder;
 use super::looks::{Look, Thumbnail};
-use super::video::{Reader, Video};
-use super::{Clip, Clips, Coverage, ReadOptions, images, series};
+use super::video::{Cursor, Recording};
+use super::{
+    Clip, Clips, Convention, Coverage, ReadOptions, content, images, limits, series, stereo,
+};
 use crate::geometry::{Grid, Rect, Scaling, Size, SourceFrame, stride_for};
-use crate::monitor::{Monitor, check_interrupt};
+use crate::monitor::{Monitor, check_interrupt, lock};
 use crate::{Error, Result};
 
 const FOLDER_FPS: f64 = 25.0;
@@ -24,7 +26,7 @@ pub(super) const BORDER_SAMPLES: usize = 7;
 
 enum Source {
     /// With the reader that random access goes on from.
-    Video(Arc<Video>, Mutex<Option<Box<Reader>>>),
+    Video(Recording, Mutex<Cursor>),
     Images(Folder),
 }
 
@@ -132,6 +134,33 @@ impl Input {
         }
     }
 
+    /// Whether the user has said this of an imported file.
+    pub(crate) fn says(&self, convention: Convention) -> bool {
+        self.0.options.conventions.contains(&convention)
+    }
+
+    pub(crate) fn tracks_size(&self) -> Option<Size> {
+        self.0.options.tracks_size
+    }
+
+    /// The frame rate, if no file or flag gave one.
+    pub(crate) fn assumed_fps(&self) -> Option<f64> {
+        let is_assumed = matches!(self.0.source, Source::Images(_)) && self.0.options.fps.is_none();
+        (is_assumed && self.times_s().len() > 1).then_some(FOLDER_FPS)
+    }
+
+    /// Changes with the content of this frame.
+    pub(crate) fn frame_fingerprint(&self, frame: usize) -> String {
+        match &self.0.source {
+            Source::Images(folder) => {
+                let file =
+                    folder.series.files.get(frame).and_then(|file| content::of_file(file).ok());
+                format!("{file:?} {:?}", self.0.options.eye)
+            }
+            Source::Video(..) => format!("{} {frame}", self.fingerprint()),
+        }
+    }
+
     /// A hash that changes when the frames, their timing, their size or the selection do.
     pub(crate) fn fingerprint(&self) -> String {
         let mut hash = Sha256::new();
@@ -140,6 +169,7 @@ impl Input {
             Source::Images(folder) => folder.digest(&mut hash),
         }
         hash.update(format!("{:?}", (self.scaling(), self.fps(), self.selection())));
+        self.0.options.eye.iter().for_each(|eye| hash.update(format!("{eye:?}")));
         hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
     }
 
@@ -195,10 +225,17 @@ impl Opened {
         let (source, size, fps, times_s): (_, _, _, Vec<f64>) = if holds_images(path)? {
             let folder = Folder::open(path, monitor)?;
             let fps = options.fps.unwrap_or(FOLDER_FPS);
+            if let Some(step @ 2..) = folder.series.step().filter(|_| options.fps.is_none()) {
+                monitor.warn(format!(
+                        "the frames are numbered in steps of {step}, but are read as neighbours at {fps} fps; if the \
+                         numbers are those of a video of {fps} fps, give --fps {}",
+                        (fps / step as f64) as f32
+                    ));
+            }
             let (size, times_s) = (folder.size, evenly(folder.series.files.len(), fps));
             (Source::Images(folder), size, fps, times_s)
         } else {
-            let video = Video::open(path, options, monitor)?;
+            let video = Recording::open(path, options, monitor)?;
             let (fps, times_s) = match options.fps {
                 Some(fps) => {
                     monitor.warn(format!("--fps {fps} replaces the video's own timestamps"));
@@ -207,8 +244,10 @@ impl Opened {
                 None => video.timing(monitor)?,
             };
             let size = video.size();
-            (Source::Video(Arc::new(video), Mutex::new(None)), size, fps, times_s)
+            (Source::Video(video, Mutex::new(None)), size, fps, times_s)
         };
+        let size = options.eye.filter(|_| !options.squeezed).map_or(size, |eye| eye.half_of(size));
+        limits::check_frame(path, size)?;
         let scaling = Scaling::within(size, options.working_pixels);
         let mut opened = Self {
             path: path.to_owned(),
@@ -226,6 +265,15 @@ impl Opened {
         let samples: Vec<RgbImage> = samples.collect::<Result<_>>()?;
         opened.border = Border::find(&samples.iter().collect::<Vec<_>>());
         opened.field = opened.border.field();
+        if options.eye.is_none()
+            && let Some(eyes) = stereo::eyes_in(&samples)
+        {
+            let [first, second] = eyes.map(|eye| format!("{eye:?}").to_lowercase());
+            monitor.warn(format!(
+                "the {first} and {second} halves show the same picture, as in a stereo recording, but are read as \
+                 one view; choose one with --eye {first}, and add --squeezed if it looks squeezed"
+            ));
+        }
         if let Source::Video(_, reader) = &mut opened.source {
             // A decoder holds many frames, and most jobs ask for no other at random.
             *reader = Mutex::new(None);
@@ -253,29 +301,27 @@ impl Opened {
     fn frame(&self, index: usize) -> Result<RgbImage> {
         self.check_frame(index)?;
         match &self.source {
-            Source::Images(folder) => folder.frame(index, self.scaling.working),
+            Source::Images(folder) => folder.frame(index, self.decoded_size()),
             Source::Video(video, reader) => {
-                let mut reader = reader.lock().unwrap_or_else(PoisonError::into_inner);
-                self.decode(video, &mut reader, index)
+                video.frame(&mut lock(reader), index, self.decoded_size(), &self.monitor)
             }
         }
+        .map(|frame| self.one_eye(frame))
     }
 
-    fn decode(
-        &self,
-        video: &Arc<Video>,
-        reader: &mut Option<Box<Reader>>,
-        index: usize,
-    ) -> Result<RgbImage> {
-        let start = || Box::new(Reader::new(video.clone(), self.scaling.working, &self.monitor));
-        reader.get_or_insert_with(start).frame(index)
+    fn decoded_size(&self) -> Size {
+        self.options.eye.map_or(self.scaling.working, |eye| eye.whole_of(self.scaling.working))
+    }
+
+    fn one_eye(&self, frame: RgbImage) -> RgbImage {
+        self.options.eye.map(|eye| eye.cut(&frame)).unwrap_or(frame)
     }
 }
 
 pub(super) fn holds_images(path: &Path) -> Result<bool> {
     let metadata = path.metadata().map_err(|error| Error::reading(path, error))?;
     if metadata.is_dir() {
-        return Ok(true);
+        return Ok(!series::holds_videos(path)?);
     }
     if !metadata.is_file() {
         let cause = "this is a pipe or a device, which cannot be read twice";
@@ -295,7 +341,7 @@ pub(super) fn holds_images(path: &Path) -> Result<bool> {
 pub(crate) struct Frames {
     input: Input,
     range: Range<usize>,
-    reader: Option<Box<Reader>>,
+    reader: Cursor,
     ahead: VecDeque<Result<RgbImage>>,
 }
 
@@ -311,13 +357,18 @@ impl Iterator for Frames {
             }
             match &opened.source {
                 Source::Images(folder) => {
-                    self.ahead = folder.read_ahead(&mut self.range, opened.scaling.working);
+                    self.ahead = folder.read_ahead(&mut self.range, opened.decoded_size());
                 }
                 Source::Video(video, _) => {
-                    return Some(opened.decode(video, &mut self.reader, self.range.next()?));
+                    self.ahead.push_back(video.frame(
+                        &mut self.reader,
+                        self.range.next()?,
+                        opened.decoded_size(),
+                        &opened.monitor,
+                    ));
                 }
             }
         }
-        self.ahead.pop_front()
+        Some(self.ahead.pop_front()?.map(|frame| self.input.0.one_eye(frame)))
     }
 }

@@ -14,6 +14,10 @@ const SHORTEST_SIDE: usize = 16;
 /// More than a day at 60 frames a second.
 pub(crate) const FRAMES: usize = 6_000_000;
 pub(crate) const FRAME_RATES: std::ops::RangeInclusive<f64> = 0.001..=1000.0;
+/// The files of one recording.
+pub(crate) const PARTS: usize = 1000;
+/// Frames from one imported mask to the next: a second at 60 fps.
+pub(crate) const CARRIED_FRAMES: usize = 60;
 /// Points per frame of imported tracks: 64 times the paper's.
 pub(crate) const TRACKS: usize = 1 << 18;
 /// Values that one read of an array may return: 1 GB as `f32`.

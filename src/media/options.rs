@@ -6,6 +6,8 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::limits::FRAME_RATES;
+use super::{Convention, Eye};
+use crate::geometry::Size;
 use crate::{Error, Result};
 
 /// Below this the stages have too little to work on.
@@ -29,6 +31,16 @@ pub struct ReadOptions {
     pub keep_out_of_body: bool,
     /// Larger frames are shrunk to this many pixels for the work. Results stay in input pixels.
     pub working_pixels: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) eye: Option<Eye>,
+    /// Whether each eye was squeezed to fit both into one ordinary frame.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) squeezed: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) conventions: Vec<Convention>,
+    /// The picture whose pixels imported tracks are in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) tracks_size: Option<Size>,
     /// Trusts an MP4's own list of frames. That is quick, and notices no damage.
     #[serde(skip)]
     pub(crate) skims: bool,
@@ -43,6 +55,10 @@ impl Default for ReadOptions {
             stored_pixels: false,
             keep_out_of_body: false,
             working_pixels: 960 * 540,
+            eye: None,
+            squeezed: false,
+            conventions: Vec::new(),
+            tracks_size: None,
             skims: false,
         }
     }

@@ -29,6 +29,7 @@ pub(super) const CHOLECSEG_MASKS: [&str; 2] = ["_endo_watershed_mask", "_endo_co
 pub(crate) enum Role {
     Frames,
     Masks,
+    Depth,
 }
 
 #[derive(Debug, Clone)]
@@ -52,7 +53,18 @@ pub(crate) struct Series {
 
 impl Series {
     pub(crate) fn read(folder: &Path, role: Role) -> Result<Self> {
-        let entries = images_in(folder)?;
+        let is_array = |path: &Path| {
+            !name(path).starts_with('.')
+                && path.extension().is_some_and(|it| it.eq_ignore_ascii_case("npy"))
+        };
+        let arrays =
+            entries_in(folder, is_array).ok().filter(|it| role == Role::Depth && !it.is_empty());
+        let entries = arrays.map_or_else(|| entries_in(folder, is_image_name), Ok)?;
+        if entries.is_empty() {
+            let remedy =
+                "Name the folder that holds the PNG, JPEG, BMP, TIFF or WebP files themselves";
+            return Err(Error::bad_file(folder, "the folder holds no images", remedy));
+        }
         let ending_in = |suffix: &str| -> Vec<Entry> {
             entries.iter().filter(|entry| entry.stem.ends_with(suffix)).cloned().collect()
         };
@@ -82,11 +94,29 @@ impl Series {
         Ok(Self { files, numbers, strays, has_cholecseg_masks })
     }
 
+    /// A folder's videos. Its strays are those named unlike the first.
+    pub(super) fn of_videos(folder: &Path) -> Result<Self> {
+        let entries = entries_in(folder, is_video_name)?;
+        let strays =
+            entries.iter().filter(|it| pattern(&it.stem) != pattern(&entries[0].stem)).count();
+        let numbers = rising_numbers(&entries);
+        Ok(Self {
+            files: entries.into_iter().map(|it| it.path).collect(),
+            numbers,
+            strays,
+            has_cholecseg_masks: false,
+        })
+    }
+
+    /// The step by which the numbers usually rise.
+    pub(super) fn step(&self) -> Option<u64> {
+        self.numbers.as_ref()?.array_windows().map(|[a, b]| b - a).min()
+    }
+
     /// The first number that is missing where the others rise by an even step.
     pub(crate) fn gap(&self) -> Option<u64> {
-        let pairs = self.numbers.as_ref()?.array_windows();
-        let step = pairs.clone().map(|[a, b]| b - a).min()?;
-        pairs.into_iter().find(|[a, b]| b - a != step).map(|[a, _]| a + step)
+        let step = self.step()?;
+        self.numbers.as_ref()?.array_windows().find(|[a, b]| b - a != step).map(|[a, _]| a + step)
     }
 }
 
@@ -110,21 +140,27 @@ pub(crate) fn is_video_name(path: &Path) -> bool {
         && VIDEO_EXTENSIONS.iter().any(|e| extension.eq_ignore_ascii_case(e))
 }
 
-fn images_in(folder: &Path) -> Result<Vec<Entry>> {
+/// Whether a folder is one of videos, with perhaps a thumbnail for each.
+pub(super) fn holds_videos(folder: &Path) -> Result<bool> {
+    let videos = entries_in(folder, is_video_name)?.len();
+    Ok(videos > 0 && entries_in(folder, is_image_name)?.len() <= videos)
+}
+
+fn entries_in(folder: &Path, accept: fn(&Path) -> bool) -> Result<Vec<Entry>> {
     if folder.is_file() {
-        return Err(Error::bad_file(folder, "this is a file", "Name the folder of images"));
+        return Err(Error::bad_file(
+            folder,
+            "this is a file",
+            "Name the folder of images, unpacked if it is an archive",
+        ));
     }
     let mut entries = Vec::new();
     for entry in fs::read_dir(folder).map_err(|error| Error::reading(folder, error))? {
         let path = entry.map_err(|error| Error::reading(folder, error))?.path();
-        if is_image_name(&path) && !path.is_dir() {
+        if accept(&path) && !path.is_dir() {
             let stem = path.file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
             entries.push(Entry { path, stem });
         }
-    }
-    if entries.is_empty() {
-        let remedy = "Name the folder that holds the PNG, JPEG, BMP, TIFF or WebP files themselves";
-        return Err(Error::bad_file(folder, "the folder holds no images", remedy));
     }
     entries.sort_by(|a, b| alphanumeric_sort::compare_str(&a.stem, &b.stem));
     Ok(entries)
@@ -183,8 +219,9 @@ fn main_series(folder: &Path, entries: Vec<Entry>, role: Role) -> Result<(Vec<En
         groups.entry(pattern(&entry.stem)).or_default().push(entry.clone());
     }
     let holds = |pattern: &str, words: &[&str]| words.iter().any(|word| pattern.contains(word));
-    let suits = |pattern: &str| {
-        !holds(pattern, &OTHER_WORDS) && holds(pattern, &MASK_WORDS) == (role == Role::Masks)
+    let suits = |pattern: &str| match role {
+        Role::Depth => holds(pattern, &OTHER_WORDS[..2]),
+        _ => !holds(pattern, &OTHER_WORDS) && holds(pattern, &MASK_WORDS) == (role == Role::Masks),
     };
     // Names such as a.png, b.png and c.png follow no pattern, and are all frames.
     if groups.len() > 2 && groups.values().all(|group| group.len() * 10 <= total.max(10)) {

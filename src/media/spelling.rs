@@ -34,6 +34,11 @@ pub(crate) fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
     }
 }
 
+/// Names that differ only in letter case are one.
+pub(crate) fn is_same_name(a: &str, b: &str) -> bool {
+    a.to_lowercase() == b.to_lowercase()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -228,7 +228,9 @@ fn files_in(path: &Path, depth: usize) -> Result<Vec<Still>> {
 }
 
 fn distinct(folder: &Path, stills: Vec<Still>) -> Result<Vec<Still>> {
-    if let Some([twin, _]) = stills.array_windows().find(|[a, b]| a.name == b.name) {
+    // Their masks would be one file on a disk that ignores letter case.
+    let mut seen = BTreeSet::new();
+    if let Some(twin) = stills.iter().find(|it| !seen.insert(it.name.to_lowercase())) {
         let cause = format!("two images are named {}", twin.name);
         return Err(Error::bad_file(
             folder,

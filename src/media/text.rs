@@ -34,7 +34,7 @@ pub(super) fn check_length(path: &Path, bytes: u64) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn check_values(path: &Path, count: usize) -> Result<()> {
+pub(crate) fn check_values(path: &Path, count: usize) -> Result<()> {
     if count > limits::TEXT_VALUES {
         let cause = format!("it is over the limit of {} values", limits::TEXT_VALUES);
         return Err(Error::bad_file(path, cause, "Split it into smaller files"));

@@ -80,6 +80,7 @@ pub(super) struct DepthStage {
     paper_scale: Option<f32>,
     rescale_for_paper: bool,
     fps: f32,
+    assumed_fps: Option<f64>,
 }
 
 /// A window that has passed every stage.
@@ -125,7 +126,14 @@ impl Perception {
         Ok(Self {
             masks: MaskStage { masking, identities: Identities::default(), objects: None, paper },
             tracks: TrackStage { tracker, seeding: options.track.clone(), paper },
-            depth: DepthStage { source, last: None, paper_scale: None, rescale_for_paper, fps },
+            depth: DepthStage {
+                source,
+                last: None,
+                paper_scale: None,
+                rescale_for_paper,
+                fps,
+                assumed_fps: input.assumed_fps(),
+            },
         })
     }
 
@@ -217,6 +225,10 @@ impl DepthStage {
             geometry.units = Units::Relative;
         }
         sources.depth = self.source.describe();
+        sources.assumed = self.source.assumed();
+        sources
+            .assumed
+            .extend(self.assumed_fps.map(|fps| format!("{fps} frames a second (see --fps)")));
         let running = Running { identities, paper_scale: self.paper_scale };
         let perceived =
             Perceived { masks: as_found.unwrap_or(masks), tracks, geometry, instruments };

@@ -86,6 +86,13 @@ pub(crate) struct Server {
 impl Server {
     /// Listens on the loopback address. Port 0 is any free one.
     pub(crate) fn bind(path: &Path, port: u16, settings: Settings) -> Result<Self> {
+        if !settings.options.read.conventions.is_empty() {
+            return Err(Error::bad_input(
+                "--read-as",
+                "the page imports nothing, and saves pixels",
+                "Leave it out",
+            ));
+        }
         let catalog = Catalog::new(path)?;
         let taken =
             |error| Error::bad_input(format!("port {port}"), error, "Choose another with --port");

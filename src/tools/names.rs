@@ -6,6 +6,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 
 use super::Toolbox;
+use crate::geometry::Timestep;
 use crate::scene::{Object, ObjectId};
 use crate::{Error, Result};
 
@@ -102,6 +103,28 @@ impl Toolbox {
             return Err(Error::bad_input("a and b", cause, "Name two different objects"));
         }
         Ok([a, b])
+    }
+
+    /// The same, unless it lies on the scope's border, which a scene stores as black with no depth.
+    pub(super) fn checked_off_border(
+        &self,
+        argument: &str,
+        pixel: [f32; 2],
+        timestep: Timestep,
+    ) -> Result<[f32; 2]> {
+        /// JPEG leaves this much of the picture in the black beside it.
+        const BLACK: u8 = 24;
+        let (scene, at) =
+            (&self.scene, self.scene.scaling().to_working(self.checked_pixel(argument, pixel)?));
+        if scene.maps(timestep)?.is_some_and(|maps| maps.depth.nearest(at) == Some(0.0))
+            && let Some(image) = scene.working_image(timestep.0 * scene.stride())?
+            && let Some((x, y)) = scene.scaling().working.pixel_at(at)
+            && image[(x as u32, y as u32)].0.iter().all(|&level| level < BLACK)
+        {
+            let cause = format!("{pixel:?} is on the scope's black border");
+            return Err(Error::bad_input(argument, cause, "Give a pixel inside the picture"));
+        }
+        Ok(pixel)
     }
 
     pub(super) fn checked_pixel(&self, argument: &str, pixel: [f32; 2]) -> Result<[f32; 2]> {

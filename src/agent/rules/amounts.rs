@@ -185,8 +185,11 @@ impl<'a> Inquiry<'a> {
             return decline("that is out of view then");
         };
         if values.len() > 1 {
-            self.note(sign.map_or("This is the mean.".into(), |_| {
-                format!("This is at its extreme, at timestep {timestep}.")
+            self.note(sign.map_or("This is the mean.".into(), |sign| {
+                format!(
+                    "This is at its {}, at timestep {timestep}.",
+                    if sign > 0.0 { "greatest" } else { "least" }
+                )
             }));
         }
         Ok(sign.map_or(values.iter().map(|it| it.1).sum::<f32>() / values.len() as f32, |_| peak))

@@ -6,7 +6,7 @@ use super::class::Class;
 use super::pickle::Pickle;
 use super::{CLIP_S, whole_clips};
 use crate::media::table::Table;
-use crate::media::text;
+use crate::media::{is_same_name, text};
 use crate::{Error, Result};
 
 pub(super) const RARP_HZ: usize = 5;
@@ -68,7 +68,7 @@ pub(super) fn read(path: &Path) -> Result<Vec<Labels>> {
     let mut all: Vec<Labels> = Vec::new();
     for file in files {
         for labels in if is_pickle(&file) { vec![pickled(&file)?] } else { tabled(&file)? } {
-            if all.iter().any(|other| other.video == labels.video) {
+            if all.iter().any(|other| is_same_name(&other.video, &labels.video)) {
                 let cause = format!("another file also labels {}", labels.video);
                 return Err(Error::bad_input(&labels.place, cause, "Keep each video in one file"));
             }
@@ -134,7 +134,8 @@ fn tabled(path: &Path) -> Result<Vec<Labels>> {
     for row in table.rows() {
         let name = video_name(row.text(video))
             .ok_or_else(|| row.error(video, "is empty", "Name the video"))?;
-        let at = all.iter().position(|labels| labels.video == name).unwrap_or(all.len());
+        let at =
+            all.iter().position(|labels| is_same_name(&labels.video, name)).unwrap_or(all.len());
         if at == all.len() {
             let place = format!("{}: line {}", path.display(), row.line());
             all.push(Labels {

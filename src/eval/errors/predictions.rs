@@ -6,8 +6,8 @@ use std::path::Path;
 use super::class::Class;
 use super::labels::{LONGEST_VIDEO_S, Labels, video_name};
 use super::score::Prediction;
-use crate::media::list;
 use crate::media::table::Table;
+use crate::media::{is_same_name, list};
 use crate::{Error, Result};
 
 pub(super) struct Predictions {
@@ -30,7 +30,8 @@ impl Predictions {
         for row in table.rows() {
             let name = video_name(row.text(video))
                 .ok_or_else(|| row.error(video, "is empty", "Name the video"))?;
-            let Some(at) = labels.iter().position(|labels| labels.video == name) else {
+            let Some(at) = labels.iter().position(|labels| is_same_name(&labels.video, name))
+            else {
                 strangers.insert(name);
                 continue;
             };

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::labels::{Labels, Marks, RARP_HZ, visible_entries};
 use super::whole_clips;
-use crate::media::{Input, ReadOptions};
+use crate::media::{Input, ReadOptions, is_same_name};
 use crate::monitor::Monitor;
 use crate::{Error, Result};
 
@@ -19,10 +19,16 @@ fn is_video(path: &Path) -> bool {
 
 /// What is named like the labels: a video, a folder with one video in it, or a folder of frames.
 pub(super) fn locate(folder: &Path, labels: &Labels) -> Result<PathBuf> {
-    let named = folder.join(&labels.video);
     let mut found = visible_entries(folder)?;
+    let named = found
+        .iter()
+        .find(|it| it.is_dir() && is_same_name(&crate::media::series::name(it), &labels.video));
+    let named = named.cloned().unwrap_or(folder.join(&labels.video));
     found.retain(|path| {
-        is_video(path) && path.file_stem().is_some_and(|stem| *stem == *labels.video)
+        is_video(path)
+            && path
+                .file_stem()
+                .is_some_and(|stem| is_same_name(&stem.to_string_lossy(), &labels.video))
     });
     if found.is_empty() && named.is_dir() {
         found = visible_entries(&named)?.into_iter().filter(|path| is_video(path)).collect();

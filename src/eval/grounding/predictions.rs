@@ -11,8 +11,8 @@ use super::queries::{self, Query, TASKS};
 use super::rows::{Attempt, Row, Status};
 use super::score::Prediction;
 use crate::media::atomic::{self, folder_of};
-use crate::media::json;
 use crate::media::outputs::Own;
+use crate::media::{is_same_name, json};
 use crate::{Error, Result};
 
 #[derive(Deserialize)]
@@ -33,9 +33,11 @@ pub(super) fn read(
     let mut found: BTreeMap<String, BTreeMap<(&str, String, String), Value>> = BTreeMap::new();
     for (task, clip, path) in queries::files_in(folder)? {
         for (method, entries) in by_method(&path)? {
-            let of_method = found.entry(method.clone()).or_default();
+            let spelling =
+                found.keys().find(|it| is_same_name(it, &method)).unwrap_or(&method).clone();
+            let of_method = found.entry(spelling).or_default();
             for Entry { id, predicted } in entries {
-                if of_method.insert((task, clip.clone(), id.clone()), predicted).is_some() {
+                if of_method.insert((task, clip.to_lowercase(), id.clone()), predicted).is_some() {
                     let cause = format!("method {method:?} predicts {id:?} twice");
                     return Err(Error::bad_file(&path, cause, "Keep one"));
                 }
@@ -50,7 +52,8 @@ pub(super) fn read(
     for (name, mut predictions) in found {
         let mut attempts = Vec::new();
         for (index, query) in queries.iter().enumerate() {
-            let given = predictions.remove(&(query.task(), query.clip.clone(), query.id.clone()));
+            let given =
+                predictions.remove(&(query.task(), query.clip.to_lowercase(), query.id.clone()));
             let given = given.unwrap_or_default();
             let prediction = Prediction::read(&query.label, &given);
             let status = if prediction.is_some() { Status::Answered } else { Status::Unusable };

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::agent::{AnswerKind, Question};
 use crate::geometry::{Span, Timestep};
+use crate::media::is_same_name;
 use crate::media::{atomic, json, suggest};
 use crate::{Error, Result};
 
@@ -191,6 +192,12 @@ pub(super) fn files_in(folder: &Path) -> Result<Vec<(&'static str, String, PathB
         for (name, path) in entries(&inner)? {
             let named = name.rsplit_once('.').filter(|(_, end)| end.eq_ignore_ascii_case("json"));
             let Some((clip, _)) = named else { continue };
+            if let Some((other, _)) =
+                files.keys().find(|(it, _): &&(String, _)| it != clip && is_same_name(it, clip))
+            {
+                let cause = format!("another file spells this clip {other}");
+                return Err(Error::bad_file(&path, cause, "Spell both alike"));
+            }
             if let Some(other) = files.insert((clip.to_owned(), task), path) {
                 let cause = "another file is about the same clip and task";
                 return Err(Error::bad_file(&other, cause, "Keep one"));

@@ -25,7 +25,8 @@ pub(super) struct Place {
     pub stored_length: u64,
     pub length: u64,
     pub deflated: bool,
-    pub checksum: u32,
+    /// A file of its own has none.
+    pub checksum: Option<u32>,
 }
 
 /// An array of any real type, byte order and axis order, read as `f32` in C order.
@@ -75,12 +76,13 @@ impl NpzArray {
 
     /// Reads the whole array against its checksum, keeping none of it.
     pub(crate) fn verify(&self) -> Result<()> {
+        let Some(checksum) = self.place.checksum else { return Ok(()) };
         let mut stream = CrcReader::new(self.open_at(0).map_err(|error| self.damaged(error))?);
         let mut buffer = vec![0; 1 << 18];
         while stream.read(&mut buffer).map_err(|error| self.damaged(error))? > 0 {
             check_interrupt()?;
         }
-        let whole = stream.crc().sum() == self.place.checksum;
+        let whole = stream.crc().sum() == checksum;
         if whole { Ok(()) } else { Err(self.damaged("its checksum is wrong")) }
     }
 

@@ -11,6 +11,7 @@ use super::header::Header;
 use crate::media::spelling::{list, suggest};
 use crate::{Error, Result};
 
+const MAGIC: &[u8] = b"\x93NUMPY";
 const REMEDY: &str = "Save it again with numpy.savez";
 
 /// An `.npz` file, compressed or not.
@@ -25,7 +26,7 @@ impl NpzReader {
         let mut file = File::open(path).map_err(|error| Error::reading(path, error))?;
         let mut magic = Vec::new();
         (&mut file).take(6).read_to_end(&mut magic).map_err(|error| Error::reading(path, error))?;
-        if magic == b"\x93NUMPY" {
+        if magic == MAGIC {
             let cause = "this is one unnamed array, not an .npz archive";
             return Err(Error::bad_file(path, cause, "Save it with numpy.savez(path, name=array)"));
         }
@@ -43,6 +44,28 @@ impl NpzReader {
         };
         let names = (0..archive.len()).map(name).collect();
         Ok(Self { path: path.to_owned(), names })
+    }
+
+    /// The array of a `.npy` file, which errors call `name`; `None` for any other file.
+    pub(crate) fn single(path: &Path, name: &str) -> Result<Option<NpzArray>> {
+        let failed = |error| Error::reading(path, error);
+        let (mut file, mut start) = (File::open(path).map_err(failed)?, Vec::new());
+        (&mut file).take(6).read_to_end(&mut start).map_err(failed)?;
+        if start != MAGIC {
+            return Ok(None);
+        }
+        let length = file.metadata().map_err(failed)?.len();
+        let header = Header::read(MAGIC.chain(file), length).map_err(|cause| {
+            Error::bad_file(path, format!("the array {cause}"), "Save it again with numpy.save")
+        })?;
+        let place =
+            Place { start: 0, stored_length: length, length, deflated: false, checksum: None };
+        Ok(Some(NpzArray::new(path, name, header, place)))
+    }
+
+    /// The first of `names` that the archive has, or else the very first.
+    pub(crate) fn among<'a>(&self, names: &[&'a str]) -> &'a str {
+        names.iter().find(|name| self.has(name)).unwrap_or(&names[0])
     }
 
     fn index(&self, name: &str) -> Option<usize> {
@@ -74,7 +97,7 @@ impl NpzReader {
             stored_length: entry.compressed_size(),
             length: entry.size(),
             deflated: entry.compression() != CompressionMethod::Stored,
-            checksum: entry.crc32(),
+            checksum: Some(entry.crc32()),
         };
         let header = Header::read(entry, place.length).map_err(refuse)?;
         Ok(NpzArray::new(&self.path, name, header, place))

@@ -192,7 +192,7 @@ fn ends_early(file: &mut Decoder, latest: Option<i64>, step: Option<i64>) -> boo
     (latest as f64 + LENGTH_SLACK_FRAMES * step as f64) * tick_s < end_s
 }
 
-fn check_count(path: &Path, frames: usize) -> Result<()> {
+pub(super) fn check_count(path: &Path, frames: usize) -> Result<()> {
     if frames > limits::FRAMES {
         let cause = format!("it is over the limit of {} frames", limits::FRAMES);
         return Err(Error::bad_file(path, cause, "Split the recording"));

@@ -4,12 +4,12 @@ mod decoder;
 mod display;
 mod index;
 mod interlace;
+mod parts;
 mod reader;
 mod skim;
 mod timing;
 mod writer;
 
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
@@ -17,7 +17,8 @@ use sha2::{Digest, Sha256};
 use self::decoder::Decoder;
 use self::display::Display;
 use self::index::Index;
-pub(super) use self::reader::Reader;
+pub(super) use self::parts::{Cursor, Recording};
+use self::reader::Reader;
 pub(crate) use self::writer::VideoWriter;
 use super::{ReadOptions, limits};
 use crate::geometry::Size;
@@ -74,25 +75,6 @@ impl Video {
     pub(super) fn digest(&self, hash: &mut Sha256) {
         hash.update(self.index.digest);
         hash.update(format!("{:?}", self.display));
-    }
-
-    pub(super) fn key_frame_near(&self, frame: usize) -> Option<usize> {
-        self.index.keys.iter().map(|key| key.frame).min_by_key(|key| key.abs_diff(frame))
-    }
-
-    /// Up to `count` frames spread over `range`, chosen so that little needs decoding.
-    pub(super) fn cheap_frames(&self, range: &Range<usize>, count: usize) -> Vec<usize> {
-        /// How far frames are decoded just to be looked at, where key frames are too few.
-        const REACH: usize = 50;
-        let keys = self.index.keys.iter().map(|key| key.frame);
-        let mut frames: Vec<usize> = keys.filter(|frame| range.contains(frame)).collect();
-        if frames.len() < count {
-            let opening = range.clone().take(REACH);
-            frames.extend(opening.clone().step_by(opening.len().div_ceil(count - frames.len())));
-            frames.sort_unstable();
-            frames.dedup();
-        }
-        frames.iter().copied().step_by(frames.len().div_ceil(count)).collect()
     }
 }
 

@@ -6,7 +6,7 @@ use super::poses::Scenery;
 use crate::geometry::stats::median;
 use crate::geometry::{Grid, Intrinsics, Pose, Scaling, Size};
 use crate::instrument::Fits;
-use crate::media::Clip;
+use crate::media::{Clip, overlay};
 use crate::perceive::Handover;
 use crate::scene::{Instrument, Masks, Tracks};
 
@@ -79,7 +79,7 @@ impl Job<'_> {
         depth: &(dyn Fn(usize, [f32; 2]) -> f32 + Sync),
     ) -> Vec<Pose> {
         let motion = &Motion::new(self.clip, self.masks, self.tracks, true);
-        Scenery { job: self, motion, lenses, depth }.poses()
+        Scenery { job: self, motion, overlay: overlay::find(self.clip), lenses, depth }.poses()
     }
 }
 

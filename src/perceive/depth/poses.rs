@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use super::job::Job;
 use super::motion::Motion;
 use crate::geometry::stats::{ramp, weighted_quantile};
-use crate::geometry::{Intrinsics, Pixel, Pose, Scaling};
+use crate::geometry::{Grid, Intrinsics, Pixel, Pose, Scaling};
 
 /// Long enough for a slow drift to stand out from noise.
 const INTERVAL_S: f32 = 0.32;
@@ -62,6 +62,8 @@ impl Patch {
 pub(super) struct Scenery<'a> {
     pub job: &'a Job<'a>,
     pub motion: &'a Motion,
+    /// Coarse cells over the frame, set where graphics are burnt in.
+    pub overlay: Option<Grid<bool>>,
     /// One per frame.
     pub lenses: &'a [Intrinsics],
     /// The depth at a frame's pixel; 0 where unknown.
@@ -165,6 +167,17 @@ impl Scenery<'_> {
         places.max_by(|a, b| a.0.total_cmp(&b.0)).is_some_and(|(_, busiest)| leads(busiest))
     }
 
+    /// Tracks beside an overlay are held back by it too.
+    fn is_near_overlay(&self, pixel: [f32; 2]) -> bool {
+        self.overlay.as_ref().is_some_and(|cells| {
+            let [x, y] =
+                Scaling { input: self.job.clip.size(), working: cells.size() }.to_working(pixel);
+            (0..9).any(|at| {
+                cells.nearest([x + (at % 3 - 1) as f32, y + (at / 3 - 1) as f32]) == Some(true)
+            })
+        })
+    }
+
     fn side(&self) -> f32 {
         self.job.clip.size().side()
     }
@@ -184,6 +197,9 @@ impl Scenery<'_> {
         let grid = Scaling::within(self.job.clip.size(), PATCHES);
         let patch = |x: usize, y: usize| {
             let start = grid.to_input([x as f32, y as f32]);
+            if self.is_near_overlay(start) {
+                return None;
+            }
             let depth = Some((self.depth)(steps.start, start)).filter(|&depth| depth > 0.0)?;
             let (mut path, mut measured) = (vec![Pixel::from(start)], 0);
             for frame in steps.clone() {

@@ -69,6 +69,26 @@ impl Source {
         }
     }
 
+    /// What neither the source nor a flag says.
+    pub(crate) fn assumed(&self) -> Vec<String> {
+        let (has_lens, has_error) = match &self.origin {
+            Origin::File(file) => {
+                (file.has_lenses(), file.quality().error != DepthQuality::UNSTATED.error)
+            }
+            Origin::Network(network) => (network.gives_cameras(), true),
+        };
+        let lens =
+            format!("a field of view of {} degrees (see --fov)", super::DEFAULT_FIELD_OF_VIEW);
+        let error =
+            format!("a depth error of {} (see --depth-error)", DepthQuality::UNSTATED.error);
+        let all =
+            [(has_lens, self.options.field_of_view, lens), (has_error, self.options.error, error)];
+        all.into_iter()
+            .filter(|(is_known, flag, _)| !is_known && flag.is_none())
+            .map(|it| it.2)
+            .collect()
+    }
+
     fn quality(&self) -> DepthQuality {
         let stated = match &self.origin {
             Origin::File(file) => file.quality(),
@@ -85,6 +105,7 @@ impl Source {
                 let (depth, lenses, poses) = file.read(job.clip)?;
                 let (own_lens, own_world) = (lenses.is_some(), poses.is_some());
                 let lenses = lenses.unwrap_or_else(|| vec![job.lens; depth.len()]);
+                file.check(job.clip, job.masks, job.tracks, &depth, &lenses, poses.as_deref());
                 let poses = poses.unwrap_or_else(|| job.poses(&depth, &lenses));
                 (Estimate { depth, lenses, poses, to_own_unit: 1.0 }, own_lens, own_world)
             }

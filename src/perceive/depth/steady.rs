@@ -9,6 +9,7 @@ use super::motion::Motion;
 use super::poses::Scenery;
 use super::settings::Settings;
 use crate::geometry::{Camera, Grid};
+use crate::media::overlay;
 
 /// Cells for a surface that is smooth by design, and for one whose details a model has drawn.
 pub(super) const SMOOTH_CELLS: usize = 12_000;
@@ -41,7 +42,9 @@ pub(super) fn estimate(
         let shows_tools = !settings.cylinders && !job.instruments.is_empty();
         let tissue_motion = shows_tools.then(|| Motion::new(clip, masks, job.tracks, true));
         let motion = tissue_motion.as_ref().unwrap_or(motion);
-        let poses = Scenery { job, motion, lenses: &lenses, depth }.poses();
+        let poses =
+            Scenery { overlay: overlay::find(job.clip), job, motion, lenses: &lenses, depth }
+                .poses();
         (lenses, poses)
     };
     let draw =

@@ -4,9 +4,9 @@ use nalgebra::Matrix3;
 
 use super::{Rows, wrong_shape};
 use crate::Result;
-use crate::geometry::{Intrinsics, Pose, Size};
-use crate::media::Input;
+use crate::geometry::{Intrinsics, Pose, Rect};
 use crate::media::npz::NpzArray;
+use crate::media::{Convention, Input};
 
 /// How far a rotation saved as float16 may be from orthonormal.
 const ROTATION_SLACK: f32 = 0.02;
@@ -26,15 +26,20 @@ fn matrices(array: &mut NpzArray, input: &Input) -> Result<Vec<Vec<f32>>> {
     Ok(array.read(rows)?.chunks_exact(length).map(<[f32]>::to_vec).collect())
 }
 
-/// The lens of each selected frame, for depth maps of `size`.
-pub(super) fn intrinsics(array: NpzArray, size: Size, input: &Input) -> Result<Vec<Intrinsics>> {
-    let mut array = array.with_rank(3);
+/// The lens of each selected frame, for the part of the depth maps that shows the `picture`.
+pub(super) fn intrinsics(array: NpzArray, picture: Rect, input: &Input) -> Result<Vec<Intrinsics>> {
+    let (mut array, size) = (array.with_rank(3), picture.size());
     if !matches!(array.shape(), [_, 3, 3]) {
         return Err(wrong_shape(&array, "[frames, 3, 3]"));
     }
     let mut lenses = Vec::new();
     for (frame, k) in input.selection().zip(matrices(&mut array, input)?) {
-        let lens = Intrinsics { fx: k[0], fy: k[4], cx: k[2], cy: k[5] };
+        let lens = Intrinsics {
+            fx: k[0],
+            fy: k[4],
+            cx: k[2] - picture.x as f32,
+            cy: k[5] - picture.y as f32,
+        };
         let finite = k.iter().all(|entry| entry.is_finite());
         if !(finite && lens.fx > 0.0 && lens.fy > 0.0 && k[6] == 0.0 && k[7] == 0.0) {
             let cause = format!("is no camera at frame {frame}: {k:?}");
@@ -78,7 +83,17 @@ pub(super) fn extrinsics(array: NpzArray, input: &Input) -> Result<Vec<Pose>> {
             let cause = format!("is no rigid motion at frame {frame}");
             return Err(array.error(cause, "Save world-to-camera [rotation | translation] rows"));
         }
-        poses.push(pose);
+        poses.push(converted(
+            pose,
+            [Convention::CameraToWorld, Convention::Opengl].map(|it| input.says(it)),
+        ));
     }
     Ok(poses)
+}
+
+/// World to camera in our axes, from a matrix that may be its inverse, and may be in OpenGL's.
+pub(super) fn converted(stored: Pose, [is_inverse, is_opengl]: [bool; 2]) -> Pose {
+    let Pose([x, y, z]) = if is_inverse { stored.inverse() } else { stored };
+    let turned = |row: [f32; 4]| row.map(|it| if is_opengl { -it } else { it });
+    Pose([x, turned(y), turned(z)])
 }

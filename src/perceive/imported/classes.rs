@@ -1,13 +1,13 @@
 //! What the values in mask files stand for.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::media::images::COLOUR;
-use crate::media::{atomic, json};
+use crate::media::{atomic, is_same_name, json, text};
 use crate::scene::Label;
 use crate::{Error, Result};
 
@@ -59,19 +59,29 @@ pub(super) struct Classes {
     pub labels: BTreeMap<u32, Option<Label>>,
     /// Whether they come from a file, and not from CholecSeg8k by default.
     pub given: bool,
+    /// Whether a palette stands for its colours, and not its indices.
+    pub by_colour: bool,
 }
 
 impl Classes {
     pub(super) fn find(folder: &Path, file: Option<&Path>) -> Result<Self> {
-        let beside = folder.join(CLASSES_FILE);
-        let Some(file) = file.or(beside.is_file().then_some(&beside)) else {
+        let beside =
+            [CLASSES_FILE, "labelmap.txt", "../labelmap.txt"].map(|name| folder.join(name));
+        let is_cvats = folder.canonicalize().is_ok_and(|it| it.ends_with("SegmentationClass"));
+        let beside = beside[..2 + usize::from(is_cvats)].iter().find(|it| it.is_file());
+        let Some(file) = file.or(beside.map(PathBuf::as_path)) else {
             let both = CHOLECSEG8K.iter().flat_map(|&(class, value, colour)| {
                 [u32::from(value), COLOUR | colour]
                     .map(|code| (code, Some(Label::of_class(class, value))))
             });
-            return Ok(Self { labels: both.collect(), given: false });
+            return Ok(Self { labels: both.collect(), given: false, by_colour: false });
         };
-        let mut labels = read_classes(file)?;
+        let by_colour = file.extension().is_some_and(|it| it.eq_ignore_ascii_case("txt"))
+            && !text::read(file)?.trim_start().starts_with('{');
+        let mut labels = read_classes(
+            file,
+            if by_colour { read_labelmap(file)? } else { json::read_value(file)? },
+        )?;
         for object in read_objects(&folder.join(OBJECTS_FILE))? {
             // A class that the user has since changed is no longer that object.
             if let Some(Some(label)) = labels.get_mut(&u32::from(object.value))
@@ -80,7 +90,7 @@ impl Classes {
                 *label = object;
             }
         }
-        Ok(Self { labels, given: true })
+        Ok(Self { labels, given: true, by_colour })
     }
 
     /// Whether all the values are CholecSeg8k's, whose 50 and 255 are known to be no object.
@@ -108,11 +118,39 @@ fn parse_code(text: &str) -> Option<u32> {
     Some(if r == g && g == b { r.into() } else { COLOUR | u32::from_be_bytes([0, r, g, b]) })
 }
 
-fn read_classes(path: &Path) -> Result<BTreeMap<u32, Option<Label>>> {
+/// CVAT's `label:red,green,blue:parts:actions` lines, as a classes file would have them.
+fn read_labelmap(path: &Path) -> Result<Value> {
+    let (text, mut entries) = (text::read(path)?, serde_json::Map::new());
+    text::check_values(path, text.lines().count())?;
+    for (number, line) in (1..).zip(text.lines().map(|it| it.trim().trim_matches('"'))) {
+        if line.is_empty() || line.starts_with('#') {
+            continue;
+        }
+        let refuse = |cause: &str| {
+            Error::bad_file(
+                path,
+                format!("line {number} {cause}"),
+                "Give each label a colour of its own, as in liver:184,61,245::",
+            )
+        };
+        // A name may hold colons too.
+        let fields: Vec<&str> = line.split(':').collect();
+        let colour =
+            |at: usize| Some((at, parse_code(fields[at]).filter(|_| fields[at].contains(','))?));
+        let (at, code) =
+            (1..fields.len()).find_map(colour).ok_or_else(|| refuse("has no colour"))?;
+        if entries.insert(spell(code), fields[..at].join(":").into()).is_some() {
+            return Err(refuse("has the colour of an earlier one"));
+        }
+    }
+    Ok(entries.into())
+}
+
+fn read_classes(path: &Path, entries: Value) -> Result<BTreeMap<u32, Option<Label>>> {
     let refuse = |cause: String| {
         Error::bad_file(path, cause, r#"Map each mask value to a class, as in {"31": "Grasper"}"#)
     };
-    let Value::Object(entries) = json::read_value(path)? else {
+    let Value::Object(entries) = entries else {
         return Err(refuse("it is not a JSON object".to_owned()));
     };
     let mut names = BTreeMap::new();
@@ -128,6 +166,11 @@ fn read_classes(path: &Path) -> Result<BTreeMap<u32, Option<Label>>> {
             return Err(refuse(format!("{} is both {other:?} and {name:?}", spell(code))));
         }
     }
+    // Classes that differ only in letter case are one, as it is first spelt.
+    let spellings: Vec<&str> = names.values().copied().collect();
+    names.values_mut().for_each(|name| {
+        *name = spellings.iter().find(|it| is_same_name(it, name)).unwrap_or(name)
+    });
     // Colours have no value of their own, so they are numbered on from the last grey.
     let mut last_value = 0u16;
     let to_label = |(code, name): (u32, &str)| {

@@ -1,20 +1,25 @@
-//! Depth and cameras in an `.npz`, under Depth Anything 3's keys.
+//! Imported depth and cameras, under Depth Anything 3's keys or VGGT's.
 
 use std::ops::{Range, RangeInclusive};
 use std::path::Path;
 
 use rayon::prelude::*;
 
-use super::{Rows, cameras, frames_of, new_frames, wrong_shape};
+use super::depth_maps::DepthMaps;
+use super::{cameras, checks, frames_of};
 use crate::Result;
-use crate::geometry::{Grid, Intrinsics, Pose, Scaling, Size, Units};
-use crate::media::npz::{NpzArray, NpzReader, NpzWriter};
-use crate::media::{Clip, Input, limits, list};
-use crate::monitor::{Monitor, check_interrupt};
-use crate::scene::{DepthQuality, Geometry};
+use crate::geometry::{Grid, Intrinsics, Pose, Rect, Scaling, Size, Units};
+use crate::media::npz::NpzReader;
+use crate::media::series::is_image_name;
+use crate::media::{Clip, Convention, Input, list};
+use crate::monitor::check_interrupt;
+use crate::scene::{DepthQuality, Masks, Tracks};
 
-const KEYS: [&str; 8] =
-    ["depth", "intrinsics", "extrinsics", "conf", "units", "error", "instruments_placed", "drawn"];
+const DEPTH: [&str; 3] = ["depth", "depth_map", "depths"];
+const INTRINSICS: [&str; 2] = ["intrinsics", "intrinsic"];
+const EXTRINSICS: [&str; 2] = ["extrinsics", "extrinsic"];
+const OTHER_KEYS: [&str; 6] =
+    ["conf", "depth_conf", "units", "error", "instruments_placed", "drawn"];
 /// Values read at a time, so that large maps are never all in memory at their stored size.
 const BATCH_VALUES: usize = 1 << 21;
 /// The same for an array that each read must pass over whole.
@@ -26,41 +31,73 @@ const EDGE_RATIO: f32 = 1.05;
 type Imported = (Vec<Grid<f32>>, Option<Vec<Intrinsics>>, Option<Vec<Pose>>);
 
 pub(crate) struct ImportedGeometry {
-    depth: NpzArray,
-    drawn: Option<NpzArray>,
-    rows: Rows,
-    size: Size,
-    /// The frame that the cameras start from.
-    first_selected: usize,
+    depth: DepthMaps,
+    drawn: Option<DepthMaps>,
+    /// The part of a stored map that shows the picture.
+    picture: Rect,
     intrinsics: Option<Vec<Intrinsics>>,
     extrinsics: Option<Vec<Pose>>,
     units: Units,
     quality: DepthQuality,
-    monitor: Monitor,
+    input: Input,
 }
 
 impl ImportedGeometry {
     pub(crate) fn open(path: &Path, input: &Input) -> Result<Self> {
-        let archive = NpzReader::open(path)?;
-        let depth = archive.array("depth")?.with_rank(3);
-        let &[_, height, width] = depth.shape() else {
-            return Err(wrong_shape(&depth, "[frames, height, width]"));
+        let mut imported = if path.is_dir() || is_image_name(path) {
+            Self::of(DepthMaps::of_files(path, input)?, input)?
+        } else if let Some(array) = NpzReader::single(path, "depth")? {
+            Self::of(DepthMaps::of_array(array, path, input)?, input)?
+        } else {
+            Self::of_archive(path, input)?
         };
-        let (size, rows) = (Size::new(width, height), Rows::of(&depth, input)?);
-        limits::check_picture(path, size)?;
-        check_shape(&depth, size, input)?;
-        let intrinsics = archive.optional("intrinsics", &KEYS)?;
-        let intrinsics = intrinsics.map(|array| cameras::intrinsics(array, size, input));
-        let extrinsics = archive.optional("extrinsics", &KEYS)?;
-        let extrinsics = extrinsics.map(|array| cameras::extrinsics(array, input));
-        let drawn = archive.has("drawn").then(|| archive.array("drawn")).transpose()?;
-        if let Some(drawn) = drawn.as_ref().filter(|drawn| drawn.shape() != depth.shape()) {
+        imported.check_some_depth(input)?;
+        Ok(imported)
+    }
+
+    fn of(depth: DepthMaps, input: &Input) -> Result<Self> {
+        let picture = match [Convention::PaddedDepth, Convention::PaddedDepthAtEnd]
+            .map(|it| input.says(it))
+        {
+            [false, false] => Rect::whole(depth.size),
+            [is_centred, _] => checks::fitted(input.size(), depth.size, is_centred),
+        };
+        check_shape(&depth, picture.size(), input)?;
+        let (units, quality, input) = (Units::Relative, DepthQuality::UNSTATED, input.clone());
+        Ok(Self {
+            depth,
+            drawn: None,
+            picture,
+            intrinsics: None,
+            extrinsics: None,
+            units,
+            quality,
+            input,
+        })
+    }
+
+    fn of_archive(path: &Path, input: &Input) -> Result<Self> {
+        let (archive, keys) =
+            (NpzReader::open(path)?, [&DEPTH[..], &INTRINSICS, &EXTRINSICS, &OTHER_KEYS].concat());
+        let maps = |name| DepthMaps::of_array(archive.array(name)?, path, input);
+        let plain = Self::of(maps(archive.among(&DEPTH))?, input)?;
+        let drawn = archive.has("drawn").then(|| maps("drawn")).transpose()?;
+        if let Some(drawn) = drawn.as_ref().filter(|drawn| drawn.size != plain.depth.size) {
             return Err(
                 drawn.error("has another shape than `depth`", "Cut both alike, or leave it out")
             );
         }
-        drawn.as_ref().map(NpzArray::verify).transpose()?;
-        let unread: Vec<&str> = archive.names_other_than(&KEYS).collect();
+        // A key that is missing may have been misspelt, as judged against its usual name.
+        let optional = |names: &[&str]| {
+            let name = archive.among(names);
+            let known: Vec<&str> =
+                keys.iter().copied().filter(|it| *it == name || !names.contains(it)).collect();
+            archive.optional(name, &known)
+        };
+        let intrinsics =
+            optional(&INTRINSICS)?.map(|array| cameras::intrinsics(array, plain.picture, input));
+        let extrinsics = optional(&EXTRINSICS)?.map(|array| cameras::extrinsics(array, input));
+        let unread: Vec<&str> = archive.names_other_than(&keys).collect();
         if !unread.is_empty() && (intrinsics.is_none() || extrinsics.is_none()) {
             input.monitor().warn(format!(
                 "the imported geometry also holds {}, but cameras are read only from \
@@ -68,24 +105,40 @@ impl ImportedGeometry {
                 list(unread)
             ));
         }
-        let mut imported = Self {
-            depth,
+        Ok(Self {
             drawn,
-            rows,
-            size,
-            first_selected: input.selection().start,
             intrinsics: intrinsics.transpose()?,
             extrinsics: extrinsics.transpose()?,
             units: read_units(&archive)?,
             quality: read_quality(&archive)?,
-            monitor: input.monitor().clone(),
-        };
-        imported.depth.verify()?;
-        imported.check_some_depth(input)?;
-        Ok(imported)
+            ..plain
+        })
     }
 
-    /// Relative, unless the file has a `units` string such as [`GeometryWriter`] adds.
+    pub(crate) fn has_lenses(&self) -> bool {
+        self.intrinsics.is_some()
+    }
+
+    /// Warns if one window of it contradicts the picture, the masks or the tracks.
+    pub(crate) fn check(
+        &self,
+        clip: &Clip,
+        masks: &Masks,
+        tracks: &Tracks,
+        depth: &[Grid<f32>],
+        lenses: &[Intrinsics],
+        poses: Option<&[Pose]>,
+    ) {
+        let doubts = [
+            checks::depth::misplaced(clip, depth, self.picture.size()),
+            checks::depth::inverted(clip, masks, depth),
+            poses.and_then(|poses| checks::cameras::misfit(tracks, depth, lenses, poses)),
+        ];
+        // The first fault would cause the later ones.
+        doubts.into_iter().flatten().take(1).for_each(|it| self.input.monitor().warn(it));
+    }
+
+    /// Relative, unless the file has a `units` string such as `lap4d depth` adds.
     pub(crate) fn units(&self) -> Units {
         self.units
     }
@@ -99,10 +152,11 @@ impl ImportedGeometry {
         let frames = frames_of(clip);
         let maps = self.maps(|it| Some(&mut it.depth), frames.clone(), &clip.field)?;
         if !maps.iter().all(has_depth) {
-            self.monitor.warn("some frames of the imported depth have no valid value");
+            self.input.monitor().warn("some frames of the imported depth have no valid value");
         }
-        let cameras = frames.start - self.first_selected..frames.end - self.first_selected;
-        let (from, to) = (self.size, clip.size());
+        let first = self.input.selection().start;
+        let cameras = frames.start - first..frames.end - first;
+        let (from, to) = (self.picture.size(), clip.size());
         let lenses = self.intrinsics.as_ref().map(|lenses| &lenses[cameras.clone()]);
         let lenses =
             lenses.map(|lenses| lenses.iter().map(|lens| lens.resized(from, to)).collect());
@@ -115,22 +169,31 @@ impl ImportedGeometry {
     }
 
     fn batches(&self, frames: Range<usize>) -> impl Iterator<Item = Range<usize>> + use<> {
-        let values = if self.depth.is_scattered() { SCATTERED_BATCH_VALUES } else { BATCH_VALUES };
-        let (step, end) = ((values / self.size.area()).max(1), frames.end);
+        let values = if self.depth.are_scattered() { SCATTERED_BATCH_VALUES } else { BATCH_VALUES };
+        let (step, end) = ((values / self.depth.size.area()).max(1), frames.end);
         frames.step_by(step).map(move |first| first..(first + step).min(end))
     }
 
     fn maps(
         &mut self,
-        array: fn(&mut Self) -> Option<&mut NpzArray>,
+        array: fn(&mut Self) -> Option<&mut DepthMaps>,
         frames: Range<usize>,
         field: &Grid<bool>,
     ) -> Result<Vec<Grid<f32>>> {
-        let size = self.size;
+        let (size, picture, is_inverse) =
+            (self.depth.size, self.picture, self.input.says(Convention::Disparity));
         let map = |stored: &[f32]| {
-            let known = |&depth: &f32| if depth > 0.0 && depth.is_finite() { depth } else { 0.0 };
-            let mut map =
-                resized(Grid::new(size, stored.iter().map(known).collect()), field.size());
+            let known = |&value: &f32| {
+                Some(if is_inverse { 1.0 / value } else { value })
+                    .filter(|it| *it > 0.0 && it.is_finite())
+            };
+            let mut values = Vec::with_capacity(picture.size().area());
+            for row in stored.chunks_exact(size.width).skip(picture.y).take(picture.height) {
+                values.extend(
+                    row[picture.x..][..picture.width].iter().map(|it| known(it).unwrap_or(0.0)),
+                );
+            }
+            let mut map = resized(Grid::new(picture.size(), values), field.size());
             for (depth, &inside) in map.values_mut().iter_mut().zip(field.values()) {
                 *depth = if inside { *depth } else { 0.0 };
             }
@@ -139,9 +202,9 @@ impl ImportedGeometry {
         let mut maps = Vec::new();
         for batch in self.batches(frames) {
             check_interrupt()?;
-            let rows = self.rows.at(batch);
+
             let Some(array) = array(self) else { break };
-            maps.par_extend(array.read(rows)?.par_chunks_exact(size.area()).map(map));
+            maps.par_extend(array.read(batch)?.par_chunks_exact(size.area()).map(map));
         }
         Ok(maps)
     }
@@ -162,7 +225,7 @@ fn has_depth(map: &Grid<f32>) -> bool {
 }
 
 /// Depth may have any size, since many networks work on a square, but not lie on its side.
-fn check_shape(depth: &NpzArray, size: Size, input: &Input) -> Result<()> {
+fn check_shape(depth: &DepthMaps, size: Size, input: &Input) -> Result<()> {
     /// Networks round their sides to whole patches.
     const SLACK: f64 = 0.12;
     let aspect = |size: Size| (size.width as f64 / size.height as f64).ln();
@@ -176,7 +239,7 @@ fn check_shape(depth: &NpzArray, size: Size, input: &Input) -> Result<()> {
     }
     input
         .monitor()
-        .warn(format!("the imported depth {sizes}; it is stretched over the whole frame"));
+        .warn(format!("the imported depth {sizes}; it is stretched over the whole frame. If it has bars, add --read-as padded-depth"));
     Ok(())
 }
 
@@ -227,52 +290,4 @@ fn resized(map: Grid<f32>, size: Size) -> Grid<f32> {
         let smooth = around.iter().all(|&depth| depth <= nearer * EDGE_RATIO);
         if smooth { map.bilinear(at) } else { nearest[(x, y)] }
     })
-}
-
-/// Writes what [`ImportedGeometry`] reads. Depth stays at the working size, with intrinsics for
-/// that size, since enlarging it would add bytes and no knowledge.
-pub(crate) struct GeometryWriter {
-    archive: NpzWriter,
-    size: Size,
-    units: Units,
-    quality: DepthQuality,
-}
-
-impl GeometryWriter {
-    pub(crate) fn create(path: &Path, scaling: Scaling) -> Result<Self> {
-        let archive = NpzWriter::create(path)?;
-        Ok(Self {
-            archive,
-            size: scaling.working,
-            units: Units::Relative,
-            quality: DepthQuality::UNSTATED,
-        })
-    }
-
-    pub(crate) fn append(
-        &mut self,
-        clip: &Clip,
-        geometry: &Geometry,
-        drawn: &[Grid<f32>],
-    ) -> Result<()> {
-        (self.units, self.quality) = (geometry.units, geometry.quality);
-        for frame in new_frames(clip) {
-            let (depth, camera) = (&geometry.depth[frame], &geometry.cameras[frame]);
-            let shape = [self.size.height, self.size.width];
-            self.archive.append("depth", &shape, depth.values())?;
-            if let Some(factors) = drawn.get(frame) {
-                self.archive.append("drawn", &shape, factors.values())?;
-            }
-            self.archive.append("intrinsics", &[3, 3], camera.intrinsics().as_flattened())?;
-            self.archive.append("extrinsics", &[3, 4], camera.extrinsics().as_flattened())?;
-        }
-        Ok(())
-    }
-
-    pub(crate) fn finish(mut self) -> Result<()> {
-        self.archive.put_text("units", &[], &[&self.units.to_string()])?;
-        self.archive.put("error", &[], &[self.quality.error])?;
-        self.archive.put("instruments_placed", &[], &[u8::from(!self.quality.sees_instruments)])?;
-        self.archive.finish()
-    }
 }

@@ -48,7 +48,7 @@ impl MaskWriter {
         // Masks from before there were lists are known by their legend, and may have been corrected.
         let is_ours = own.holds(&objects) || read_objects(&objects).is_ok_and(|it| !it.is_empty());
         let is_foreign = |path: &PathBuf| match is_image_name(path) {
-            true => !own.holds(path) && !(is_ours && is_mask(path)),
+            true => !(own.holds(path) || is_ours && is_mask(path)),
             false => name(path) == CLASSES_FILE && !is_ours && !own.holds(path),
         };
         if files_in(folder)?.par_iter().any(is_foreign) {

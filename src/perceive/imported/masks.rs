@@ -7,10 +7,11 @@ use rayon::prelude::*;
 
 use super::TIPS_FILE;
 use super::classes::{BACKGROUND, COLOUR_BACKGROUND, Classes, OBJECTS_FILE, spell};
-use super::{frames_of, pairing};
+use super::{carry, checks, frames_of, pairing};
 use crate::geometry::{Grid, Size};
 use crate::media::images::{self, COLOUR};
-use crate::media::{Clip, Input, Still, list};
+use crate::media::series::Role;
+use crate::media::{Clip, Convention, Input, Still, is_same_name, limits, list};
 use crate::monitor::{Monitor, check_interrupt, progress};
 use crate::perceive::{Context, Segmented, Segmenter};
 use crate::scene::{Label, Masks};
@@ -32,6 +33,7 @@ type Runs = Vec<(u32, u32)>;
 /// Mask files that have been checked, and what their values mean.
 pub(crate) struct MaskFiles {
     files: Vec<(PathBuf, Size)>,
+    by_colour: bool,
     /// Those of the first files.
     kept: Vec<Runs>,
     /// Each object's code, and its label.
@@ -43,9 +45,10 @@ pub(crate) struct MaskFiles {
 }
 
 struct ImportedMasks {
-    /// One for each selected frame.
     files: MaskFiles,
-    first_selected: usize,
+    /// The frames that have a mask, each with its place among the files.
+    given: BTreeMap<usize, usize>,
+    input: Input,
     description: &'static str,
 }
 
@@ -56,11 +59,51 @@ pub(crate) fn masks(
     input: &Input,
     context: &Context,
 ) -> Result<Box<dyn Segmenter>> {
-    let files = pairing::pair(folder, input)?.into_iter().map(|file| (file, input.size()));
-    let files = check(folder, classes, files.collect(), &context.monitor)?;
-    let is_own = input.own_masks() == Some(folder);
-    let description = if is_own { "CholecSeg8k ground truth" } else { "imported" };
-    Ok(Box::new(ImportedMasks { files, first_selected: input.selection().start, description }))
+    let (own, selection) = (input.own_masks() == Some(folder), input.selection());
+    let folder = &class_folder(folder);
+    let paired = selection.clone().zip(pairing::pair(folder, Role::Masks, input)?);
+    let (frames, files): (Vec<usize>, _) =
+        paired.filter_map(|(frame, file)| Some((frame, (file?, input.size())))).unzip();
+    let files = check(folder, classes, files, &context.monitor)?;
+    let mut given = BTreeMap::new();
+    for (index, frame) in frames.into_iter().enumerate() {
+        if !input.says(Convention::BlankIsUnlabelled)
+            || files.read(index)?.values().iter().any(|&it| it > 0)
+        {
+            given.insert(frame, index);
+        }
+    }
+    if given.len() < selection.len() {
+        let ends: Vec<usize> = [selection.start]
+            .into_iter()
+            .chain(given.keys().copied())
+            .chain([selection.end - 1])
+            .collect();
+        if let Some([from, to]) =
+            ends.array_windows().find(|[a, b]| b - a > limits::CARRIED_FRAMES || given.is_empty())
+        {
+            let cause = format!(
+                "no frame between {from} and {to} has a mask, and masks are carried over at most {} frames",
+                limits::CARRIED_FRAMES
+            );
+            return Err(Error::bad_file(
+                folder,
+                cause,
+                "Label a frame between them, or give --prompts",
+            ));
+        }
+        let (count, all) = (given.len(), selection.len());
+        context.monitor.warn(format!(
+            "{count} of {all} frames have a mask; optical flow carries those to the others"
+        ));
+    }
+    let description = if own { "CholecSeg8k ground truth" } else { "imported" };
+    Ok(Box::new(ImportedMasks { files, given, input: input.clone(), description }))
+}
+
+/// Where the masks are, which in CVAT's export is a folder inside.
+fn class_folder(folder: &Path) -> PathBuf {
+    Some(folder.join("SegmentationClass")).filter(|it| it.is_dir()).unwrap_or(folder.into())
 }
 
 /// Those of `stills` that have a mask in `folder`, and these masks in the same order.
@@ -70,6 +113,7 @@ pub(crate) fn labelled(
     classes: Option<&Path>,
     monitor: &Monitor,
 ) -> Result<(Vec<Still>, MaskFiles)> {
+    let folder = &class_folder(folder);
     // `lap4d segment` numbers a clip's masks from 0, whatever its frames are named.
     let by_place = folder.join(OBJECTS_FILE).is_file() && !folder.join(TIPS_FILE).is_file();
     let pairs = Still::with_masks(stills, folder, by_place, monitor)?;
@@ -91,7 +135,10 @@ fn check(
     let bar = progress("checking masks", files.len());
     for batch in files.chunks(BATCH) {
         check_interrupt()?;
-        let read: Vec<_> = batch.par_iter().map(|(file, size)| read_runs(file, *size)).collect();
+        let read: Vec<_> = batch
+            .par_iter()
+            .map(|(file, size)| read_runs(file, *size, classes.by_colour))
+            .collect();
         for ((file, size), runs) in batch.iter().zip(read) {
             let runs = runs?;
             survey.add(file, &runs, &classes, *size)?;
@@ -126,11 +173,18 @@ fn check(
     let named = classes.labels.values().flatten().filter(|_| classes.given).map(|it| &it.class);
     let unused: BTreeSet<_> =
         named.filter(|&class| legend.iter().all(|it| it.class != *class)).cloned().collect();
-    Ok(MaskFiles { files, kept, values, legend, unused: unused.into_iter().collect() })
+    Ok(MaskFiles {
+        files,
+        by_colour: classes.by_colour,
+        kept,
+        values,
+        legend,
+        unused: unused.into_iter().collect(),
+    })
 }
 
-fn read_runs(file: &Path, size: Size) -> Result<Runs> {
-    let codes = images::read_codes(file)?;
+fn read_runs(file: &Path, size: Size, by_colour: bool) -> Result<Runs> {
+    let codes = if by_colour { images::read_colours(file)? } else { images::read_codes(file)? };
     if codes.size() != size {
         let cause = format!("the mask is {}, but the input is {size}", codes.size());
         let remedy = "Use masks of this input, resized without smoothing if need be";
@@ -197,7 +251,12 @@ impl MaskFiles {
     /// The labels of one file, at its own size.
     pub(crate) fn read(&self, index: usize) -> Result<Grid<u8>> {
         let (file, size) = &self.files[index];
-        let read = self.kept.get(index).is_none().then(|| read_runs(file, *size)).transpose()?;
+        let read = self
+            .kept
+            .get(index)
+            .is_none()
+            .then(|| read_runs(file, *size, self.by_colour))
+            .transpose()?;
         let label =
             |&(code, length): &(u32, u32)| (self.values.get(&code).map_or(0, |&v| v), length);
         Ok(Grid::from_runs(*size, read.iter().chain(self.kept.get(index)).flatten().map(label)))
@@ -207,7 +266,7 @@ impl MaskFiles {
     pub(crate) fn by_class(mut self) -> Self {
         let objects = std::mem::take(&mut self.legend);
         let mut label_of = |object: &Label| {
-            let known = self.legend.iter().position(|it| it.class == object.class);
+            let known = self.legend.iter().position(|it| is_same_name(&it.class, &object.class));
             1 + known.unwrap_or_else(|| {
                 self.legend.push(Label { name: None, diameter_mm: None, ..object.clone() });
                 self.legend.len() - 1
@@ -220,15 +279,27 @@ impl MaskFiles {
 }
 
 impl ImportedMasks {
-    fn frame(&self, index: usize, clip: &Clip) -> Result<Grid<u8>> {
-        let mut labels = self.files.read(index)?;
-        if labels.size() != clip.size() {
-            labels = labels.resized_nearest(clip.size());
+    /// The labels of the window's frames, those without a mask included.
+    fn frames(&self, clip: &Clip) -> Result<Vec<Grid<u8>>> {
+        let own = frames_of(clip);
+        let first = self.given.range(..=own.start).next_back().map_or(own.start, |it| *it.0);
+        let last = self.given.range(own.end - 1..).next().map_or(own.end - 1, |it| *it.0);
+        let read = |index: &usize| Ok(self.files.read(*index)?.resized_nearest(clip.size()));
+        let labels = (first..last + 1)
+            .into_par_iter()
+            .map(|frame| self.given.get(&frame).map(read).transpose());
+        let labels: Vec<Option<Grid<u8>>> = labels.collect::<Result<_>>()?;
+        if labels.iter().all(Option::is_some) {
+            return Ok(labels.into_iter().flatten().collect());
         }
-        for (label, &inside) in labels.values_mut().iter_mut().zip(clip.field.values()) {
-            *label *= u8::from(inside);
-        }
-        Ok(labels)
+        let [before, after] = [first..own.start, own.end..last + 1]
+            .map(|it| self.input.frames(it).collect::<Result<Vec<_>>>());
+        let (before, after) = (before?, after?);
+        let all = carry::fill(
+            &before.iter().chain(&clip.images).chain(&after).collect::<Vec<_>>(),
+            &labels,
+        );
+        Ok(all.into_iter().skip(before.len()).take(clip.frames()).collect())
     }
 }
 
@@ -238,8 +309,15 @@ impl Segmenter for ImportedMasks {
     }
 
     fn segment(&mut self, clip: &Clip, _: Option<&Segmented>) -> Result<Masks> {
-        let frames = frames_of(clip).into_par_iter();
-        let frames = frames.map(|frame| self.frame(frame - self.first_selected, clip));
-        Ok(Masks { frames: frames.collect::<Result<_>>()?, legend: self.files.legend.clone() })
+        let mut masks = Masks { frames: self.frames(clip)?, legend: self.files.legend.clone() };
+        masks.frames.par_iter_mut().for_each(|labels| {
+            labels
+                .values_mut()
+                .iter_mut()
+                .zip(clip.field.values())
+                .for_each(|(label, &inside)| *label *= u8::from(inside));
+        });
+        checks::masks::misfits(clip, &masks).for_each(|it| self.input.monitor().warn(it));
+        Ok(masks)
     }
 }

@@ -4,8 +4,12 @@
 //! It is checked when it is opened, and then read window by window.
 
 mod cameras;
+mod carry;
+mod checks;
 mod classes;
+mod depth_maps;
 mod geometry;
+mod geometry_writer;
 mod label_set;
 mod mask_writer;
 mod masks;
@@ -17,7 +21,8 @@ mod tracks;
 
 use std::ops::Range;
 
-pub(crate) use self::geometry::{GeometryWriter, ImportedGeometry};
+pub(crate) use self::geometry::ImportedGeometry;
+pub(crate) use self::geometry_writer::GeometryWriter;
 pub(crate) use self::label_set::LabelSet;
 pub(crate) use self::mask_writer::MaskWriter;
 pub(crate) use self::masks::{labelled, masks};

@@ -1,4 +1,4 @@
-//! Which mask belongs to which frame.
+//! Which mask or depth map belongs to which frame.
 
 use std::path::{Path, PathBuf};
 
@@ -7,12 +7,34 @@ use crate::media::Input;
 use crate::media::series::{Role, Series};
 use crate::{Error, Result};
 
-/// The mask of each selected frame.
-///
-/// Masks that are numbered like a folder's frames pair by those numbers. Others must count
+/// The file of each selected frame. Only masks may lack some, if they are numbered by frame.
+pub(super) fn pair(folder: &Path, role: Role, input: &Input) -> Result<Vec<Option<PathBuf>>> {
+    let files = Series::read(folder, role)?;
+    match every_frame(folder, &files, if role == Role::Masks { "mask" } else { "depth map" }, input)
+    {
+        Ok(all) => Ok(all.into_iter().map(Some).collect()),
+        Err(error) => some_frames(&files, input).filter(|_| role == Role::Masks).ok_or(error),
+    }
+}
+
+/// `None` unless the numbers are frames', and spread over the whole selection. A few masks that
+/// merely count from 0 must not pass for those of the first frames.
+fn some_frames(masks: &Series, input: &Input) -> Option<Vec<Option<PathBuf>>> {
+    let numbers = masks.numbers.as_ref()?;
+    let number_of = |frame: usize| input.frame_numbers().map_or(frame as u64, |all| all[frame]);
+    let file_of =
+        |frame| numbers.binary_search(&number_of(frame)).ok().map(|at| masks.files[at].clone());
+    let files: Vec<_> = input.selection().map(file_of).collect();
+    let given: Vec<usize> = (0..files.len()).filter(|&at| files[at].is_some()).collect();
+    let widest = given.array_windows().map(|[a, b]| b - a).max()?;
+    let are_frames = numbers[numbers.len() - 1] <= number_of(input.times_s().len() - 1);
+    (are_frames && given[0] < widest && files.len() - given[given.len() - 1] <= widest)
+        .then_some(files)
+}
+
+/// Files that are numbered like a folder's frames pair by those numbers. Others must count
 /// through the whole input or through the selection, without a gap.
-pub(super) fn pair(folder: &Path, input: &Input) -> Result<Vec<PathBuf>> {
-    let masks = Series::read(folder, Role::Masks)?;
+fn every_frame(folder: &Path, masks: &Series, kind: &str, input: &Input) -> Result<Vec<PathBuf>> {
     let (whole, selection) = (input.times_s().len(), input.selection());
     let count = masks.files.len();
     let numbers = masks.numbers.as_deref().unwrap_or_default();
@@ -26,16 +48,20 @@ pub(super) fn pair(folder: &Path, input: &Input) -> Result<Vec<PathBuf>> {
     let in_order = |files: &[PathBuf]| {
         let first_frame = input.frame_numbers().map(|frames| frames[0]);
         if count == whole && first_frame == Some(0) && numbers.first() == Some(&1) {
-            input
-                .monitor()
-                .warn("the frames count from 0 and the masks from 1; they pair in order");
+            input.monitor().warn(format!(
+                "the frames count from 0 and the {kind}s from 1; they pair in order"
+            ));
         }
         Ok(files.to_vec())
     };
     let missing = |number: u64| {
-        let covered = format!("the masks cover {count} frames, and {}", frames_wanted(input));
-        let cause = format!("there is no mask numbered {number}; {covered}");
-        Error::bad_file(folder, cause, "Give every frame a mask, an empty one if need be")
+        let covered = format!("the {kind}s cover {count} frames, and {}", frames_wanted(input));
+        let cause = format!("there is no {kind} numbered {number}; {covered}");
+        Error::bad_file(
+            folder,
+            cause,
+            format!("Number each {kind} like its frame, and cover the whole clip"),
+        )
     };
 
     if count == whole && counts_from(0) {
@@ -62,7 +88,7 @@ pub(super) fn pair(folder: &Path, input: &Input) -> Result<Vec<PathBuf>> {
             .map_err(missing);
     }
     Err(masks.gap().map(missing).unwrap_or_else(|| {
-        let cause = format!("it holds masks for {count} frames, but {}", frames_wanted(input));
+        let cause = format!("it holds {kind}s for {count} frames, but {}", frames_wanted(input));
         Error::bad_file(folder, cause, OTHER_INPUT)
     }))
 }

@@ -1,11 +1,13 @@
 //! Point tracks in an `.npz`.
 
+use std::ops::Range;
 use std::path::Path;
 
-use super::{OTHER_INPUT, Rows, frames_of, wrong_shape};
+use super::{OTHER_INPUT, Rows, checks, frames_of, wrong_shape};
 use crate::Result;
+use crate::geometry::{Rect, Scaling};
 use crate::media::npz::{NpzArray, NpzReader};
-use crate::media::{Clip, Input, limits};
+use crate::media::{Clip, Convention, Input, limits};
 use crate::perceive::{Query, Tracker};
 use crate::scene::{Masks, Tracks};
 
@@ -21,6 +23,7 @@ struct ImportedTracks {
     visibility: NpzArray,
     rows: Rows,
     points: usize,
+    input: Input,
 }
 
 /// Opens and checks `tracks [T, N, 2]` and `visibility [T, N]`.
@@ -44,20 +47,41 @@ pub(crate) fn tracks(path: &Path, input: &Input) -> Result<Box<dyn Tracker>> {
     }
     positions.verify()?;
     visibility.verify()?;
-    let mut imported = ImportedTracks { positions, visibility, rows, points };
+    let mut imported = ImportedTracks { positions, visibility, rows, points, input: input.clone() };
     imported.check_coordinates(input)?;
     Ok(Box::new(imported))
 }
 
 impl ImportedTracks {
+    /// Positions in the input's pixels, and how visible each is.
+    fn read(&mut self, rows: Range<usize>) -> Result<(Vec<[f32; 2]>, Vec<f32>)> {
+        let (input, mut visibility) = (&self.input, self.visibility.read(rows.clone())?);
+        if input.says(Convention::Occlusion) {
+            visibility.iter_mut().for_each(|it| *it = f32::from(*it <= VISIBLE_ABOVE));
+        }
+        let canvas = input.tracks_size().unwrap_or(input.size());
+        let is_padded = input.says(Convention::PaddedTracks);
+        let picture = if is_padded {
+            checks::fitted(input.size(), canvas, true)
+        } else {
+            Rect::whole(canvas)
+        };
+        let (scaling, is_swapped) =
+            (Scaling { input: input.size(), working: picture.size() }, input.says(Convention::Yx));
+        let place = |&[a, b]: &[f32; 2]| {
+            let [x, y] = if is_swapped { [b, a] } else { [a, b] };
+            scaling.to_input([x - picture.x as f32, y - picture.y as f32])
+        };
+        Ok((self.positions.read(rows)?.as_chunks().0.iter().map(place).collect(), visibility))
+    }
+
     /// Catches tracks that were made at another size, or normalised.
     fn check_coordinates(&mut self, input: &Input) -> Result<()> {
         let selection = input.selection();
         let rows =
             self.rows.at(selection.start..selection.end.min(selection.start + CHECKED_FRAMES));
-        let (values, visibility) =
-            (self.positions.read(rows.clone())?, self.visibility.read(rows)?);
-        let pairs = values.as_chunks::<2>().0.iter().zip(visibility);
+        let (stored, visibility) = self.read(rows)?;
+        let pairs = stored.iter().zip(visibility);
         let seen: Vec<[f32; 2]> =
             pairs.filter(|(at, flag)| is_seen(**at, *flag)).map(|(at, _)| *at).collect();
         if seen.is_empty() {
@@ -73,17 +97,21 @@ impl ImportedTracks {
         let outside = outside as f32 / seen.len() as f32;
         let [x, y] = reach;
         let sizes = format!("reach x {x:.0} and y {y:.0}, but the input is {size}");
+        let fits_swapped = seen.iter().filter(|&&[x, y]| size.pixel_at([y, x]).is_none()).count()
+            < seen.len() / 50;
+        let remedy = if fits_swapped {
+            "if they have y before x, add --read-as yx"
+        } else {
+            "if they were made at another size, give that with --tracks-size"
+        };
         if outside > MOST_OUTSIDE {
-            return Err(self
-                .positions
-                .error(format!("has visible points that {sizes}"), OTHER_INPUT));
-        }
-        let huddled =
-            seen.len() >= 1000 && x < 0.6 * size.width as f32 && y < 0.6 * size.height as f32;
-        if huddled || outside > MOST_OUTSIDE / 4.0 {
-            input.monitor().warn(format!(
-                "the imported tracks {sizes}; check that they are x, y in the input's pixels"
+            return Err(self.positions.error(
+                format!("has visible points that {sizes}"),
+                format!("{OTHER_INPUT}; {remedy}"),
             ));
+        }
+        if outside > MOST_OUTSIDE / 4.0 {
+            input.monitor().warn(format!("the imported tracks {sizes}; {remedy}"));
         }
         Ok(())
     }
@@ -104,9 +132,7 @@ impl Tracker for ImportedTracks {
 
     fn track(&mut self, clip: &Clip, _: Option<&Masks>, _: &[Query]) -> Result<Tracks> {
         let rows = self.rows.at(frames_of(clip));
-        let (values, visibility) =
-            (self.positions.read(rows.clone())?, self.visibility.read(rows)?);
-        let stored = values.as_chunks::<2>().0;
+        let (stored, visibility) = self.read(rows)?;
         // A long video's file also holds other windows' points, which are NaN here.
         let is_here = |&point: &usize| {
             let known = stored.iter().skip(point).step_by(self.points).filter(|&&at| is_known(at));
@@ -122,6 +148,9 @@ impl Tracker for ImportedTracks {
                 tracks.visible.push(is_seen(at, visibility[index]) && !on_border);
             }
         }
+        checks::tracks::misfit(clip, &tracks)
+            .into_iter()
+            .for_each(|it| self.input.monitor().warn(it));
         Ok(tracks)
     }
 }

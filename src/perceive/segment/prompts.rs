@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::anchor::Clicks;
 use crate::geometry::{Grid, Scaling, Size};
-use crate::media::{Input, json};
+use crate::media::{Convention, Input, json};
 use crate::scene::{Kind, Label};
 use crate::{Error, Result};
 
@@ -85,11 +85,45 @@ type Fault = (String, &'static str);
 
 /// Reads and checks the file.
 pub(super) fn read(path: &Path, input: &Input) -> Result<Vec<Target>> {
-    let file: PromptsFile = json::read(path)?;
-    file.targets(&Video::of(input)).map_err(|(cause, remedy)| Error::bad_file(path, cause, remedy))
+    let mut file: PromptsFile = json::read(path)?;
+    let Size { width, height } = input.size();
+    let whole = [(Convention::Percent, 100.0), (Convention::Fractions, 1.0)]
+        .into_iter()
+        .find(|it| input.says(it.0));
+    let mut places: Vec<&mut [f32; 2]> = file.places().collect();
+    let is_huddled = places.iter().all(|it| it[0].max(it[1]) <= 100.0)
+        && width.max(height) > 200
+        && width.min(height) > 125
+        && (places.len() > 2 || places.iter().any(|it| it[0].fract() != 0.0));
+    if let Some((_, whole)) = whole {
+        places.iter_mut().for_each(|it| {
+            **it = [it[0] / whole * width as f32 - 0.5, it[1] / whole * height as f32 - 0.5]
+        });
+    }
+    let targets = file.targets(&Video::of(input)).map_err(|(cause, remedy)| {
+        let hint = "If they are per cents or fractions of the picture, add --read-as percent or --read-as fractions";
+        Error::bad_file(path, cause, if is_huddled && whole.is_none() { hint } else { remedy })
+    })?;
+    if is_huddled && whole.is_none() {
+        input.monitor().warn(
+            "all prompts lie within 100 pixels of the top left corner; if they are per cents, as from Label Studio, add --read-as percent",
+        );
+    }
+    Ok(targets)
 }
 
 impl PromptsFile {
+    /// Every point and corner.
+    fn places(&mut self) -> impl Iterator<Item = &mut [f32; 2]> {
+        let prompts = self.objects.iter_mut().flat_map(|entry| &mut entry.prompts);
+        prompts.flat_map(|Prompt { points, exclude, bounds, .. }| {
+            points
+                .iter_mut()
+                .chain(exclude)
+                .chain(bounds.iter_mut().flat_map(|it| it.as_chunks_mut().0))
+        })
+    }
+
     /// Checks it against the input, as a file that may still be empty. `path` is named in errors.
     pub(crate) fn checked(&self, path: &Path, input: &Input) -> Result<Vec<Target>> {
         if self.objects.is_empty() {
@@ -271,7 +305,13 @@ impl<'a> Video<'a> {
         let Size { width, height } = self.scaling.input;
         if !(-0.5..=width as f32).contains(&x) || !(-0.5..=height as f32).contains(&y) {
             let cause = format!("the point [{x}, {y}] is outside the {width}x{height} picture");
-            return Err((cause, "Give [x, y] in the input's pixels, from the top left"));
+            let is_swapped = self.scaling.input.pixel_at([y, x]).is_some();
+            let remedy = if is_swapped {
+                "It fits with x and y swapped: give [x, y], not [row, column]"
+            } else {
+                "Give [x, y] in the input's pixels, from the top left"
+            };
+            return Err((cause, remedy));
         }
         Ok(self.clamped([x, y]))
     }

@@ -56,7 +56,7 @@ impl<'a> Reel<'a> {
         let key = self.sam.key();
         match self.image(frame) {
             Some(image) => key.image(image),
-            None => key.json(&(self.input.map(Input::fingerprint), self.clip.size(), frame)),
+            None => key.json(&(self.input.map(|it| it.frame_fingerprint(frame)), self.clip.size())),
         }
     }
 

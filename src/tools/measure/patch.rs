@@ -157,7 +157,9 @@ impl Toolbox {
     ) -> Result<Option<Patch>> {
         let whole = Patch::whole(object.id);
         let place = match near {
-            Near::Pixel(pixel) => Some((range.first, self.checked_pixel("near", *pixel)?.into())),
+            Near::Pixel(pixel) => {
+                Some((range.first, self.checked_off_border("near", *pixel, range.first)?.into()))
+            }
             Near::Object(other) => self.meeting(object, self.find(other.clone())?, range)?,
         };
         let Some((timestep, pixel)) = place else { return Ok(None) };
