@@ -11,8 +11,11 @@ mod dialects;
 mod evaluators;
 mod geometry;
 mod grounding;
+mod imports;
 mod instruments;
 mod media;
+#[cfg(unix)]
+mod outputs;
 mod reconstruct;
 mod segment;
 mod serve;

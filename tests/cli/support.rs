@@ -48,3 +48,17 @@ pub fn refused(folder: &Path, arguments: &[&str], words: &[&str]) {
 pub fn read_json(path: &Path) -> serde_json::Value {
     serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap()
 }
+
+pub fn words(line: &str) -> Vec<&str> {
+    line.split(' ').collect()
+}
+
+#[track_caller]
+pub fn ffmpeg(folder: &Path, line: &str) {
+    succeeds(
+        Command::new("ffmpeg")
+            .current_dir(folder)
+            .args(["-nostdin", "-v", "error"])
+            .args(words(line)),
+    );
+}

@@ -12,7 +12,7 @@ use std::process::{Child, Command, Stdio};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::support::{command, run};
+use crate::support::{command, ffmpeg, run};
 
 struct Served {
     process: Child,
@@ -79,15 +79,6 @@ impl Drop for Served {
         self.process.kill().ok();
         self.process.wait().ok();
     }
-}
-
-fn ffmpeg(folder: &Path, line: &str) {
-    crate::support::succeeds(
-        Command::new("ffmpeg")
-            .current_dir(folder)
-            .args(["-nostdin", "-v", "error"])
-            .args(line.split(' ')),
-    );
 }
 
 /// A folder with the phantom in `phantom`, and as `videos/a.mp4`.
