@@ -136,6 +136,7 @@ fn lines(info: &Info) -> Vec<String> {
         format!("depth      {depth}"),
         format!("geometry   {preset} preset on {backend}"),
     ]);
+    lines.extend(scene.sources.read_with.iter().map(|it| format!("read with  {it}")));
     lines.extend(scene.sources.assumed.iter().map(|it| format!("assumed    {it}")));
     lines.push(String::new());
     let names = scene.objects.iter().map(|row| row.object.name.chars().count());

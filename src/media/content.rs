@@ -41,8 +41,9 @@ fn files_read_in(folder: &Path) -> Vec<PathBuf> {
     let all = ["", "windows", "SegmentationClass"]
         .into_iter()
         .flat_map(|inner| entries(&folder.join(inner)));
+    let cvats = folder.ends_with("SegmentationClass").then(|| folder.join("../labelmap.txt"));
     let mut files: Vec<PathBuf> =
-        all.filter(|file| is_read_in(folder, file) && file.is_file()).collect();
+        all.chain(cvats).filter(|file| is_read_in(folder, file) && file.is_file()).collect();
     files.sort();
     files
 }

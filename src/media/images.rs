@@ -136,7 +136,8 @@ pub(crate) fn read_depth(path: &Path) -> Result<Grid<f32>> {
         return Err(Error::bad_file(path, cause, "Save the depth as a 16-bit grey PNG or as .npy"));
     }
     let size = Size::new(image.width() as usize, image.height() as usize);
-    Ok(Grid::new(size, image.pixels().map(|it| it[0].into()).collect()))
+    // Sensors mark what they could not measure with either end of the range.
+    Ok(Grid::new(size, image.pixels().map(|it| (it[0] % u16::MAX).into()).collect()))
 }
 
 /// As [`read_codes`], but a palette gives its colours.

@@ -89,6 +89,24 @@ impl ReadOptions {
         Ok(())
     }
 
+    /// The flags that say what the files are, as they would be typed.
+    pub(crate) fn flags(&self) -> Vec<String> {
+        fn spelt(flag: &str, value: &impl clap::ValueEnum) -> Option<String> {
+            Some(format!("{flag} {}", value.to_possible_value()?.get_name()))
+        }
+        let single = [
+            self.fps.map(|fps| format!("--fps {fps}")),
+            self.eye.and_then(|eye| spelt("--eye", &eye)),
+            self.squeezed.then(|| "--squeezed".into()),
+            self.tracks_size.map(|size| format!("--tracks-size {size}")),
+        ];
+        single
+            .into_iter()
+            .chain(self.conventions.iter().map(|it| spelt("--read-as", it)))
+            .flatten()
+            .collect()
+    }
+
     /// The frames from the start to the end, both included. Never empty.
     pub(crate) fn select(&self, path: &Path, times_s: &[f64]) -> Result<Range<usize>> {
         let (start, end) = (self.start_s.unwrap_or(0.0), self.end_s.unwrap_or(f64::INFINITY));

@@ -31,7 +31,20 @@ fn is_an_input(output: &Path) -> Error {
 /// Refuses an output that is an input, or a file that is read from an input folder. From then on
 /// [`check`] guards the inputs, which may also lie inside an output folder.
 pub(crate) fn declare(inputs: &[&Path], outputs: &[&Path]) -> Result<()> {
-    for output in outputs {
+    for (index, output) in outputs.iter().enumerate() {
+        let mut others = outputs.iter().enumerate().filter(|it| it.0 != index).map(|it| *it.1);
+        if others.any(|it| {
+            it == *output
+                || it.join("scene.json") == *output
+                || output.starts_with(it.join("windows"))
+        }) {
+            return Err(Error::bad_file(
+                output,
+                "another output of the command goes there",
+                "Choose another name",
+            ));
+        }
+
         // Both as it is named and where it leads, since either may be a link.
         let named = folder_of(output).canonicalize().map(|it| it.join(&*name(output)));
         let places: Vec<PathBuf> = [named, output.canonicalize()].into_iter().flatten().collect();

@@ -61,8 +61,10 @@ impl Series {
             entries_in(folder, is_array).ok().filter(|it| role == Role::Depth && !it.is_empty());
         let entries = arrays.map_or_else(|| entries_in(folder, is_image_name), Ok)?;
         if entries.is_empty() {
-            let remedy =
-                "Name the folder that holds the PNG, JPEG, BMP, TIFF or WebP files themselves";
+            let remedy = match role {
+                Role::Depth => "Save each frame's depth as a 16-bit PNG or as .npy",
+                _ => "Name the folder that holds the PNG, JPEG, BMP, TIFF or WebP files themselves",
+            };
             return Err(Error::bad_file(folder, "the folder holds no images", remedy));
         }
         let ending_in = |suffix: &str| -> Vec<Entry> {

@@ -56,13 +56,14 @@ pub(super) fn eyes_in(frames: &[RgbImage]) -> Option<[Eye; 2]> {
             let size = first.whole_of(HALF);
             let Ok(small) = super::images::resize(frame, size) else { return 0.0 };
             let [a, b] = [first, second].map(|eye| detail(&eye.cut(&small)));
-            let best = |down| {
+            let best = |a, b, down| {
                 (0..=2 * MOST_DISPARITY)
-                    .map(|right| correlation(&a, &b, right, down))
+                    .map(|right| correlation(a, b, right, down))
                     .fold(0.0, f32::max)
             };
-            // Stripes and a regular texture match there too.
-            best(0) - best(5)
+            // The eyes are seldom quite level. Stripes and a regular texture match farther off too.
+            let level = (0..=2).map(|down| best(&a, &b, down).max(best(&b, &a, down)));
+            level.fold(0.0, f32::max) - best(&a, &b, 7).max(best(&b, &a, 7))
         };
         let likenesses: Vec<f32> = frames.iter().step_by(3).map(likeness).collect();
         log::debug!("likeness of the {first:?} and {second:?} halves: {likenesses:.2?}");

@@ -44,6 +44,14 @@ pub(crate) fn check_kept(scene: &Path, input: &Path, options: &Options) -> Resul
     let changed =
         list(now.iter().filter(|(role, it)| then.get(*role) != Some(it)).map(|(role, _)| role));
     if changed.is_empty() {
+        let is_read_alike = kept.manifest().sources.read_with == options.read.flags();
+        if !then.is_empty() && (then.len() > now.len() || !is_read_alike) {
+            log::warn!(
+                "{} is kept, but was made with other imports or flags; --force makes it again",
+                scene.display()
+            );
+        }
+
         return Ok(());
     }
     let cause = format!("what this scene was made from has changed since ({changed})");

@@ -51,7 +51,8 @@ fn run(
     let monitor = &context.monitor;
     let input = Input::open(input, &options.reading(), monitor)?;
     let mut draft = Draft::begin(scene, options.force)?;
-    draft.input.clone_from(&options.segment.prompts);
+    draft.inputs =
+        inputs::imports(options).map(|it| it.1).chain([input.path()]).map(Into::into).collect();
     let inputs = inputs::checksums(input.path(), options)?;
     let job = checkpoint::job_fingerprint(&input, options, &inputs);
     let resumed = Checkpoint::resume(&draft, &job, input.scaling().working, options.force)?;
@@ -82,6 +83,7 @@ fn run(
     })?;
     perception.save_findings(assembly.draft.folder())?;
     assembly.progress.sources.inputs = inputs;
+    assembly.progress.sources.read_with = options.read.flags();
     assembly.finish(input.path())?;
     Ok((device.name(), device.traffic().since(earlier)))
 }

@@ -40,8 +40,8 @@ pub(crate) struct Draft {
     folder: PathBuf,
     replace: bool,
     finished: bool,
-    /// A file of the replaced scene that stays, since this one is made from it.
-    pub input: Option<PathBuf>,
+    /// What the scene is made from. Those inside a replaced scene stay.
+    pub inputs: Vec<PathBuf>,
     lock: Option<File>,
 }
 
@@ -74,8 +74,14 @@ impl Draft {
             ),
             Ok(()) => {}
         }
-        let draft =
-            Self { destination, folder, replace, finished: false, input: None, lock: Some(lock) };
+        let draft = Self {
+            destination,
+            folder,
+            replace,
+            finished: false,
+            inputs: Vec::new(),
+            lock: Some(lock),
+        };
         draft.restore_replaced().map_err(|error| Error::writing(&draft.destination, error))?;
         // The run that held the lock until now may have finished.
         check_destination(&draft.destination, replace)?;
@@ -144,16 +150,17 @@ impl Draft {
         })?;
         atomic::replace_json(&self.folder.join(manifest::FILE_NAME), manifest)?;
         check_destination(&self.destination, self.replace)?;
-        let input = self.input.take().and_then(|path| path.canonicalize().ok());
-        let input =
-            input.filter(|it| it.parent() == self.destination.canonicalize().ok().as_deref());
+        let scene = self.destination.canonicalize().ok();
+        let inputs = self.inputs.iter().filter_map(|path| path.canonicalize().ok());
+        let inputs: Vec<_> = inputs.filter(|it| it.parent() == scene.as_deref()).collect();
+
         if cfg!(windows) {
             // There a folder cannot be renamed while a file in it is open.
             self.lock = None;
         }
         self.take_name().map_err(|error| Error::writing(&self.destination, error))?;
         self.finished = true;
-        self.keep_users_files(input.as_deref().and_then(Path::file_name))?;
+        self.keep_users_files(&inputs)?;
         self.tidy().map_err(|error| Error::writing(&self.destination, error))?;
         Scene::open(&self.destination)
     }
@@ -170,7 +177,7 @@ impl Draft {
 
     /// Moves what is the user's from the replaced scene into the new one. What lap4d made of the
     /// old clip is left to go with it.
-    fn keep_users_files(&self, input: Option<&OsStr>) -> Result<()> {
+    fn keep_users_files(&self, inputs: &[PathBuf]) -> Result<()> {
         let (scene, old) = (&self.destination, self.destination.join(REPLACED));
         let own = Own::of(&old);
         for inner in [window_file::FOLDER, ""] {
@@ -188,7 +195,8 @@ impl Draft {
                 let is_kept_already = || {
                     path.is_file() && content::of_file(&path).ok() == content::of_file(&new).ok()
                 };
-                if is_part || own.holds(&path) && input != Some(&name) || is_kept_already() {
+                let is_input = inputs.iter().any(|it| it.ends_with(&name));
+                if is_part || own.holds(&path) && !is_input || is_kept_already() {
                     continue;
                 }
                 if name == "prompts.jpg" {

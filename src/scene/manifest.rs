@@ -60,6 +60,9 @@ pub(crate) struct Sources {
     /// A checksum of the video and of each imported file. Format 1 has none.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub inputs: BTreeMap<String, String>,
+    /// The flags that said how to read them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub read_with: Vec<String>,
     /// What no file or flag said, and was taken to be so.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub assumed: Vec<String>,

@@ -57,7 +57,7 @@ pub(super) fn answer(shown: &ShownScene, asked: Asked, settings: &Settings) -> R
     shown
         .answers_file
         .as_ref()
-        .map_or(Ok(()), |path| crate::media::atomic::replace_json(path, &*answers))
+        .map_or(Ok(()), |path| crate::media::atomic::write_json(path, &*answers))
 }
 
 /// Without the advice on flags, which the page does not have.

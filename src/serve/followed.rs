@@ -44,7 +44,7 @@ impl Followed {
     }
 
     pub(super) fn write(&self, folder: &Path) -> Result<()> {
-        atomic::replace_json(&folder.join(FILE), self)
+        atomic::write_json(&folder.join(FILE), self)
     }
 
     /// For each of its objects, which of `now` that has become through renaming or merging.

@@ -16,7 +16,7 @@ use crate::tools::{ANY_TISSUE, Toolbox, to_json};
 use crate::view::{self, ExportOptions, FrameMasks, Sight, ViewOptions};
 use crate::{Error, Result, draw};
 
-pub(super) const ANSWERS_FILE: &str = "answers.json";
+const ANSWERS_FILE: &str = "answers.json";
 /// The page draws this many points without a GPU, and still plays.
 const MOST_POINTS: usize = 60_000;
 

@@ -64,7 +64,7 @@ pub(super) fn start(app: &App, project: &Arc<Project>, task: Task, frame: usize)
         }
         options.force = true;
         reconstruct_with(&kit, monitor, video.input.path(), &clip.scene_folder, &options)?;
-        std::fs::remove_file(clip.scene_folder.join(super::scene::ANSWERS_FILE)).ok();
+
         made.write(&clip.scene_folder)
     })
 }

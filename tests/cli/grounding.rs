@@ -500,5 +500,5 @@ fn compare_pairs_the_same_method_across_runs() {
     assert_near(&difference["pit"]["mean"], 0.0);
     assert!(here.join("both/report.html").is_file());
     refused(here, &words("eval compare run labels"), &["labels", "not a finished run"]);
-    refused(here, &words("eval compare run better -o run"), &["replaced"]);
+    refused(here, &words("eval compare run better -o run"), &["own inputs"]);
 }

@@ -107,6 +107,11 @@ fn a_wrong_convention_is_named_with_the_flag_that_gives_the_clean_scene() {
         ("--masks inverted", "look inverted"),
         ("--masks mirrored", "mirrored"),
         ("--masks traded", "takes another's value"),
+        ("--masks flickering", "comes and goes"),
+        ("--masks first-only", "blank-is-unlabelled"),
+        ("--geometry rescaled.npz", "its own scale"),
+        ("--tracks flipped.npz", "upside down"),
+        ("--tracks narrow.npz", "--tracks-size"),
     ] {
         let said = bench.scene(file).0;
         assert!(said.contains(cause), "{file}: {said}");
@@ -154,6 +159,18 @@ fn masks_too_far_apart_or_only_renumbered_are_refused() {
         }
         refused(here, &["segment", "p/frames", "--masks", name, "-o", "out"], &[cause]);
     }
+
+    // Masks 1, 11, 21 and so on of a video count from 1.
+    ffmpeg(here, "-i p/frames/%06d.png -c:v png clip.mov");
+    fs::create_dir(here.join("tenths")).unwrap();
+    for frame in (0..70).step_by(10) {
+        let copy = here.join(format!("tenths/{}.png", frame + 1));
+        fs::copy(here.join(format!("p/masks/{frame:06}.png")), copy).unwrap();
+    }
+    run(here, &words("segment clip.mov --masks tenths -o out"));
+    let [given, read] = ["p/masks", "out"]
+        .map(|it| image::open(here.join(it).join("000020.png")).unwrap().into_luma8());
+    assert!(given.iter().zip(read.iter()).all(|(&given, &read)| (given == 31) == (read == 31)));
 }
 
 #[test]
@@ -247,7 +264,8 @@ fn a_toolbar_does_not_hold_the_camera_still_and_the_border_is_no_tissue() {
                 .unwrap()
                 .iter()
                 .filter_map(Value::as_f64)
-                .fold(0.0, f64::max),
+                .fold(0.0, f64::max)
+                / f64::from(0x8080),
         );
     }
     // With the camera held still, the liver would move by 0.27 depths a second.

@@ -19,7 +19,7 @@ const USES: [(&str, &str); 27] = [
     ("segment --output", "segment p/frames --masks p/masks -o OUT"),
     ("learn --output", "learn p/frames --masks p/masks -o OUT"),
     ("track --output", "track p/frames --tracks p/tracks.npz -o OUT.npz"),
-    ("depth --output", "depth p/frames GIVEN -o OUT.npz"),
+    ("depth --output", "depth p/frames --geometry p/geometry.npz --masks p/masks -o OUT.npz"),
     ("view --output", "view scenes/clip -o OUT.rrd"),
     ("export --output", "export scenes/clip -o OUT.mp4"),
     ("tool --output", "tool scenes/clip frame {\"timestep\":1} -o OUT.png"),
@@ -40,10 +40,7 @@ const USES: [(&str, &str); 27] = [
         "eval surgcot --output",
         "eval surgcot --data EXAMPLES/surgcot/items.json --videos EXAMPLES ASK -o OUT",
     ),
-    (
-        "eval surgraw --output",
-        "eval surgraw --data EXAMPLES/surgraw/questions.csv ASK -o OUT",
-    ),
+    ("eval surgraw --output", "eval surgraw --data EXAMPLES/surgraw/questions.csv ASK -o OUT"),
     (
         "eval m3cot --output",
         "eval m3cot --data EXAMPLES/m3cot/questions.csv --images EXAMPLES/m3cot/images ASK -o OUT",
@@ -229,6 +226,13 @@ fn a_replaced_scene_keeps_what_the_user_made_and_nothing_of_the_old_clip() {
         .collect();
     let expected = "clip/notes.txt clip/prompts.json clip/scene.json clip/windows/00000.npz clip/windows/notes.txt clip.prompts.1.jpg";
     assert_eq!(names, words(expected).into_iter().map(PathBuf::from).collect::<Vec<_>>());
+
+    run(here, &words("track p/frames --tracks p/tracks.npz -o scenes/clip/t.npz"));
+    let again =
+        "reconstruct p/frames --masks p/masks --geometry p/geometry.npz -o scenes/clip --force";
+    run(here, &words(&format!("{again} --tracks scenes/clip/t.npz")));
+    assert!(scene.join("t.npz").is_file(), "the scene's own input is gone");
+    refused(here, &words(&format!("{again} --report scenes/clip/scene.json")), &["another output"]);
 }
 
 /// Changes a file, but neither its length nor its time.

@@ -69,7 +69,7 @@ masks("blank", labels * (np.arange(frames) % 5 == 0)[:, None, None])
 masks("inverted", (labels != 31) * 255, named={"255": "Grasper"})
 masks("mirrored", labels[..., ::-1])
 traded = labels.copy()
-traded[9:] = np.select([labels[9:] == 21, labels[9:] == 22], [22, 21], labels[9:])
+traded[9:] = np.select([labels[9:] == 21, labels[9:] == 22], np.uint8([22, 21]), labels[9:])
 masks("traded", traded)
 
 colours = np.zeros((256, 3), np.uint8)
@@ -82,3 +82,11 @@ for name, encoding in [("cvat", "utf-8"), ("resaved", "utf-16")]:
     Path(name, "labelmap.txt").write_text("\r\n".join(lines), encoding, newline="")
 for path in Path("resaved/SegmentationClass").iterdir():
     Image.open(path).convert("P", palette=Image.Palette.ADAPTIVE).save(path)
+
+flickering = labels.copy()
+flickering[1::2][labels[1::2] == 31] = 0
+masks("flickering", flickering)
+masks("first-only", (labels == 31) * 31 * (np.arange(frames) == 0)[:, None, None])
+with_geometry("rescaled", depth=depth * np.random.default_rng(0).uniform(0.6, 1.5, (frames, 1, 1)))
+np.savez("flipped", tracks=points * [1, -1] + [0, height - 1], visibility=seen)
+np.savez("narrow", tracks=points * [0.75, 1], visibility=seen)

@@ -55,6 +55,9 @@ pub(crate) fn evaluate(
     let opened = samples.iter().map(open).collect::<Result<Vec<_>>>()?;
     let truths =
         opened.iter().map(|it| Truth::read(&it.truth, &it.input)).collect::<Result<Vec<_>>>()?;
+    if let (TrackSource::File(file), [only]) = (&options.track.source, &opened[..]) {
+        imported(file, &truths[0], &only.input)?;
+    }
     let mut run = Run::open(run, "track")?;
     let answers = run.compute(&opened, |Opened { input, truth, .. }| {
         let truth = Truth::read(truth, input)?;

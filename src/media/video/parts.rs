@@ -130,7 +130,7 @@ fn parts_in(folder: &Path, monitor: &Monitor) -> Result<Vec<PathBuf>> {
         }
         let count = parts.files.len();
         monitor.warn(format!("the folder's {count} videos are read as the parts of one recording; `lap4d batch` takes them one by one"));
-        if let Some(missing) = parts.gap() {
+        if let Some(missing) = parts.gap().filter(|_| parts.step() == Some(1)) {
             monitor.warn(format!(
                 "part {missing} of the recording seems to be missing; times assume that none is"
             ));

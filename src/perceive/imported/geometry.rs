@@ -132,6 +132,7 @@ impl ImportedGeometry {
         let doubts = [
             checks::depth::misplaced(clip, depth, self.picture.size()),
             checks::depth::inverted(clip, masks, depth),
+            checks::depth::unsteady(tracks, depth).filter(|_| clip.stride > 1),
             poses.and_then(|poses| checks::cameras::misfit(tracks, depth, lenses, poses)),
         ];
         // The first fault would cause the later ones.

@@ -1,5 +1,6 @@
 //! Which mask or depth map belongs to which frame.
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use super::{OTHER_INPUT, frames_wanted};
@@ -17,19 +18,33 @@ pub(super) fn pair(folder: &Path, role: Role, input: &Input) -> Result<Vec<Optio
     }
 }
 
-/// `None` unless the numbers are frames', and spread over the whole selection. A few masks that
-/// merely count from 0 must not pass for those of the first frames.
+/// `None` unless the numbers are frames', and spread over the selection or the whole input. A few
+/// masks that merely count from 0 must not pass for those of the first frames.
 fn some_frames(masks: &Series, input: &Input) -> Option<Vec<Option<PathBuf>>> {
-    let numbers = masks.numbers.as_ref()?;
-    let number_of = |frame: usize| input.frame_numbers().map_or(frame as u64, |all| all[frame]);
-    let file_of =
-        |frame| numbers.binary_search(&number_of(frame)).ok().map(|at| masks.files[at].clone());
-    let files: Vec<_> = input.selection().map(file_of).collect();
-    let given: Vec<usize> = (0..files.len()).filter(|&at| files[at].is_some()).collect();
-    let widest = given.array_windows().map(|[a, b]| b - a).max()?;
-    let are_frames = numbers[numbers.len() - 1] <= number_of(input.times_s().len() - 1);
-    (are_frames && given[0] < widest && files.len() - given[given.len() - 1] <= widest)
-        .then_some(files)
+    let (numbers, whole) = (masks.numbers.as_ref()?, input.times_s().len());
+    let counts_from_one =
+        input.frame_numbers().is_none() && numbers[0] == 1 && masks.gap().is_none();
+    let number_of = |frame: usize| {
+        input.frame_numbers().map_or(frame as u64 + u64::from(counts_from_one), |all| all[frame])
+    };
+    let place_of = |frame| numbers.binary_search(&number_of(frame)).ok();
+    let is_spread = |frames: Range<usize>| {
+        let given: Vec<usize> = frames.clone().filter(|&it| place_of(it).is_some()).collect();
+        given.array_windows().map(|[a, b]| b - a).max().is_some_and(|widest| {
+            (given[0] - frames.start).max(frames.end - 1 - given[given.len() - 1])
+                <= 2 * (widest - 1)
+        })
+    };
+    let are_frames = numbers[numbers.len() - 1] <= number_of(whole - 1);
+    if !are_frames || !is_spread(input.selection()) && !is_spread(0..whole) {
+        return None;
+    }
+    if counts_from_one {
+        input
+            .monitor()
+            .warn("the masks are numbered from 1, so mask 1 is taken for the first frame");
+    }
+    Some(input.selection().map(|frame| Some(masks.files[place_of(frame)?].clone())).collect())
 }
 
 /// Files that are numbered like a folder's frames pair by those numbers. Others must count

@@ -80,7 +80,8 @@ fn labels_that_cannot_teach_are_refused_before_any_work() {
         );
         assert!(!here.join("model").exists());
     };
-    refused("-o images", &["images", "new or empty folder"]);
+    refused("-o images", &["images", "own inputs"]);
+    refused("-o .", &["new or empty folder"]);
     let classes = r#"{"12": "Fat", "21": "Liver", "22": "Gallbladder", "31": "Grasper", "32": "Hook", "7": "Spleen"}"#;
     fs::write(here.join("c.json"), classes).unwrap();
     refused("--classes c.json -o model", &["empty class", "Spleen"]);

@@ -53,7 +53,7 @@ fn pictures_of_any_size_get_a_mask_and_tips_under_their_own_names() {
     bench.run(&job);
     fs::remove_file(here.join("frames/3.png")).unwrap();
     fails(&mut bench.command(&job), 2, &["masks", "other images"]);
-    fails(&mut bench.command("segment masks --stills -o masks"), 2, &["other images"]);
+    fails(&mut bench.command("segment masks --stills -o masks"), 2, &["own inputs"]);
 }
 
 #[test]

@@ -36,26 +36,28 @@ pub(crate) fn misfit(
     };
     let as_they_are =
         miss(poses).filter(|&it| seen.len() >= 50 && it > LEAST_MISS * depth[0].size().side())?;
-    let readings = [
-        ("camera-to-world", [true, false]),
-        ("opengl", [false, true]),
-        ("camera-to-world,opengl", [true, true]),
+    let lengthened =
+        |pose: Pose, factor: f32| Pose(pose.0.map(|[a, b, c, shift]| [a, b, c, shift * factor]));
+    let readings: [(&str, &dyn Fn(Pose) -> Pose); 5] = [
+        ("with --read-as camera-to-world", &|it| converted(it, [true, false])),
+        ("with --read-as opengl", &|it| converted(it, [false, true])),
+        ("with --read-as camera-to-world,opengl", &|it| converted(it, [true, true])),
+        ("in the depth's unit, which is 1000 times as long", &|it| lengthened(it, 0.001)),
+        ("in the depth's unit, which is 1000 times as short", &|it| lengthened(it, 1000.0)),
     ];
-    let misses = readings.into_iter().filter_map(|(name, how)| {
-        Some((name, miss(&poses.iter().map(|&it| converted(it, how)).collect::<Vec<_>>())?))
+    let misses = readings.into_iter().filter_map(|(name, read)| {
+        Some((name, miss(&poses.iter().copied().map(read).collect::<Vec<_>>())?))
     });
     let ((name, best), still) =
         (misses.min_by(|a, b| a.1.total_cmp(&b.1))?, miss(&vec![Pose::IDENTITY; poses.len()])?);
     log::debug!(
-        "the cameras miss by {as_they_are:.1} px, as {name} by {best:.1}, and a still one by {still:.1}"
+        "the cameras miss by {as_they_are:.1} px, {name} by {best:.1}, and a still one by {still:.1}"
     );
-    if best < FAR_BETTER * as_they_are && best < still {
-        return Some(format!(
-            "the imported extrinsics do not fit the tracks, but would with --read-as {name}"
-        ));
+    if best < FAR_BETTER * as_they_are.min(still) {
+        return Some(format!("the imported extrinsics do not fit the tracks, but would {name}"));
     }
-    (as_they_are > 3.0 * still).then(|| {
-        "the imported extrinsics fit the tracks far worse than a still camera does; check that they are of this video, \
-         and in the depth's unit".into()
+    (FAR_BETTER * as_they_are > still).then(|| {
+        "the imported extrinsics fit the tracks far worse than a still camera does; check that both are of this video, \
+         and that the extrinsics take the world to the camera in the depth's unit".into()
     })
 }

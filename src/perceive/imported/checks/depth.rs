@@ -6,7 +6,7 @@ use super::{
 use crate::geometry::stats::{correlation, median};
 use crate::geometry::{Grid, Size};
 use crate::media::Clip;
-use crate::scene::Masks;
+use crate::scene::{Masks, Tracks};
 
 /// A step in log depth from this on is an edge, and counts up to the second.
 const STEPS: [f32; 2] = [0.03, 0.15];
@@ -14,6 +14,9 @@ const STEPS: [f32; 2] = [0.03, 0.15];
 const BEHIND: f32 = 0.75;
 /// Or, with no instrument, if brightness correlates with it by this. The light is at the camera.
 const BRIGHTER_WHEN_FAR: f64 = 0.6;
+
+/// No camera comes nearer by this share in one frame, and goes back in the next.
+const MOST_JITTER: f32 = 0.1;
 
 fn log_depth(clip: &Clip, map: &Grid<f32>) -> Grid<Option<f32>> {
     map.resized_nearest(coarse_size(clip)).map(|&depth| (depth > 0.0).then(|| depth.ln()))
@@ -57,6 +60,26 @@ pub(crate) fn inverted(clip: &Clip, masks: &Masks, depth: &[Grid<f32>]) -> Optio
     };
     sign.map(|sign| {
         format!("in the imported depth {sign}; if it is inverse depth, add --read-as disparity")
+    })
+}
+
+pub(crate) fn unsteady(tracks: &Tracks, depth: &[Grid<f32>]) -> Option<String> {
+    let at = |frame: usize, point: usize| {
+        let found = depth[frame].nearest(tracks.positions_at(frame)[point]);
+        found.filter(|&it| it > 0.0 && tracks.visible_at(frame)[point]).map(f32::ln)
+    };
+    let jolt =
+        |frame: usize| {
+            let points = (0..tracks.points).step_by(tracks.points.div_ceil(100).max(1));
+            median(points.filter_map(|it| {
+                Some(at(frame - 2, it)? - 2.0 * at(frame - 1, it)? + at(frame, it)?)
+            }))
+        };
+    let jitter = median((2..depth.len()).filter_map(jolt).map(f32::abs))?;
+    log::debug!("the depth's scale jitters by {jitter:.3}");
+    (depth.len() > 6 && jitter > 2.0 * MOST_JITTER).then(|| {
+        "each frame of the imported depth has its own scale, which reads as motion; save it without normalising each frame, \
+         or run the model with --depth".into()
     })
 }
 

@@ -7,8 +7,10 @@ use crate::scene::Masks;
 
 /// No instrument fills this share of the picture for most of a window.
 const MOST_INSTRUMENT: f32 = 0.75;
-/// An object of this share of the picture does not vanish from one frame to the next.
+/// An object of this share of the picture seldom vanishes from one frame to the next.
 const SIZEABLE: f32 = 0.005;
+/// And one of this share never.
+const LARGE: f32 = 0.015;
 /// A label has become another if the two have this IoU in neighbouring frames.
 const SAME_REGION: f32 = 0.7;
 
@@ -37,14 +39,28 @@ pub(crate) fn misfits(clip: &Clip, masks: &Masks) -> impl Iterator<Item = String
     });
 
     let labelled: Vec<f32> = areas.iter().map(|it| it[1..].iter().sum()).collect();
-    let sudden =
-        labelled.array_windows().filter(|[a, b]| a.min(*b) == 0.0 && a.max(*b) > SIZEABLE).count();
-    let is_mostly_empty = 2 * labelled.iter().filter(|&&it| it == 0.0).count() > labelled.len();
-    let was_whole = labelled.array_windows().any(|[a, b]| a.min(*b) == 0.0 && a.max(*b) > 0.2);
+    // How often something of this share of the picture is gone in the next frame, or the one before.
+    let sudden = |areas: &[f32], least: f32| {
+        areas.array_windows().filter(|[a, b]| a.min(*b) == 0.0 && a.max(*b) > least).count()
+    };
+    let shown = labelled.iter().filter(|&&it| it > 0.0).count();
     // At a low frame rate a tool does come and go between two frames.
-    let blank = (was_whole && is_mostly_empty || sudden >= 3 && clip.stride > 1).then(|| {
-        "some masks are empty while their neighbours show objects; if those frames were not labelled, add --read-as blank-is-unlabelled".into()
-    });
+    let is_fast = clip.stride > 1;
+    let is_blank = 2 * shown < labelled.len() && sudden(&labelled, 0.2) > 0
+        || is_fast
+            && (sudden(&labelled, SIZEABLE) >= 3 || sudden(&labelled, LARGE) >= shown.clamp(1, 2));
+    let flickers = |label: &u8| {
+        let own: Vec<f32> = areas.iter().map(|it| it[usize::from(*label)]).collect();
+        is_fast && 4 * sudden(&own, LARGE) >= own.len().max(16)
+    };
+    let flickering = (1..=u8::MAX)
+        .filter(|&it| masks.is_instrument(it))
+        .find(flickers)
+        .and_then(|it| masks.label(it));
+    let blank = match is_blank {
+        true => Some("some masks are empty while their neighbours show objects; if those frames were not labelled, add --read-as blank-is-unlabelled".into()),
+        false => flickering.map(|it| format!("the mask of {:?} comes and goes from frame to frame; leave out the frames on which it was not labelled", it.class)),
+    };
 
     let swaps = (1..frames.len()).filter(|&at| {
         let mut shared = std::collections::BTreeMap::new();

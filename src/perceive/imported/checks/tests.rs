@@ -6,7 +6,7 @@ use crate::phantom::{Phantom, PhantomOptions};
 
 #[test]
 fn noisy_phantoms_raise_no_doubt() {
-    (0..8).into_par_iter().for_each(|seed| {
+    (0..50).into_par_iter().for_each(|seed| {
         let options = PhantomOptions {
             seed,
             size: Size::new(192, 144),
@@ -20,10 +20,11 @@ fn noisy_phantoms_raise_no_doubt() {
         let doubts = [
             depth::inverted(&clip, &labels, &geometry.depth),
             depth::misplaced(&clip, &geometry.depth, Size::new(100, 100)),
+            depth::unsteady(&points, &geometry.depth),
             cameras::misfit(&points, &geometry.depth, &lenses, &poses),
             tracks::misfit(&clip, &points),
             masks::misfits(&clip, &labels).next(),
         ];
-        assert_eq!(doubts, [const { None }; 5], "seed {seed}");
+        assert_eq!(doubts, [const { None }; 6], "seed {seed}");
     });
 }

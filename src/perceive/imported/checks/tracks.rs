@@ -41,15 +41,23 @@ pub(crate) fn misfit(clip: &Clip, tracks: &Tracks) -> Option<String> {
         let changes: Vec<f32> = changes.collect();
         (changes.len() >= 60).then(|| changes.iter().sum::<f32>() / changes.len() as f32 + 2.0)
     };
-    let (as_they_are, swapped) = (change(&|at| at), change(&|[x, y]| [y, x]));
+    let [width, height] = [size.width, size.height].map(|side| side as f32 - 1.0);
+    let readings = [
+        ("with x and y swapped; add --read-as yx", change(&|[x, y]| [y, x])),
+        ("upside down; count y from the top", change(&|[x, y]| [x, height - y])),
+        ("mirrored; count x from the left", change(&|[x, y]| [width - x, y])),
+    ];
+    let as_they_are = change(&|at| at);
     log::debug!(
-        "along the tracks colours change by {as_they_are:.1?}, and swapped by {swapped:.1?}"
+        "along the tracks colours change by {as_they_are:.1?}, and otherwise by {:.1?}",
+        readings.map(|it| it.1)
     );
-    if as_they_are.zip(swapped).is_some_and(|(own, swapped)| swapped < FAR_BETTER * own) {
-        return Some(
-            "the imported tracks follow the picture only with x and y swapped; add --read-as yx"
-                .into(),
-        );
+    let better =
+        readings.into_iter().filter_map(|(name, change)| Some((name, change? / as_they_are?)));
+    if let Some((name, _)) =
+        better.filter(|it| it.1 < FAR_BETTER).min_by(|a, b| a.1.total_cmp(&b.1))
+    {
+        return Some(format!("the imported tracks follow the picture only {name}"));
     }
 
     // Points are seeded all over one frame, and drift from there.
@@ -81,8 +89,8 @@ pub(crate) fn misfit(clip: &Clip, tracks: &Tracks) -> Option<String> {
         |at: f32, end: usize| at < 0.9 * end as f32,
         |at: f32, side: usize| at > 1.05 * side as f32,
     );
-    let is_huddled = short(right, content.x + content.width)
-        && short(bottom, content.y + content.height)
+    let is_huddled = (short(right, content.x + content.width)
+        || short(bottom, content.y + content.height))
         && left.min(top) < 0.05 * size.side();
     let is_off = is_huddled || long(right, size.width) || long(bottom, size.height);
     let fits_scaled = as_they_are.zip(scaled).map(|(own, scaled)| scaled / own);

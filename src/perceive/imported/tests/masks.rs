@@ -132,7 +132,8 @@ fn written_masks_keep_named_objects_apart_and_replace_only_their_own_kind() {
         writer.append(&windows(&input)[0], &made).unwrap();
         writer.finish().unwrap();
         assert!(read(&scratch, "out", &input).unwrap().0 == made);
-        assert_eq!(std::fs::read_dir(scratch.path("out")).unwrap().count(), 6 - first + 2);
+        // Beside the masks lie the classes, the objects and the list of what was written.
+        assert_eq!(std::fs::read_dir(scratch.path("out")).unwrap().count(), 6 - first + 3);
         assert_refused(MaskWriter::create(&scratch.path("frames")), &["frames"]);
     }
 }
