@@ -39,7 +39,7 @@ pub mod agent;
 
 pub mod view;
 
-mod eval;
+pub mod eval;
 
 mod learn;
 
@@ -50,4 +50,5 @@ mod serve;
 #[doc(hidden)]
 pub mod cli;
 
+pub use cli::run_command;
 pub use error::{Error, Result};

@@ -5,7 +5,7 @@
 namespace tracker {
 
 constexpr float RIDGE = 8.0f;
-constexpr float KINDRED = 1.0f;
+constexpr float SPEED_TOLERANCE_SQUARED = 1.0f;
 // Each lane takes this many of a point's 40 neighbours.
 constexpr int SAMPLES = 2;
 
@@ -15,7 +15,7 @@ enum State : u32 { WAITING, ANCHORED, CHAINED, IN_DOUBT, COVERED };
 struct alignas(16) Origin { Look look; int view; Vec2 at; u32 first, end; };
 struct alignas(16) Neighbour { Vec2 offset; float weight; u32 index; };
 // Only a point that is anchored or chained has followed its own evidence.
-struct alignas(8) Report { Vec2 path, step, last_step; State state; float say; };
+struct alignas(8) Report { Vec2 path, step, last_step; State state; float reliability; };
 
 struct Around { const Neighbour *first, *end; const Report* reports; };
 // An affine motion: at the point itself, and how it changes across the query frame.
@@ -44,7 +44,7 @@ INLINE Fit least_squares(const Sample (&samples)[SAMPLES]) {
     return {motion - apply(gradient, place), gradient, true};
 }
 
-// Fits the neighbours, then again with less say for those that were off by more than `tolerance`.
+// Fits the neighbours, then again with less weight for those that were off by more than `tolerance`.
 // For `STEPS`, those count most that last moved by `last_step` too.
 OUTLINE Fit fit(Around around, Evidence evidence, float tolerance, Vec2 last_step) {
     Sample samples[SAMPLES] = {};
@@ -54,9 +54,9 @@ OUTLINE Fit fit(Around around, Evidence evidence, float tolerance, Vec2 last_ste
         const Neighbour* neighbour = around.first + index * LANES + lane();
         const Report report = around.reports[neighbour->index];
         if (report.state != ANCHORED && (report.state != CHAINED || evidence == ANCHORED_PATHS)) continue;
-        const float unlike = evidence == STEPS ? 1.0f + gap_squared(report.last_step, last_step) / KINDRED : 1.0f;
+        const float unlike = evidence == STEPS ? 1.0f + gap_squared(report.last_step, last_step) / SPEED_TOLERANCE_SQUARED : 1.0f;
         count += 1.0f;
-        samples[index] = {neighbour->offset, evidence == STEPS ? report.step : report.path, neighbour->weight * report.say / (unlike * unlike)};
+        samples[index] = {neighbour->offset, evidence == STEPS ? report.step : report.path, neighbour->weight * report.reliability / (unlike * unlike)};
     }
     if (over_lanes(count) < 3.0f) return {};
     const Fit first = least_squares(samples);

@@ -21,7 +21,7 @@ constexpr float SUPPLE = 2.0f;
 constexpr float RIGID = 20.0f;
 constexpr float SUPPLE_SLACK = 4.0f;
 constexpr float RIGID_SLACK = 100.0f;
-constexpr float LEAST_SAY = 0.02f;
+constexpr float MINIMUM_WEIGHT = 0.02f;
 constexpr float STEP_TOLERANCE = 0.3f;
 constexpr float PATH_TOLERANCE = 1.0f;
 constexpr float CROWDED = 0.85f;
@@ -110,11 +110,11 @@ KERNEL advance(StepParameters p, const Texel* __restrict__ views, const Vec2* __
     const Vec2 step = point.at - point.before;
     const Information firm = point.firmness;
     const float weakest = (firm.xx * firm.yy - firm.xy * firm.xy) / (firm.xx + firm.yy + 1e-6f);
-    const float say = (weakest + LEAST_SAY) / (weakest + 1.0f);
+    const float reliability = (weakest + MINIMUM_WEIGHT) / (weakest + 1.0f);
     // No lane may still be about to read the point.
     __syncwarp();
     if (lane() > 0) return;
-    reports[own_point()] = {point.at - origin.at, step, point.velocity, point.state, say};
+    reports[own_point()] = {point.at - origin.at, step, point.velocity, point.state, reliability};
     if (point.state == ANCHORED || point.state == CHAINED) point.velocity = step, point.has_last_seen = false;
     points[own_point()] = point;
 }

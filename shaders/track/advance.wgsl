@@ -4,7 +4,7 @@ const CONFIRMED: f32 = 0.5;
 const CONFIRMED_SUDDENLY: f32 = 0.8;
 const LEAD: f32 = 0.05;
 const CROWDED: f32 = 0.85;
-const LEAST_SAY: f32 = 0.02;
+const MINIMUM_WEIGHT: f32 = 0.02;
 
 // How much of the patch was in view at the second start of the latest search.
 var<private> uncovered: f32;
@@ -67,8 +67,8 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
     let step = point.at - point.before;
     let firm = point.firmness;
     let weakest = (firm.x * firm.z - firm.y * firm.y) / (firm.x + firm.z + 1e-6);
-    let say = (weakest + LEAST_SAY) / (weakest + 1.0);
-    reports[thread] = Report(point.at - origin.at, step, point.velocity, point.state, say);
+    let reliability = (weakest + MINIMUM_WEIGHT) / (weakest + 1.0);
+    reports[thread] = Report(point.at - origin.at, step, point.velocity, point.state, reliability);
     if point.state == ANCHORED || point.state == CHAINED {
         point.velocity = step;
         point.has_last_seen = 0;

@@ -1,7 +1,7 @@
 // What a point's neighbours say about its motion, as in src/perceive/track/builtin/neighbours.rs.
 
 const RIDGE: f32 = 8.0;
-const KINDRED: f32 = 1.0;
+const SPEED_TOLERANCE_SQUARED: f32 = 1.0;
 const MOST_NEIGHBOURS: i32 = 40;
 
 // What a fit goes by.
@@ -40,7 +40,7 @@ fn least_squares(count: i32) -> Fit {
     return Fit(means.zw - gradient * means.xy, gradient, true);
 }
 
-// Fits the neighbours, then again with less say for those that were off by more than `tolerance`.
+// Fits the neighbours, then again with less weight for those that were off by more than `tolerance`.
 // For STEPS, those count most whose last step was like this point's.
 fn fit(evidence: u32, tolerance: f32) -> Fit {
     let last_step = reports[thread].last_step;
@@ -49,9 +49,9 @@ fn fit(evidence: u32, tolerance: f32) -> Fit {
         let neighbour = neighbours[index];
         let report = reports[neighbour.index];
         if report.state != ANCHORED && (report.state != CHAINED || evidence == ANCHORED_PATHS) { continue; }
-        let unlike = select(1.0, 1.0 + gap_squared(report.last_step, last_step) / KINDRED, evidence == STEPS);
+        let unlike = select(1.0, 1.0 + gap_squared(report.last_step, last_step) / SPEED_TOLERANCE_SQUARED, evidence == STEPS);
         let motion = select(report.path, report.step, evidence == STEPS);
-        samples[count] = Sample(neighbour.offset, motion, neighbour.weight * report.say / (unlike * unlike));
+        samples[count] = Sample(neighbour.offset, motion, neighbour.weight * report.reliability / (unlike * unlike));
         count++;
     }
     if count < 3 { return Fit(); }

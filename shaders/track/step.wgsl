@@ -40,7 +40,7 @@ struct Point {
 }
 
 // Only a point that is anchored or chained has followed its own evidence.
-struct Report { path: vec2f, step: vec2f, last_step: vec2f, state: u32, say: f32 }
+struct Report { path: vec2f, step: vec2f, last_step: vec2f, state: u32, reliability: f32 }
 
 @group(0) @binding(0) var<uniform> p: Parameters;
 @group(0) @binding(1) var<storage> views: array<vec4f>;

@@ -1,6 +1,6 @@
 use super::{AnswerValue, Question, ask_rules};
 use crate::fuzzer::{ending, fuzz_text};
-use crate::tools::sketch::{CAST, ONCE, sketch, story};
+use crate::tools::sketch::{OBJECTS, ONCE, sketch, story};
 
 #[test]
 fn questions_are_answered_within_the_scene_or_declined() {
@@ -15,8 +15,8 @@ fn questions_are_answered_within_the_scene_or_declined() {
         "What is at pixel (20, 30)? Does it touch object 1?",
     ];
     let vocabulary = include_str!("../../assets/questions.txt").split_inclusive(' ');
-    let words: Vec<&str> = vocabulary.chain(CAST).collect();
-    let (toolbox, _folder) = sketch(&CAST, &ONCE, story);
+    let words: Vec<&str> = vocabulary.chain(OBJECTS).collect();
+    let (toolbox, _folder) = sketch(&OBJECTS, &ONCE, story);
     let timesteps = toolbox.scene().timesteps();
     fuzz_text(600, &questions, &words, |text| {
         let value = ask_rules(&toolbox, &Question::new(text)).map(|answer| answer.value);

@@ -24,8 +24,8 @@ const SCENE: &str = "scene";
 /// Some clients refuse a result over 1 MB, and base64 adds a third.
 const LARGEST_PNG: usize = 700_000;
 
-/// Serves named scenes until the client hangs up.
-pub(crate) fn serve(scenes: Vec<(String, Toolbox)>) -> Result<()> {
+/// Serves the tools of named scenes to an MCP client on stdio, until it hangs up.
+pub fn serve_mcp(scenes: Vec<(String, Toolbox)>) -> Result<()> {
     let broken = |error: &dyn std::fmt::Display| {
         Error::failed("MCP", error, "Start this command from an MCP client; see `lap4d mcp --help`")
     };
@@ -66,7 +66,13 @@ impl Server {
             let harmless = ToolAnnotations::new().read_only(true).open_world(false);
             Tool::new(spec.name, spec.description, schema).with_annotations(harmless)
         };
-        tools::specs().into_iter().map(tool).collect()
+        let mut named = std::collections::HashSet::new();
+        self.0
+            .iter()
+            .flat_map(|it| it.1.specs())
+            .filter(|it| named.insert(it.name))
+            .map(tool)
+            .collect()
     }
 
     fn toolbox(&self, wanted: Option<&Value>) -> Result<&Toolbox> {

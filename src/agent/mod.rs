@@ -3,10 +3,11 @@
 mod answer;
 #[cfg(test)]
 mod fuzz;
-pub(crate) mod mcp;
+mod mcp;
 pub(crate) mod model;
 pub(crate) mod rules;
 
 pub use answer::{Answer, AnswerKind, AnswerValue, Call, Question};
+pub use mcp::serve_mcp;
 pub use model::{AgentOptions, ask_model};
 pub use rules::ask_rules;

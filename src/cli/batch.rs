@@ -61,7 +61,7 @@ pub(crate) fn run(args: Args) -> Result<()> {
     };
     // A report that cannot be written should not be found out after the work.
     args.report.as_deref().map(AtomicFile::create).transpose()?;
-    let summary = batch::run(&clips, &args.output, &options)?;
+    let summary = batch::run(&Default::default(), &clips, &args.output, &options)?;
     console::print(describe(&summary))?;
     if args.share.only.is_none() {
         let part = args.share.shard.map(|Shard { index, count }| format!("-{index}-of-{count}"));

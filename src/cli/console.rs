@@ -3,6 +3,8 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::Path;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use log::{Level, LevelFilter, Log, Metadata, Record};
 
@@ -43,8 +45,13 @@ impl Log for Stderr {
     fn flush(&self) {}
 }
 
+/// False inside another program, whose Ctrl-C is its own.
+static HAS_TERMINAL: AtomicBool = AtomicBool::new(false);
+
 /// Sends the log to stderr, at the level in `LAP4D_LOG` (`info` by default).
-pub(super) fn start_logging() {
+pub(super) fn take_terminal() {
+    HAS_TERMINAL.store(true, Relaxed);
+
     let level = std::env::var("LAP4D_LOG").ok().and_then(|level| level.parse().ok());
     if log::set_logger(&Stderr).is_ok() {
         log::set_max_level(level.unwrap_or(LevelFilter::Info));
@@ -54,6 +61,9 @@ pub(super) fn start_logging() {
 /// For commands that have something to tidy: the first Ctrl-C stops the work at its next check,
 /// and the second ends the process at once.
 pub(super) fn stop_gently_on_ctrl_c() {
+    if !HAS_TERMINAL.load(Relaxed) {
+        return;
+    }
     let installed = ctrlc::set_handler(|| {
         if monitor::interrupt() {
             std::process::exit(130);

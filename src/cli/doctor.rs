@@ -1,13 +1,12 @@
 //! `lap4d doctor`.
 
-use std::path::PathBuf;
-
 use serde::Serialize;
 
 use super::console;
 use crate::Result;
 use crate::compute::{self, BackendStatus};
 use crate::perceive::networks::{Model, cache, cache_folder, runtime};
+use crate::view::{INSTALL_VIEWER, find_viewer};
 
 /// Say which backends and runtimes work here, and what is missing
 ///
@@ -78,14 +77,8 @@ fn model(model: &Model) -> Finding {
 }
 
 fn viewer() -> Finding {
-    let usual = || format!("rerun{}", std::env::consts::EXE_SUFFIX).into();
-    let program = PathBuf::from(std::env::var_os("LAP4D_RERUN").unwrap_or_else(usual));
-    let folders = std::env::var_os("PATH").unwrap_or_default();
-    let on_path = std::env::split_paths(&folders).map(|folder| folder.join(&program));
-    let as_named = (program.components().count() > 1).then(|| program.clone());
-    let found = as_named.into_iter().chain(on_path).find(|path| path.is_file());
-    let missing = "`lap4d view` only saves a file until you `pip install rerun-sdk==0.36.3`";
-    Finding::new("rerun", found.map(|path| path.display().to_string()).ok_or(missing.into()))
+    let missing = format!("`lap4d view` only saves a file until you `{INSTALL_VIEWER}`");
+    Finding::new("rerun", find_viewer().map(|path| path.display().to_string()).ok_or(missing))
 }
 
 pub(crate) fn run(args: Args) -> Result<()> {

@@ -7,7 +7,7 @@ use regex::Regex;
 use super::console;
 use super::input::InputArgs;
 use crate::Result;
-use crate::learn::{Job, learn};
+use crate::learn::{Training, learn};
 use crate::perceive::Context;
 
 const EXAMPLES: &str = "\
@@ -46,7 +46,7 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args) -> Result<()> {
     console::stop_gently_on_ctrl_c();
-    let job = Job {
+    let job = Training {
         pictures: &args.images,
         masks: &args.masks,
         classes: args.classes.as_deref(),

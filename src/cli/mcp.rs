@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::Result;
-use crate::agent::mcp;
+use crate::agent::serve_mcp;
 use crate::scene::Scene;
 use crate::tools::Toolbox;
 
@@ -35,7 +35,7 @@ pub(crate) fn run(args: Args) -> Result<()> {
         log::info!("serving {} as \"{name}\"", folder.display());
         scenes.push((name, toolbox));
     }
-    mcp::serve(scenes)
+    serve_mcp(scenes)
 }
 
 /// The folder's own name, which tells the client nothing of the path to it.

@@ -45,9 +45,10 @@ mod tool;
 mod track;
 mod view;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, FromArgMatches, Parser};
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
 
 /// Turn a laparoscopic clip into a tracked, semantic 4D point cloud, and ask it questions.
 ///
@@ -92,14 +93,38 @@ subcommands!(Command {
     Completions: completions,
 });
 
+/// Runs one of the program's commands in this process, such as `motion` or a built-in evaluator.
+///
+/// It prints its results as the program does. Warnings go to the `log` crate.
+///
+/// ```no_run
+/// lap4d::run_command(["motion", "operations", "--shaft-diameter", "5", "-o", "study"])?;
+/// # Ok::<(), lap4d::Error>(())
+/// ```
+pub fn run_command(arguments: impl IntoIterator<Item: Into<OsString>>) -> crate::Result<()> {
+    match Cli::command()
+        .no_binary_name(true)
+        .try_get_matches_from(arguments.into_iter().map(Into::into))
+    {
+        Ok(matches) => run(&matches),
+        Err(help) if !help.use_stderr() => console::print(help),
+        Err(error) => Err(crate::Error::BadInput(error.to_string())),
+    }
+}
+
+fn run(matches: &ArgMatches) -> crate::Result<()> {
+    let cli = Cli::from_arg_matches(matches)
+        .map_err(|error| crate::Error::BadInput(error.to_string()))?;
+    let _inputs = paths::declare(matches)?;
+    cli.command.run()
+}
+
 /// Runs the command in the process's arguments.
 pub fn main() -> ExitCode {
     crate::perceive::networks::forbid_telemetry();
     let matches = Cli::command().get_matches();
-    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    console::start_logging();
-    let result = paths::declare(&matches).and_then(|()| cli.command.run());
-    let status = result
+    console::take_terminal();
+    let status = run(&matches)
         .inspect_err(|error| log::error!("{error}"))
         .map_or_else(|error| error.exit_code(), |()| 0);
     if cfg!(target_os = "macos") {

@@ -12,7 +12,7 @@ const OUTPUTS: [&str; 6] = ["output", "report", "preview", "picture", "recording
 /// These hold a name or a path.
 const MODELS: [&str; 5] = ["segmenter", "sam", "finder", "tracker", "depth"];
 
-pub(super) fn declare(mut matches: &ArgMatches) -> Result<()> {
+pub(super) fn declare(mut matches: &ArgMatches) -> Result<outputs::Guard> {
     while let Some((_, inner)) = matches.subcommand() {
         matches = inner;
     }

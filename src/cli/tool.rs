@@ -10,7 +10,7 @@ use super::console;
 use crate::compute::BackendChoice;
 use crate::media::{atomic, images};
 use crate::scene::Scene;
-use crate::tools::{PICTURE_TOOLS, Toolbox, signature, specs};
+use crate::tools::{Toolbox, signature, specs};
 use crate::{Error, Result};
 
 /// Call one tool on a scene and print its JSON
@@ -57,7 +57,9 @@ pub(crate) fn run(args: Args) -> Result<()> {
             let remedy = r#"Put them in single quotes, as in '{"object": "liver"}'"#;
             Error::bad_input(name, format!("the arguments are not JSON ({error})"), remedy)
         })?;
-    if args.output.is_some() && !PICTURE_TOOLS.iter().any(|it| name.eq_ignore_ascii_case(it)) {
+    if args.output.is_some()
+        && !specs().iter().any(|it| it.gives_picture && name.eq_ignore_ascii_case(it.name))
+    {
         let remedy = "Redirect stdout to save this tool's JSON";
         return Err(Error::bad_input("--output", "only `frame` and `sheet` write a file", remedy));
     }

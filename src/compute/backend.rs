@@ -18,6 +18,91 @@ pub(super) const NEIGHBOURS: usize = 3;
 pub(super) trait Record: Pod + Send + Sync {}
 impl<T: Pod + Send + Sync> Record for T {}
 
+/// The one list of the operations, from which `$make` writes the trait's methods or a backend's.
+macro_rules! operations {
+    ($make:ident) => {
+        $make! {
+            /// The depth at `pixels` (`[map][point]`), or 0 where it is unknown or too steep.
+            /// The maps have one size.
+            fn filter(
+                maps: &[&Grid<f32>],
+                pixels: &Self::Buffer<'_, [f32; 2]>,
+                settings: Filter,
+            ) -> Self::Buffer<'static, f32>;
+
+            /// Lifts tracks to the world, with the jump filter and depth maintenance.
+            fn lift(
+                pixels: &Self::Buffer<'_, [f32; 2]>,
+                visibilities: &Self::Buffer<'_, u8>,
+                depths: &Self::Buffer<'_, f32>,
+                eyes: &Self::Buffer<'_, Eye>,
+                settings: Lift,
+            ) -> Self::Buffer<'static, Control>;
+
+            /// Smooths the lifted tracks over time, keeps the frames in `keys`, and appends the `given`
+            /// controls to each.
+            fn steady(
+                paths: &Self::Buffer<'_, Control>,
+                given: &Self::Buffer<'_, Control>,
+                keys: &Self::Buffer<'_, u32>,
+                eyes: &Self::Buffer<'_, Eye>,
+                settings: Steady,
+            ) -> Steadied<Self>;
+
+            /// Predicts each control whose state is `state` from the observed controls of its group.
+            /// A hidden one moves there. A doubtful one becomes observed if it is near there, else hidden.
+            fn carry(
+                controls: &Self::Buffer<'_, Control>,
+                groups: &Self::Buffer<'_, [u32; 2]>,
+                settings: Carry,
+                state: f32,
+            ) -> Self::Buffer<'static, Control>;
+
+            /// Draws each control that has a stencil toward the motion that its neighbours suggest, the
+            /// more the further beyond `tolerance` it is from that. `width` is the controls per key.
+            fn relax(
+                controls: &Self::Buffer<'_, Control>,
+                stencils: &Self::Buffer<'_, Stencil>,
+                width: usize,
+                tolerance: f32,
+            ) -> Self::Buffer<'static, Control>;
+
+            /// Ties each seed to its nearest controls. `batches` cover the seeds in order. `parts` is
+            /// `[Batch::parts_row][control]`: the mask component that each control lies on, or 0.
+            fn bind(
+                seeds: &Self::Buffer<'_, Seed>,
+                batches: &[Batch],
+                steadied: &Steadied<Self>,
+                parts: &Self::Buffer<'_, u32>,
+                eyes: &Self::Buffer<'_, Eye>,
+                settings: Bind,
+            ) -> Self::Buffer<'static, Binding>;
+
+            /// Moves every bound point with its controls through the first `keys` keys, and reads the
+            /// result back.
+            fn blend(
+                bindings: &Self::Buffer<'_, Binding>,
+                steadied: &Steadied<Self>,
+                keys: usize,
+            ) -> Moved;
+
+            /// For each side, its points' distances to the other tree: at least the `wanted` lowest and
+            /// any that tie with those.
+            fn gaps(trees: &[Tree], sides: &[Side]) -> Vec<Vec<Gap>>;
+
+
+        }
+    };
+}
+pub(super) use operations;
+
+macro_rules! declared {
+    ($($(#[$doc:meta])* fn $name:ident($($argument:ident: $kind:ty),* $(,)?) -> $result:ty;)*) => {$(
+        $(#[$doc])*
+        fn $name(&self, $($argument: $kind),*) -> Result<$result>;
+    )*};
+}
+
 pub(super) trait Backend {
     /// Memory on the device. The CPU borrows what it is given rather than copying it.
     type Buffer<'a, T: Record>;
@@ -32,80 +117,7 @@ pub(super) trait Backend {
     /// The seconds that a copy of `bytes` takes within the device's memory, at best.
     fn time_copy(&self, bytes: usize) -> Result<f64>;
 
-    /// The depth at `pixels` (`[map][point]`), or 0 where it is unknown or too steep.
-    /// The maps have one size.
-    fn filter(
-        &self,
-        maps: &[&Grid<f32>],
-        pixels: &Self::Buffer<'_, [f32; 2]>,
-        settings: Filter,
-    ) -> Result<Self::Buffer<'static, f32>>;
-
-    /// Lifts tracks to the world, with the jump filter and depth maintenance.
-    fn lift(
-        &self,
-        pixels: &Self::Buffer<'_, [f32; 2]>,
-        sightings: &Self::Buffer<'_, u8>,
-        depths: &Self::Buffer<'_, f32>,
-        eyes: &Self::Buffer<'_, Eye>,
-        settings: Lift,
-    ) -> Result<Self::Buffer<'static, Control>>;
-
-    /// Smooths the lifted tracks over time, keeps the frames in `keys`, and appends the `given`
-    /// controls to each.
-    fn steady(
-        &self,
-        paths: &Self::Buffer<'_, Control>,
-        given: &Self::Buffer<'_, Control>,
-        keys: &Self::Buffer<'_, u32>,
-        eyes: &Self::Buffer<'_, Eye>,
-        settings: Steady,
-    ) -> Result<Steadied<Self>>;
-
-    /// Predicts each control whose state is `state` from the observed controls of its group.
-    /// A hidden one moves there. A doubtful one becomes observed if it is near there, else hidden.
-    fn carry(
-        &self,
-        controls: &Self::Buffer<'_, Control>,
-        groups: &Self::Buffer<'_, [u32; 2]>,
-        settings: Carry,
-        state: f32,
-    ) -> Result<Self::Buffer<'static, Control>>;
-
-    /// Draws each control that has a stencil toward the motion that its neighbours suggest, the
-    /// more the further beyond `tolerance` it is from that. `width` is the controls per key.
-    fn relax(
-        &self,
-        controls: &Self::Buffer<'_, Control>,
-        stencils: &Self::Buffer<'_, Stencil>,
-        width: usize,
-        tolerance: f32,
-    ) -> Result<Self::Buffer<'static, Control>>;
-
-    /// Ties each seed to its nearest controls. `batches` cover the seeds in order. `parts` is
-    /// `[Batch::parts_row][control]`: the mask component that each control lies on, or 0.
-    fn bind(
-        &self,
-        seeds: &Self::Buffer<'_, Seed>,
-        batches: &[Batch],
-        steadied: &Steadied<Self>,
-        parts: &Self::Buffer<'_, u32>,
-        eyes: &Self::Buffer<'_, Eye>,
-        settings: Bind,
-    ) -> Result<Self::Buffer<'static, Binding>>;
-
-    /// Moves every bound point with its controls through the first `keys` keys, and reads the
-    /// result back.
-    fn blend(
-        &self,
-        bindings: &Self::Buffer<'_, Binding>,
-        steadied: &Steadied<Self>,
-        keys: usize,
-    ) -> Result<Moved>;
-
-    /// For each side, its points' distances to the other tree: at least the `wanted` lowest and
-    /// any that tie with those.
-    fn gaps(&self, trees: &[Tree], sides: &[Side]) -> Result<Vec<Vec<Gap>>>;
+    operations!(declared);
 
     /// The built-in tracker's two sweeps, each as `[step][point]`.
     fn track(&self, job: &Tracking) -> Result<[Vec<Observation>; 2]>;
@@ -120,9 +132,9 @@ pub(super) struct Steadied<B: Backend + ?Sized> {
 }
 
 /// What is known of a track in one frame, before depth is looked at.
-pub(crate) struct Sighting;
+pub(crate) struct Visibility;
 
-impl Sighting {
+impl Visibility {
     pub(crate) const HIDDEN: u8 = 0;
     pub(crate) const SEEN: u8 = 1;
     /// Said to be visible, but on something that passes in front and may have dragged it along.

@@ -22,8 +22,8 @@ pub(crate) struct Deformation<'a> {
     pub cameras: &'a [Camera],
     /// `[frame][track]`.
     pub pixels: &'a [[f32; 2]],
-    /// `[frame][track]`, each a [`Sighting`](super::Sighting).
-    pub sightings: &'a [u8],
+    /// `[frame][track]`, each a [`Visibility`](super::Sighting).
+    pub visibilities: &'a [u8],
     /// The frames at which controls are needed. `carry` needs them in order of time.
     pub keys: &'a [u32],
     /// How many of the keys, from the first, the dense points are wanted at.
@@ -90,7 +90,7 @@ pub(super) fn deform<T>(
     let depths = profile
         .step(on, "filter", samples * FILTER_BYTES, || on.filter(&maps, &pixels, job.filter))?;
     let paths = profile.step(on, "lift", samples * (8 + 1 + 4 + size_of::<Control>()), || {
-        on.lift(&pixels, &on.upload(job.sightings)?, &depths, &eyes, job.lift)
+        on.lift(&pixels, &on.upload(job.visibilities)?, &depths, &eyes, job.lift)
     })?;
     drop(depths);
     let mut steadied = profile.step(on, "steady", 2 * control_bytes, || {

@@ -17,7 +17,7 @@ mod tracking;
 mod tree;
 
 pub(crate) use backend::{
-    Batch, Bind, Carry, Control, Filter, Lift, Moved, Relax, Seed, Sighting, Steady, Stencil,
+    Batch, Bind, Carry, Control, Filter, Lift, Moved, Relax, Seed, Steady, Stencil, Visibility,
 };
 pub(crate) use closest::Closest;
 

@@ -31,7 +31,7 @@ pub(crate) struct Tracking<'a> {
 #[repr(C)]
 pub(crate) struct Start {
     /// Redness, shade and layer.
-    pub look: [f32; 3],
+    pub appearance: [f32; 3],
     /// An index into [`Tracking::query_frames`].
     pub query_frame: u32,
     pub at: [f32; 2],

@@ -1,6 +1,9 @@
 //! One resumable runner and one report, and each benchmark on top of them.
+//!
+//! Bring your own as a [`Benchmark`]. The built-in ones run through [`run_command`](crate::run_command).
 
 // The runner and the report.
+mod benchmark;
 pub(crate) mod report;
 pub(crate) mod run;
 pub(crate) mod speed;
@@ -32,3 +35,6 @@ pub(crate) mod segment;
 pub(crate) mod surgcot;
 pub(crate) mod surgraw;
 pub(crate) mod track;
+
+pub use benchmark::{Benchmark, Case, Evaluation, evaluate};
+pub use run::RunOptions;

@@ -83,7 +83,7 @@ impl From<Rect> for [usize; 4] {
 
 /// One value per pixel, row by row, indexed by `(x, y)`.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Grid<T> {
+pub struct Grid<T> {
     size: Size,
     values: Vec<T>,
 }
@@ -95,7 +95,8 @@ impl<T> Grid<T> {
         Self { size, values }
     }
 
-    pub(crate) fn from_fn(size: Size, mut value: impl FnMut(usize, usize) -> T) -> Self {
+    /// The grid that has `value(x, y)` at each pixel.
+    pub fn from_fn(size: Size, mut value: impl FnMut(usize, usize) -> T) -> Self {
         let mut values = Vec::with_capacity(size.area());
         for y in 0..size.height {
             values.extend((0..size.width).map(|x| value(x, y)));
@@ -103,11 +104,13 @@ impl<T> Grid<T> {
         Self { size, values }
     }
 
-    pub(crate) fn size(&self) -> Size {
+    /// Its columns and rows.
+    pub fn size(&self) -> Size {
         self.size
     }
 
-    pub(crate) fn values(&self) -> &[T] {
+    /// All values, row by row.
+    pub fn values(&self) -> &[T] {
         &self.values
     }
 
@@ -130,7 +133,7 @@ impl<T: Copy> Grid<T> {
     }
 
     /// The value of the pixel that holds `at`, or `None` outside the grid.
-    pub(crate) fn nearest(&self, at: [f32; 2]) -> Option<T> {
+    pub fn nearest(&self, at: [f32; 2]) -> Option<T> {
         self.size.pixel_at(at).map(|pixel| self[pixel])
     }
 

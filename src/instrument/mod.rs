@@ -152,6 +152,11 @@ impl<'a> Fits<'a> {
         }
     }
 
+    /// Puts each where the depth shows it.
+    pub(crate) fn place_as_seen(&mut self, geometry: &Geometry) {
+        self.fits.iter_mut().for_each(|fit| fit.place_as_seen(&self.video, geometry));
+    }
+
     /// Puts each in space by its width alone, where there is no depth. `diameter` has each label's.
     pub(crate) fn place_by_width(&mut self, cameras: &[Camera], diameter: impl Fn(u8) -> f32) {
         let blind = DepthQuality { error: 1.0, sees_instruments: false };
@@ -194,6 +199,6 @@ pub(crate) fn fit(video: Video, tracks: &Tracks, geometry: &Geometry) -> Vec<Ins
 /// The same for one label that is no instrument by its name, but moves like one.
 pub(crate) fn fit_loose(video: Video, label: u8, geometry: &Geometry) -> Option<Instrument> {
     let mut fits = Fits::of_labels(video, vec![label], None);
-    fits.fits.iter_mut().for_each(|fit| fit.place_as_seen(&video, geometry));
+    fits.place_as_seen(geometry);
     fits.finish().0.pop()
 }

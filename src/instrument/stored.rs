@@ -6,8 +6,8 @@ use super::{Fits, Video};
 use crate::Result;
 use crate::geometry::{Grid, Timestep};
 use crate::scene::{
-    Geometry, Instrument, InstrumentState, Kind, Label, Maps, Masks, Place, Scene, Shaft, Tracks,
-    Window,
+    Geometry, Instrument, InstrumentPose, InstrumentState, Kind, Label, Maps, Masks, Place, Scene,
+    Shaft, Tracks, Window,
 };
 
 /// This many of a window's points stand in for its tracks.
@@ -18,6 +18,28 @@ const DETOUR: f32 = 0.15;
 /// The instruments of one window, with a state for each of its frames.
 pub(crate) fn of_window(scene: &Scene, index: usize) -> Result<Vec<Instrument>> {
     scene.instruments(index)?.map_or_else(|| derived(scene, index), Ok)
+}
+
+impl Scene {
+    /// Each instrument in each frame of the window that has `spans()[index]`, while it is present.
+    pub fn instrument_poses(&self, index: usize) -> Result<Vec<InstrumentPose>> {
+        let (first, mut poses) = (self.window(index)?.span().first.0 * self.stride(), Vec::new());
+        for Instrument { object, states, touches } in of_window(self, index)? {
+            for ((frame, state), touch) in (first..).zip(states).zip(touches) {
+                poses.extend(state.map(|it| InstrumentPose {
+                    object,
+                    frame,
+                    pixel: it.tip.into(),
+                    hidden: it.hidden,
+                    position: it.place.map(|it| it.position.into()),
+                    axis: it.place.map(|it| it.axis.into()),
+                    jaw_opening: it.jaw_opening,
+                    touch: touch.map(|it| it.probability),
+                }));
+            }
+        }
+        Ok(poses)
+    }
 }
 
 fn derived(scene: &Scene, index: usize) -> Result<Vec<Instrument>> {
@@ -55,7 +77,7 @@ fn derived(scene: &Scene, index: usize) -> Result<Vec<Instrument>> {
     let video = Video { masks: &Masks { frames, legend }, images: &[], field, fps };
     let mut fits = Fits::follow(video, None);
     fits.judge(&tracks(&window, geometry), geometry);
-    fits.fits.iter_mut().for_each(|fit| fit.place_as_seen(&video, geometry));
+    fits.place_as_seen(geometry);
     let frames = scene.manifest().windows[index].frames;
     let object = |label: usize| Some(objects.get(label.checked_sub(1)?)?.id);
     let stored = fits.finish().0.into_iter().filter_map(|it| it.stored(scaling, object));

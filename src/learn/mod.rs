@@ -22,7 +22,7 @@ const FEWEST_PICTURES: usize = 5;
 const SCORES_FILE: &str = "held-out.json";
 const SHEET_FILE: &str = "worst.jpg";
 
-pub(crate) struct Job<'a> {
+pub(crate) struct Training<'a> {
     pub pictures: &'a Path,
     pub masks: &'a Path,
     pub classes: Option<&'a Path>,
@@ -34,7 +34,7 @@ pub(crate) struct Job<'a> {
 }
 
 /// Writes the model's folder, and returns what to tell the user.
-pub(crate) fn learn(job: &Job, context: &Context) -> Result<String> {
+pub(crate) fn learn(job: &Training, context: &Context) -> Result<String> {
     let (monitor, read, folder) = (&context.monitor, job.read.clone(), job.output);
     let is_used = folder.is_file() || fs::read_dir(folder).is_ok_and(|mut it| it.next().is_some());
     if is_used && !folder.join(SCORES_FILE).is_file() {

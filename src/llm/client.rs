@@ -97,6 +97,13 @@ impl Client {
         Self { shared: Arc::clone(&self.shared), recorder: Some(recorder) }
     }
 
+    /// Sends pictures and then text as one message, and gives the reply without its reasoning.
+    pub fn prompt(&self, text: &str, pictures: &[image::RgbImage]) -> Result<String> {
+        let pictures = pictures.iter().map(|it| super::Image::new(it).map(super::Part::Image));
+        let parts = pictures.chain([Ok(super::Part::Text(text.into()))]).collect::<Result<_>>()?;
+        Ok(self.chat(&Request::from_parts(parts))?.text)
+    }
+
     /// [`Error::Failed`] means that this request failed and others may work. After any other
     /// error, such as a refused key or an unknown model, there is no point in asking on.
     pub(crate) fn chat(&self, request: &Request) -> Result<Reply> {

@@ -6,22 +6,32 @@ use crate::geometry::{Grid, Rect, Scaling, Size, SourceFrame};
 
 /// One window of consecutive frames, at the working size. Its first frame is a timestep.
 #[derive(Debug, Clone)]
-pub(crate) struct Clip {
+pub struct Clip {
     /// Which frame of the whole input `images[0]` is.
-    pub first_frame: SourceFrame,
+    pub(crate) first_frame: SourceFrame,
     /// Whole pictures, border included. Never empty.
-    pub images: Vec<RgbImage>,
+    pub(crate) images: Vec<RgbImage>,
     /// Frames per timestep.
-    pub stride: usize,
+    pub(crate) stride: usize,
     /// True inside the scope's picture, false on its black border.
-    pub field: Grid<bool>,
-    pub scaling: Scaling,
+    pub(crate) field: Grid<bool>,
+    pub(crate) scaling: Scaling,
     /// Whether `images[0]` is also the previous window's last frame: false for the first window
     /// and after a cut.
-    pub continues: bool,
+    pub(crate) continues: bool,
 }
 
 impl Clip {
+    /// The frames, black border included. There is at least one.
+    pub fn images(&self) -> &[RgbImage] {
+        &self.images
+    }
+
+    /// Which frame of the whole input the first is. A window may begin on the last frame of the one before.
+    pub fn first_frame(&self) -> SourceFrame {
+        self.first_frame
+    }
+
     /// The scope's picture without its black border.
     pub(crate) fn content(&self) -> Rect {
         self.field.bounds(|inside| inside).unwrap_or(Rect::whole(self.size()))
@@ -31,7 +41,8 @@ impl Clip {
         self.images.len()
     }
 
-    pub(crate) fn size(&self) -> Size {
+    /// The size of each frame, which is smaller than the input's if that is large.
+    pub fn size(&self) -> Size {
         self.scaling.working
     }
 

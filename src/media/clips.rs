@@ -7,8 +7,8 @@ use rayon::prelude::*;
 
 use super::border::Border;
 use super::input::BORDER_SAMPLES;
-use super::looks::{CUT_CONTEXT, Look};
 use super::stream::Stream;
+use super::thumbnail::{Appearance, CUT_CONTEXT};
 use super::{Clip, Input};
 use crate::Result;
 use crate::geometry::{Grid, SourceFrame};
@@ -105,9 +105,9 @@ impl Clips {
     }
 
     /// Whether the frames from this one on keep one look for so long, or to the end.
-    fn stays(&mut self, look: Look, frame: usize, seconds: f64) -> Result<bool> {
+    fn stays(&mut self, appearance: Appearance, frame: usize, seconds: f64) -> Result<bool> {
         let frames = frame..frame + self.frames_in(seconds);
-        Ok(self.stream.looks(frames)?.iter().all(|&other| other == look))
+        Ok(self.stream.appearances(frames)?.iter().all(|&other| other == appearance))
     }
 
     fn leaves_body_at(&mut self, frame: usize) -> Result<bool> {
@@ -116,10 +116,10 @@ impl Clips {
         }
         // Gauze and tools move in; they do not replace the tissue from one frame to the next.
         let turns_pale = frame > self.stream.first
-            && self.stays(Look::Tissue, frame - 1, 0.0)?
-            && self.stays(Look::Pale, frame, LEAVING_S)?
+            && self.stays(Appearance::Tissue, frame - 1, 0.0)?
+            && self.stays(Appearance::Pale, frame, LEAVING_S)?
             && self.stream.has_cut_at(frame)?;
-        Ok(turns_pale || self.stays(Look::Theatre, frame, LEAVING_S)?)
+        Ok(turns_pale || self.stays(Appearance::Theatre, frame, LEAVING_S)?)
     }
 
     fn has_cut_at(&mut self, frame: usize) -> Result<bool> {
@@ -139,7 +139,8 @@ impl Clips {
             if left_at.is_none() && self.leaves_body_at(self.cursor)? {
                 left_at = Some(self.cursor);
             }
-            let inside = left_at.is_none() || self.stays(Look::Tissue, self.cursor, RETURNING_S)?;
+            let inside =
+                left_at.is_none() || self.stays(Appearance::Tissue, self.cursor, RETURNING_S)?;
             if inside && self.is_timestep(self.cursor) {
                 break;
             }

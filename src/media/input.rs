@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 
 use super::border::Border;
 use super::folder::Folder;
-use super::looks::{Look, Thumbnail};
+use super::thumbnail::{Appearance, Thumbnail};
 use super::video::{Cursor, Recording};
 use super::{
     Clip, Clips, Convention, Coverage, ReadOptions, content, images, limits, series, stereo,
@@ -206,11 +206,11 @@ impl Input {
     /// Whether one of its frames looks out of body, and the user has not asked to keep such.
     pub(crate) fn withholds(&self, frame: &RgbImage) -> bool {
         !self.0.options.keep_out_of_body
-            && Thumbnail::of(frame, self.field()).look() == Look::Theatre
+            && Thumbnail::of(frame, self.field()).appearance() == Appearance::Theatre
     }
 
     pub(crate) fn shows_tissue(&self, frame: &RgbImage) -> bool {
-        Thumbnail::of(frame, self.field()).look() == Look::Tissue
+        Thumbnail::of(frame, self.field()).appearance() == Appearance::Tissue
     }
 
     /// The selection, window by window.

@@ -11,7 +11,6 @@ pub(crate) mod images;
 mod input;
 pub(crate) mod json;
 pub(crate) mod limits;
-mod looks;
 pub(crate) mod npz;
 mod options;
 pub(crate) mod outputs;
@@ -28,9 +27,10 @@ pub(crate) mod table;
 #[cfg(test)]
 mod tests;
 pub(crate) mod text;
+mod thumbnail;
 mod video;
 
-pub(crate) use clip::Clip;
+pub use clip::Clip;
 pub(crate) use clips::{Clips, Coverage, black_out};
 pub(crate) use conventions::Convention;
 pub(crate) use input::Input;

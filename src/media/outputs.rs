@@ -30,7 +30,7 @@ fn is_an_input(output: &Path) -> Error {
 
 /// Refuses an output that is an input, or a file that is read from an input folder. From then on
 /// [`check`] guards the inputs, which may also lie inside an output folder.
-pub(crate) fn declare(inputs: &[&Path], outputs: &[&Path]) -> Result<()> {
+pub(crate) fn declare(inputs: &[&Path], outputs: &[&Path]) -> Result<Guard> {
     for (index, output) in outputs.iter().enumerate() {
         let mut others = outputs.iter().enumerate().filter(|it| it.0 != index).map(|it| *it.1);
         if others.any(|it| {
@@ -59,8 +59,23 @@ pub(crate) fn declare(inputs: &[&Path], outputs: &[&Path]) -> Result<()> {
             return Err(is_an_input(output));
         }
     }
-    lock(&INPUTS).extend(inputs.iter().filter(|it| it.is_file()).map(PathBuf::from));
-    Ok(())
+    let files: Vec<PathBuf> = inputs.iter().filter(|it| it.is_file()).map(PathBuf::from).collect();
+    lock(&INPUTS).extend_from_slice(&files);
+    Ok(Guard(files))
+}
+
+/// A command's inputs are guarded until it drops this.
+pub(crate) struct Guard(Vec<PathBuf>);
+
+impl Drop for Guard {
+    fn drop(&mut self) {
+        let mut all = lock(&INPUTS);
+        for file in &self.0 {
+            if let Some(at) = all.iter().position(|it| it == file) {
+                all.swap_remove(at);
+            }
+        }
+    }
 }
 
 /// Comparing two files opens them, which would wait for a pipe.

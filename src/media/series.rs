@@ -232,10 +232,10 @@ fn main_series(folder: &Path, entries: Vec<Entry>, role: Role) -> Result<(Vec<En
     if groups.iter().any(|(pattern, group)| suits(pattern) && group.len() * 10 >= total) {
         groups.retain(|pattern, _| suits(pattern));
     }
-    let rivals: usize = groups.values().map(Vec::len).sum();
+    let candidates: usize = groups.values().map(Vec::len).sum();
     let patterns = list(groups.keys());
     match groups.into_values().max_by_key(Vec::len) {
-        Some(group) if group.len() * 3 >= rivals * 2 => {
+        Some(group) if group.len() * 3 >= candidates * 2 => {
             let strays = total - group.len();
             Ok((group, strays))
         }

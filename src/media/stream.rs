@@ -7,7 +7,7 @@ use image::RgbImage;
 
 use super::Input;
 use super::input::Frames;
-use super::looks::{CUT_CONTEXT, Cuts, Look, Thumbnail};
+use super::thumbnail::{Appearance, CUT_CONTEXT, Cuts, Thumbnail};
 use crate::Result;
 
 /// The frames from `first` on, decoded as far as anyone has looked.
@@ -19,7 +19,7 @@ pub(super) struct Stream {
     images: VecDeque<RgbImage>,
     /// These two count from `first`.
     cuts: Cuts,
-    looks: Vec<Look>,
+    appearances: Vec<Appearance>,
 }
 
 impl Stream {
@@ -30,12 +30,12 @@ impl Stream {
             first,
             images: VecDeque::new(),
             cuts: Cuts::default(),
-            looks: Vec::new(),
+            appearances: Vec::new(),
         }
     }
 
     fn end(&self) -> usize {
-        self.first + self.looks.len()
+        self.first + self.appearances.len()
     }
 
     fn read_until(&mut self, end: usize) -> Result<()> {
@@ -43,7 +43,7 @@ impl Stream {
             && let Some(image) = self.frames.next().transpose()?
         {
             let thumbnail = Thumbnail::of(&image, self.input.field());
-            self.looks.push(thumbnail.look());
+            self.appearances.push(thumbnail.appearance());
             self.cuts.push(thumbnail);
             self.images.push_back(image);
         }
@@ -51,9 +51,9 @@ impl Stream {
     }
 
     /// The look of each of `frames`, as far as there are any.
-    pub(super) fn looks(&mut self, frames: Range<usize>) -> Result<&[Look]> {
+    pub(super) fn appearances(&mut self, frames: Range<usize>) -> Result<&[Appearance]> {
         self.read_until(frames.end)?;
-        Ok(&self.looks[frames.start - self.first..frames.end.min(self.end()) - self.first])
+        Ok(&self.appearances[frames.start - self.first..frames.end.min(self.end()) - self.first])
     }
 
     pub(super) fn has_cut_at(&mut self, frame: usize) -> Result<bool> {

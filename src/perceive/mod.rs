@@ -1,5 +1,6 @@
 //! Masks, tracks and depth from frames, in that order, and the networks behind them.
 
+pub(crate) mod custom;
 pub(crate) mod depth;
 pub(crate) mod flow;
 pub(crate) mod imported;
@@ -8,6 +9,5 @@ pub(crate) mod segment;
 mod stages;
 pub(crate) mod track;
 
-pub(crate) use stages::{
-    Context, Handover, Kit, Masking, Notes, Query, Segmented, Segmenter, Tracker,
-};
+pub use stages::Query;
+pub(crate) use stages::{Context, Handover, Kit, Masking, Notes, Segmented, Segmenter, Tracker};

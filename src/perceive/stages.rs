@@ -29,6 +29,8 @@ pub(crate) struct Context {
 #[derive(Clone, Default)]
 pub(crate) struct Kit {
     pub sessions: Sessions,
+    pub custom: super::custom::Custom,
+
     device: Arc<Mutex<Option<Arc<Device>>>>,
 }
 
@@ -70,8 +72,11 @@ pub(crate) struct Notes {
 
 /// A point to follow: a pixel of one of the window's frames.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Query {
+#[non_exhaustive]
+pub struct Query {
+    /// The index among the window's frames.
     pub frame: usize,
+    /// In that frame's own pixels.
     pub pixel: [f32; 2],
 }
 

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::{DepthChoice, Options, TrackSource};
 use crate::media::{content, list};
+use crate::perceive::custom::Custom;
 use crate::scene::Scene;
 use crate::{Error, Result};
 
@@ -37,10 +38,16 @@ pub(crate) fn checksums(input: &Path, options: &Options) -> Result<Checksums> {
 }
 
 /// Refuses a scene that was made from other files than these. One of format 1 does not say.
-pub(crate) fn check_kept(scene: &Path, input: &Path, options: &Options) -> Result<()> {
+pub(crate) fn check_kept(
+    scene: &Path,
+    input: &Path,
+    options: &Options,
+    custom: &Custom,
+) -> Result<()> {
     let kept = Scene::open(scene)?;
     let then = &kept.manifest().sources.inputs;
-    let now = if then.is_empty() { Checksums::new() } else { checksums(input, options)? };
+    let mut now = if then.is_empty() { Checksums::new() } else { checksums(input, options)? };
+    now.extend(custom.names());
     let changed =
         list(now.iter().filter(|(role, it)| then.get(*role) != Some(it)).map(|(role, _)| role));
     if changed.is_empty() {

@@ -53,7 +53,8 @@ fn run(
     let mut draft = Draft::begin(scene, options.force)?;
     draft.inputs =
         inputs::imports(options).map(|it| it.1).chain([input.path()]).map(Into::into).collect();
-    let inputs = inputs::checksums(input.path(), options)?;
+    let mut inputs = inputs::checksums(input.path(), options)?;
+    inputs.extend(context.kit.custom.names());
     let job = checkpoint::job_fingerprint(&input, options, &inputs);
     let resumed = Checkpoint::resume(&draft, &job, input.scaling().working, options.force)?;
     let device = context.device(options.backend)?;

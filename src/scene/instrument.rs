@@ -6,7 +6,30 @@ use super::ObjectId;
 use crate::geometry::stats::ramp;
 use crate::geometry::{Pixel, Point, Scaling};
 
-/// One instrument in one frame.
+/// Where one instrument is in one frame, from [`Scene::instrument_poses`](super::Scene::instrument_poses).
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct InstrumentPose {
+    /// Which instrument.
+    pub object: ObjectId,
+    /// The scene's frame.
+    pub frame: usize,
+    /// The tip in the input's pixels.
+    pub pixel: [f32; 2],
+    /// Whether the tip is behind something or outside the picture, and so only an estimate.
+    pub hidden: bool,
+    /// The tip in world axes; `None` where no depth is known.
+    pub position: Option<[f32; 3]>,
+    /// A unit vector along the shaft toward the tip, in world axes.
+    pub axis: Option<[f32; 3]>,
+    /// The gap between the jaws' ends over their length, if it has jaws and they are seen.
+    pub jaw_opening: Option<f32>,
+    /// The probability that the tip touches tissue; `None` while none is seen there.
+    pub touch: Option<f32>,
+}
+
+/// The same with all that is stored of it.
+
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) struct InstrumentState {
     /// Whether the tip is behind something or outside the picture, and so only an estimate.

@@ -11,6 +11,7 @@ mod window;
 mod window_file;
 
 pub(crate) use draft::Draft;
+pub use instrument::InstrumentPose;
 pub(crate) use instrument::{Instrument, InstrumentState, Neighbour, Place, Shaft, Touch};
 pub(crate) use manifest::{FORMAT, Manifest, Sources, Tally, WindowEntry};
 pub(crate) use object::Shape;

@@ -14,7 +14,7 @@ use super::{
     DepthQuality, Instrument, Manifest, Maps, Object, ObjectId, Sources, Tally, Window, draft,
     manifest, window_file,
 };
-use crate::geometry::{Rect, Scaling, Size, Span, Timestep, Units};
+use crate::geometry::{Grid, Rect, Scaling, Size, Span, Timestep, Units};
 use crate::{Error, Result};
 
 /// Enough to follow something across the seam between two windows.
@@ -208,6 +208,17 @@ impl Scene {
         windows.get(index)?.span.contains(timestep).then_some(index)
     }
 
+    /// Each pixel's object at a timestep, at the input's size; `None` if that was left out.
+    pub fn masks(&self, timestep: Timestep) -> Result<Option<Grid<Option<ObjectId>>>> {
+        let objects = self.maps(timestep)?.map(|maps| maps.objects.resized_nearest(self.size()));
+        Ok(objects.map(|objects| objects.map(|&id| usize::from(id).checked_sub(1))))
+    }
+
+    /// The same for depth along the optical axis, in the scene's units; 0 is unknown.
+    pub fn depth(&self, timestep: Timestep) -> Result<Option<Grid<f32>>> {
+        Ok(self.maps(timestep)?.map(|maps| maps.depth.resized_nearest(self.size())))
+    }
+
     pub(crate) fn maps(&self, timestep: Timestep) -> Result<Option<Maps>> {
         let Some(index) = self.window_index(timestep) else { return Ok(None) };
         self.maps_in(index, timestep).map(Some)
@@ -267,7 +278,7 @@ impl Scene {
     }
 
     /// One of the scene's frames at the input's size; `None` if it was left out.
-    pub(crate) fn image(&self, frame: usize) -> Result<Option<RgbImage>> {
+    pub fn image(&self, frame: usize) -> Result<Option<RgbImage>> {
         let Some(image) = self.working_image(frame)? else { return Ok(None) };
         let Size { width, height } = self.size();
         Ok(Some(if Size::of(&image) == self.size() {

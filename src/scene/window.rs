@@ -68,6 +68,11 @@ impl Window {
         self.row(&self.cloud.observed, timestep)
     }
 
+    /// Each point's red, green and blue where it was taken.
+    pub fn colours(&self) -> &[[u8; 3]] {
+        &self.cloud.colour
+    }
+
     /// The camera at a timestep of this window, in the input's pixels.
     pub fn camera(&self, timestep: Timestep) -> Option<&Camera> {
         self.cameras.get(timestep.0.checked_sub(self.span.first.0)?)

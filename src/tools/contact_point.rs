@@ -3,8 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::measure::{Body, Sighting, Vec3};
-use super::registry::Arguments;
+use super::Tool;
+use super::measure::{Body, Observation, Vec3};
 use super::{ObjectRef, Output, Toolbox};
 use crate::Result;
 use crate::geometry::{Timestep, Units};
@@ -24,7 +24,7 @@ pub(super) struct Request {
     timestep: Timestep,
 }
 
-impl Arguments for Request {
+impl Tool for Request {
     const NAME: &'static str = "contact_point";
     const DESCRIPTION: &'static str = "Where objects a and b meet, or come closest, at one \
         timestep: 3D position, pixel, and their distance. Use it for where something is gripped.";
@@ -101,7 +101,8 @@ impl Toolbox {
         if instrument.kind != Kind::Instrument {
             return Ok(None);
         }
-        let Some(Sighting { state, touch, camera }) = self.sighting(instrument.id, timestep)?
+        let Some(Observation { state, touch, camera }) =
+            self.observation(instrument.id, timestep)?
         else {
             return Ok(None);
         };
@@ -112,7 +113,7 @@ impl Toolbox {
             Shape::Rod => tip,
         };
         let nearest = if other.kind == Kind::Instrument {
-            self.sighting(other.id, timestep)?.map(|other| other.state.nearest(tip))
+            self.observation(other.id, timestep)?.map(|other| other.state.nearest(tip))
         } else {
             let neighbours = touch.into_iter().flat_map(|touch| touch.neighbours);
             neighbours.filter(|it| it.object == Some(other.id)).map(|it| it.pixel).next()

@@ -3,8 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::measure::{Body, Patch, Sighting, Step, depth_of, nearest_in_picture};
-use super::registry::{Arguments, Pair};
+use super::measure::{Body, Observation, Patch, Step, depth_of, nearest_in_picture};
+use super::registry::{Pair, Tool};
 use super::scope::{Part, column};
 use super::{ObjectRef, Output, Scope, Toolbox};
 use crate::Result;
@@ -27,7 +27,7 @@ const RESTING: f32 = 0.002;
 #[serde(transparent)]
 pub(super) struct Request(Pair);
 
-impl Arguments for Request {
+impl Tool for Request {
     const NAME: &'static str = "contacts";
     const DESCRIPTION: &'static str = "When objects a and b touch or one grips the other: ranges \
         of timesteps, already decided, and when that is unsure. unknown lists when either is out \
@@ -161,7 +161,7 @@ impl Toolbox {
         tissue: Option<ObjectId>,
     ) -> Result<Vec<Option<Verdict>>> {
         let body = tissue.map(|id| Body::of(&part.window, id));
-        let judge = |(timestep, tip): (Timestep, Option<Sighting>)| {
+        let judge = |(timestep, tip): (Timestep, Option<Observation>)| {
             let tip = tip?;
             let (touch, state) = (tip.touch.as_ref()?, tip.state);
             let wanted =
@@ -183,7 +183,7 @@ impl Toolbox {
         Ok(part
             .span
             .timesteps()
-            .zip(self.sightings_over(instrument, part.span)?)
+            .zip(self.observations_over(instrument, part.span)?)
             .map(judge)
             .collect())
     }
@@ -193,7 +193,7 @@ impl Toolbox {
         part: &Part,
         [a, b]: [ObjectId; 2],
     ) -> Result<Vec<Option<Verdict>>> {
-        let judge = |(a, b): (Option<Sighting>, Option<Sighting>)| {
+        let judge = |(a, b): (Option<Observation>, Option<Observation>)| {
             let (a, b) = (a?, b?);
             // Either tip may do the touching.
             let sides = [(&a, &b), (&b, &a)]
@@ -203,8 +203,10 @@ impl Toolbox {
             let (probability, gap) = sides.into_iter().flatten().max_by(likelier)?;
             Some(Verdict { probability, gap: Some(gap), together: None })
         };
-        let pairs =
-            self.sightings_over(a, part.span)?.into_iter().zip(self.sightings_over(b, part.span)?);
+        let pairs = self
+            .observations_over(a, part.span)?
+            .into_iter()
+            .zip(self.observations_over(b, part.span)?);
         Ok(pairs.map(judge).collect())
     }
 

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::measure::{Body, GRIP_RADIUS, Patch, Vec3, in_camera_axes};
-use super::registry::{Arguments, Range};
+use super::registry::{Range, Tool};
 use super::{Near, ObjectRef, Output, Scope, Toolbox};
 use crate::Result;
 use crate::geometry::{Span, Timestep};
@@ -27,7 +27,7 @@ pub(super) struct Request {
     range: Range,
 }
 
-impl Arguments for Request {
+impl Tool for Request {
     const NAME: &'static str = "deformation";
     const DESCRIPTION: &'static str = "How stretched an object is at each timestep, relative to \
         the first: 1.1 is 10 % longer, below 1 is compressed (null: hidden or absent). axis is the \
@@ -154,11 +154,11 @@ impl Toolbox {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::tools::sketch::{CAST, ONCE, sketch, story};
+    use crate::tools::sketch::{OBJECTS, ONCE, sketch, story};
 
     #[test]
     fn the_axis_is_that_of_the_stretch() {
-        let (toolbox, _folder) = sketch(&CAST, &ONCE, story);
+        let (toolbox, _folder) = sketch(&OBJECTS, &ONCE, story);
         let stored = toolbox.scene().window(0).unwrap();
         let (mut cloud, points) = (stored.cloud.clone(), stored.points());
         cloud.positions[points..2 * points].iter_mut().for_each(|[_, y, _]| *y *= 1.2);

@@ -3,8 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Tool;
 use super::measure::{GRIP_RADIUS, Motion, Noise, Patch, Step, Vec2, Vec3, in_camera_axes};
-use super::registry::Arguments;
 use super::{CAMERA, Near, ObjectRef, Output, Toolbox};
 use crate::geometry::{Span, Timestep, Units};
 use crate::scene::Kind;
@@ -32,7 +32,7 @@ pub(super) struct Request {
     pub near: Option<Near>,
 }
 
-impl Arguments for Request {
+impl Tool for Request {
     const NAME: &'static str = "displacement";
     const DESCRIPTION: &'static str = "How far and which way an object (an instrument's tip) moves \
         from start to end, camera motion removed. direction is [x, y, z] of -1, 0, 1: x right, y \
@@ -129,8 +129,8 @@ impl Toolbox {
         let wide = self.widened(span);
         let is_instrument = object.is_some_and(|it| it.kind == Kind::Instrument);
         let motion = match (object, &near) {
-            (None, _) => Some(self.gaze(wide)?),
-            (Some(object), None) if is_instrument => Some(self.stroke(object.id, wide)?),
+            (None, _) => Some(self.camera_motion(wide)?),
+            (Some(object), None) if is_instrument => Some(self.tip_motion(object.id, wide)?),
             (Some(object), None) => Some(self.motion(Patch::whole(object.id), wide)?),
             (Some(object), Some(near)) => {
                 let patch = self.patch_near(object, near, span, GRIP_RADIUS)?;

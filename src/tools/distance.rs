@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::measure::Body;
-use super::registry::{Arguments, Pair};
+use super::registry::{Pair, Tool};
 use super::{ObjectRef, Output, Scope, Toolbox};
 use crate::Result;
 use crate::compute::Closest;
@@ -15,7 +15,7 @@ use crate::geometry::{Span, Timestep, Units};
 #[serde(transparent)]
 pub(super) struct Request(Pair);
 
-impl Arguments for Request {
+impl Tool for Request {
     const NAME: &'static str = "distance";
     const DESCRIPTION: &'static str = "Distance between the nearest parts of objects a and b at \
         each timestep (null: hidden or absent), and when it is least. For touch, use contacts.";

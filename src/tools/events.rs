@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::displacement::Travel;
 use super::measure::GRIP_RADIUS;
-use super::registry::{Arguments, Pair};
+use super::registry::{Pair, Tool};
 use super::{Contacts, Near, ObjectRef, Output, Scope, Toolbox};
 use crate::geometry::{Span, Timestep};
 use crate::scene::{Kind, Object};
@@ -18,7 +18,7 @@ const LONGEST_LAPSE: usize = 3;
 #[serde(transparent)]
 pub(super) struct Request(Pair);
 
-impl Arguments for Request {
+impl Tool for Request {
     const NAME: &'static str = "events";
     const DESCRIPTION: &'static str = "Each grip of tissue b by instrument a: start and end in \
         seconds, and how far (excursion) and which way it moved the gripped patch. Use it for how \

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::measure::{Anchor, Patch, Vec3, depth_of};
-use super::registry::{Arguments, Range};
+use super::registry::{Range, Tool};
 use super::scope::column;
 use super::{Output, Scope, Toolbox};
 use crate::Result;
@@ -27,7 +27,7 @@ pub(super) struct Request {
     range: Range,
 }
 
-impl Arguments for Request {
+impl Tool for Request {
     const NAME: &'static str = "follow";
     const DESCRIPTION: &'static str = "Names the object at a pixel at one timestep, and gives that \
         spot's 3D position and pixel at every timestep (null: absent).";

@@ -5,8 +5,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::picture::Look;
-use super::registry::Arguments;
+use super::Tool;
+use super::picture::Annotations;
 use super::{Output, Toolbox};
 use crate::Result;
 use crate::geometry::Timestep;
@@ -34,15 +34,17 @@ pub(super) struct Request {
     in_thousandths: bool,
 }
 
-impl Arguments for Request {
+impl Tool for Request {
     const NAME: &'static str = "frame";
     const DESCRIPTION: &'static str = "The video frame at a timestep. Use it for what geometry \
         cannot tell, such as smoke or colour, and zoomed to check a place.";
 
+    const GIVES_PICTURE: bool = true;
+
     fn run(self, toolbox: &Toolbox) -> Result<Output> {
         let Self { marks, pixel: point, zoom, in_thousandths, .. } = self;
-        let look = Look { marks, point, track: &self.pixels, zoom, in_thousandths };
-        let (image, _) = toolbox.picture(self.timestep, &look, toolbox.scene().size())?;
+        let annotations = Annotations { marks, point, track: &self.pixels, zoom, in_thousandths };
+        let (image, _) = toolbox.picture(self.timestep, &annotations, toolbox.scene().size())?;
         let value =
             json!({"timestep": self.timestep, "width": image.width(), "height": image.height()});
         Ok(Output { value, image: Some(image) })
@@ -52,6 +54,8 @@ impl Arguments for Request {
 impl Toolbox {
     /// The picture at a timestep, at the input's size; with `marks`, its objects are numbered.
     pub fn frame(&self, timestep: Timestep, marks: bool) -> Result<RgbImage> {
-        Ok(self.picture(timestep, &Look { marks, ..Look::default() }, self.scene.size())?.0)
+        Ok(self
+            .picture(timestep, &Annotations { marks, ..Annotations::default() }, self.scene.size())?
+            .0)
     }
 }

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::measure::Body;
-use super::registry::{Arguments, Range};
+use super::registry::{Range, Tool};
 use super::{Output, Scope, Toolbox};
 use crate::Result;
 use crate::geometry::{Span, Timestep};
@@ -18,7 +18,7 @@ pub(super) struct Request {
     range: Range,
 }
 
-impl Arguments for Request {
+impl Tool for Request {
     const NAME: &'static str = "graph";
     const DESCRIPTION: &'static str =
         "The scene graph: for every pair of object ids, what distance gives at each timestep.";

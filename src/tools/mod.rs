@@ -52,21 +52,45 @@ pub use moving::Moving;
 pub use names::{Near, ObjectRef};
 pub use objects::{ObjectSummary, Objects};
 pub use overlap::Overlap;
-pub use registry::{Output, Spec, specs};
-pub(crate) use registry::{PAPERS_TOOLS, PICTURE_TOOLS, signature, to_json};
+pub use registry::{Output, Spec, Tool, specs};
+pub(crate) use registry::{PAPERS_TOOLS, signature, to_json};
 pub use relative_motion::RelativeMotion;
 pub use scope::Scope;
 pub use tip::Tips;
 pub use trajectory::Trajectory;
 
+use self::registry::{Entry, entry};
 use crate::Result;
 use crate::compute::{BackendChoice, Device};
 use crate::monitor::Monitor;
 use crate::scene::{Instrument, Scene};
 
+/// The paper's eight come first.
+const BUILT_IN: &[Entry] = &[
+    entry::<objects::Request>(),
+    entry::<distance::Request>(),
+    entry::<overlap::Request>(),
+    entry::<contact_point::Request>(),
+    entry::<trajectory::Request>(),
+    entry::<displacement::Request>(),
+    entry::<relative_motion::Request>(),
+    entry::<frame::Request>(),
+    entry::<contacts::Request>(),
+    entry::<tip::Request>(),
+    entry::<moving::Request>(),
+    entry::<deformation::Request>(),
+    entry::<events::Request>(),
+    entry::<follow::Request>(),
+    entry::<graph::Request>(),
+    entry::<motion::Request>(),
+    entry::<tip_distance::Request>(),
+    entry::<sheet::Request>(),
+];
+
 /// The tools, bound to one scene. They hold one window in memory at a time.
 pub struct Toolbox {
     scene: Arc<Scene>,
+    tools: Vec<Entry>,
     backend: BackendChoice,
     /// Opened on first use: most tools need none.
     device: OnceLock<Result<Device>>,
@@ -78,7 +102,13 @@ impl Toolbox {
     /// Tools on `scene` that compute on the CPU.
     pub fn new(scene: Arc<Scene>) -> Self {
         let backend = BackendChoice::Auto;
-        Self { scene, backend, device: OnceLock::new(), instruments: Mutex::default() }
+        Self {
+            scene,
+            tools: BUILT_IN.into(),
+            backend,
+            device: OnceLock::new(),
+            instruments: Mutex::default(),
+        }
     }
 
     /// Runs pair distances on another backend.

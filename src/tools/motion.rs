@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::registry::{Arguments, Range};
+use super::registry::{Range, Tool};
 use super::{Output, Toolbox};
 use crate::Result;
 use crate::geometry::Span;
@@ -16,7 +16,7 @@ pub(super) struct Request {
     range: Range,
 }
 
-impl Arguments for Request {
+impl Tool for Request {
     const NAME: &'static str = "motion";
     const DESCRIPTION: &'static str = "How every instrument's tip moved over the range: time in \
         view, path length, speed per second, idle share, movements, smoothness (nearer 0 is \

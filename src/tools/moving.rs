@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::measure::{Body, Motion, Noise, Patch, Step, Vec3, in_camera_axes};
-use super::registry::{Arguments, Range};
+use super::registry::{Range, Tool};
 use super::scope::column;
 use super::{ObjectRef, Output, Scope, Toolbox};
 use crate::Result;
@@ -38,7 +38,7 @@ pub(super) struct Request {
     direction: [i8; 3],
 }
 
-impl Arguments for Request {
+impl Tool for Request {
     const NAME: &'static str = "moving";
     const DESCRIPTION: &'static str = "When an object moves significantly, camera motion and noise \
         removed: ranges of timesteps, and its speed and velocity [right, down, away] per second. \
@@ -129,8 +129,8 @@ impl Toolbox {
         let scope = self.scope(range)?;
         let wide = self.widened(scope.range);
         let Motion { mut steps, .. } = match object {
-            None => self.gaze(wide)?,
-            Some(object) if object.kind == Kind::Instrument => self.stroke(object.id, wide)?,
+            None => self.camera_motion(wide)?,
+            Some(object) if object.kind == Kind::Instrument => self.tip_motion(object.id, wide)?,
             Some(object) => {
                 let mut steps = vec![None; wide.count() - 1];
                 self.visit_patch(Patch::whole(object.id), wide, &mut |body, span| {

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::measure::{Body, Vec3};
-use super::registry::{Arguments, Range};
+use super::registry::{Range, Tool};
 use super::{Output, Scope, Toolbox};
 use crate::Result;
 use crate::geometry::stats::quantile;
@@ -18,7 +18,7 @@ pub(super) struct Request {
     range: Range,
 }
 
-impl Arguments for Request {
+impl Tool for Request {
     const NAME: &'static str = "objects";
     const DESCRIPTION: &'static str = "Lists the instruments and tissues: when each is present, \
         and its centroid, extent and pixel when first seen. Axes: x right, y down, z away.";

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::measure::Body;
-use super::registry::{Arguments, Pair};
+use super::registry::{Pair, Tool};
 use super::{ObjectRef, Output, Scope, Toolbox};
 use crate::Result;
 use crate::geometry::Span;
@@ -17,7 +17,7 @@ const THICKNESS: f64 = 0.002;
 #[serde(transparent)]
 pub(super) struct Request(Pair);
 
-impl Arguments for Request {
+impl Tool for Request {
     const NAME: &'static str = "overlap";
     const DESCRIPTION: &'static str = "How much the volumes of objects a and b coincide at each \
         timestep, from 0 (apart) to 1 (the same); null: hidden or absent.";

@@ -14,7 +14,7 @@ const MOST_ZOOM: f32 = 8.0;
 const MOST_PIXELS: usize = 200;
 
 #[derive(Default)]
-pub(super) struct Look<'a> {
+pub(super) struct Annotations<'a> {
     pub marks: bool,
     pub point: Option<[f32; 2]>,
     pub track: &'a [[f32; 2]],
@@ -37,7 +37,7 @@ impl Toolbox {
     pub(super) fn picture(
         &self,
         timestep: Timestep,
-        look: &Look,
+        annotations: &Annotations,
         size: Size,
     ) -> Result<(RgbImage, Tags)> {
         let frame = self.checked("timestep", timestep)?.0 * self.scene.stride();
@@ -49,15 +49,16 @@ impl Toolbox {
                 "Choose one at which `objects` lists something as present",
             )
         })?;
-        if look.track.len() > MOST_PIXELS {
+        if annotations.track.len() > MOST_PIXELS {
             return Err(Error::bad_input(
                 "pixels",
                 "there are too many",
                 format!("Give up to {MOST_PIXELS}"),
             ));
         }
-        let labels = self.scene.maps(timestep)?.filter(|_| look.marks).map(|maps| maps.objects);
-        let (whole, [left, top, width, height]) = (self.scene.size(), self.crop(look)?);
+        let labels =
+            self.scene.maps(timestep)?.filter(|_| annotations.marks).map(|maps| maps.objects);
+        let (whole, [left, top, width, height]) = (self.scene.size(), self.crop(annotations)?);
         if (size, [width, height]) != (whole, [image.width(), image.height()]) {
             let part = crop_imm(&image, left, top, width, height);
             image = resize(&*part, size.width as u32, size.height as u32, FilterType::CatmullRom);
@@ -65,7 +66,7 @@ impl Toolbox {
         let scale = size.width as f32 / width as f32;
         let shown =
             |[x, y]: [f32; 2]| [x - left as f32, y - top as f32].map(|at| (at + 0.5) * scale - 0.5);
-        let spared = self.tip_pixels(timestep)?.into_iter().chain(look.point).map(shown);
+        let spared = self.tip_pixels(timestep)?.into_iter().chain(annotations.point).map(shown);
         let mut tags = Tags::sparing(&image, spared);
         let labels = labels.map(|labels| {
             let labels = labels.resized_nearest(whole);
@@ -74,10 +75,10 @@ impl Toolbox {
             })
         });
         labels.iter().for_each(|labels| draw::masks(&mut image, labels));
-        if look.zoom.is_some() {
+        if annotations.zoom.is_some() {
             let per_pixel =
-                |side: usize| if look.in_thousandths { 1000.0 / side as f32 } else { 1.0 };
-            let origin = if look.in_thousandths { 0.5 } else { 0.0 };
+                |side: usize| if annotations.in_thousandths { 1000.0 / side as f32 } else { 1.0 };
+            let origin = if annotations.in_thousandths { 0.5 } else { 0.0 };
             let axis = |start: u32, side| {
                 [
                     (start as f32 - 0.5 + 0.5 / scale + origin) * per_pixel(side),
@@ -88,10 +89,10 @@ impl Toolbox {
         }
         draw::line(
             &mut image,
-            &look.track.iter().copied().map(shown).collect::<Vec<_>>(),
+            &annotations.track.iter().copied().map(shown).collect::<Vec<_>>(),
             CANDIDATE,
         );
-        look.point.into_iter().for_each(|at| draw::point(&mut image, shown(at), CANDIDATE));
+        annotations.point.into_iter().for_each(|at| draw::point(&mut image, shown(at), CANDIDATE));
         let names: Vec<String> =
             self.scene.objects().iter().map(|it| format!("{} {}", it.id, it.name)).collect();
         labels.iter().for_each(|labels| tags.captions(&mut image, labels, &names));
@@ -99,8 +100,8 @@ impl Toolbox {
     }
 
     /// Left, top, width and height of what is shown.
-    fn crop(&self, look: &Look) -> Result<[u32; 4]> {
-        let (size, zoom) = (self.scene.size(), look.zoom.unwrap_or(1.0));
+    fn crop(&self, annotations: &Annotations) -> Result<[u32; 4]> {
+        let (size, zoom) = (self.scene.size(), annotations.zoom.unwrap_or(1.0));
         if !(1.0..=MOST_ZOOM).contains(&zoom) {
             return Err(Error::bad_input(
                 "zoom",
@@ -109,7 +110,7 @@ impl Toolbox {
             ));
         }
         let middle = [size.width, size.height].map(|side| side as f32 / 2.0);
-        let [x, y] = self.checked_pixel("pixel", look.point.unwrap_or(middle))?;
+        let [x, y] = self.checked_pixel("pixel", annotations.point.unwrap_or(middle))?;
         let [(left, width), (top, height)] =
             [(x, size.width as f32), (y, size.height as f32)].map(|(at, side)| {
                 let length = (side / zoom).ceil();

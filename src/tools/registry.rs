@@ -21,6 +21,8 @@ pub struct Spec {
     pub description: &'static str,
     /// The JSON schema of its arguments, with no references.
     pub schema: Value,
+    #[serde(skip)]
+    pub(crate) gives_picture: bool,
 }
 
 /// What a call by name gives back.
@@ -29,13 +31,21 @@ pub struct Spec {
 pub struct Output {
     /// The result, a JSON object.
     pub value: Value,
-    /// The picture, from `frame` and `sheet` only.
+    /// The picture, from a tool that gives one.
     pub image: Option<RgbImage>,
 }
 
 impl Output {
-    pub(super) fn of(result: impl Serialize) -> Result<Self> {
-        Ok(Self { value: to_json(&result)?, image: None })
+    /// A result, which must serialise to a JSON object.
+    pub fn of(result: impl Serialize) -> Result<Self> {
+        match to_json(&result)? {
+            value @ Value::Object(_) => Ok(Self { value, image: None }),
+            _ => Err(Error::failed(
+                "a tool's result",
+                "it is not a JSON object",
+                "Give a struct or a map",
+            )),
+        }
     }
 }
 
@@ -46,11 +56,17 @@ pub(crate) fn to_json(value: &impl Serialize) -> Result<Value> {
         .map_err(|error| Error::failed("a tool's result", error, "Please report this"))
 }
 
-/// The arguments of a tool, which know how to run it.
-pub(super) trait Arguments: DeserializeOwned + JsonSchema {
+/// A tool is the struct of its arguments, whose doc comments a model reads. [`Toolbox::with_tool`]
+/// adds one; `examples/own_tool.rs` shows how.
+pub trait Tool: DeserializeOwned + JsonSchema {
+    /// The name to call it by.
     const NAME: &'static str;
+    /// What it measures and how to read its result.
     const DESCRIPTION: &'static str;
+    /// Whether it sets [`Output::image`]. A model is offered it only if frames may leave the machine.
+    const GIVES_PICTURE: bool = false;
 
+    /// Measures. A model reads an [`Error::BadInput`] and may call again; other errors end the question.
     fn run(self, toolbox: &Toolbox) -> Result<Output>;
 }
 
@@ -73,56 +89,43 @@ pub(super) struct Pair {
     pub range: Range,
 }
 
-struct Tool {
+/// A tool without its type.
+#[derive(Clone, Copy)]
+pub(super) struct Entry {
     name: &'static str,
-    description: &'static str,
-    schema: fn() -> Value,
+    spec: fn() -> Spec,
     call: fn(&Toolbox, Value) -> Result<Output>,
 }
 
-const fn tool<A: Arguments>() -> Tool {
-    Tool {
-        name: A::NAME,
-        description: A::DESCRIPTION,
-        schema: schema::<A>,
-        call: |toolbox, arguments| parse::<A>(arguments)?.run(toolbox),
+pub(super) const fn entry<T: Tool>() -> Entry {
+    Entry {
+        name: T::NAME,
+        spec: || Spec {
+            name: T::NAME,
+            description: T::DESCRIPTION,
+            schema: schema::<T>(),
+            gives_picture: T::GIVES_PICTURE,
+        },
+        call: |toolbox, arguments| {
+            let output = parse::<T>(arguments)?.run(toolbox)?;
+            if output.image.is_some() && !T::GIVES_PICTURE {
+                return Err(Error::failed(
+                    T::NAME,
+                    "it gave a picture without saying that it would",
+                    "Set its GIVES_PICTURE",
+                ));
+            }
+            Ok(output)
+        },
     }
 }
 
-const TOOLS: &[Tool] = &[
-    tool::<objects::Request>(),
-    tool::<distance::Request>(),
-    tool::<overlap::Request>(),
-    tool::<contact_point::Request>(),
-    tool::<trajectory::Request>(),
-    tool::<displacement::Request>(),
-    tool::<relative_motion::Request>(),
-    tool::<frame::Request>(),
-    tool::<contacts::Request>(),
-    tool::<tip::Request>(),
-    tool::<moving::Request>(),
-    tool::<deformation::Request>(),
-    tool::<events::Request>(),
-    tool::<follow::Request>(),
-    tool::<graph::Request>(),
-    tool::<motion::Request>(),
-    tool::<tip_distance::Request>(),
-    tool::<sheet::Request>(),
-];
-
-/// These give a picture, which leaves the machine if a model calls them.
-pub(crate) const PICTURE_TOOLS: [&str; 2] = [frame::Request::NAME, sheet::Request::NAME];
 /// The paper has this many of the tools.
 pub(crate) const PAPERS_TOOLS: usize = 8;
 
-/// Every tool, the paper's eight first.
+/// Every built-in tool, the paper's eight first.
 pub fn specs() -> Vec<Spec> {
-    let spec = |tool: &Tool| Spec {
-        name: tool.name,
-        description: tool.description,
-        schema: (tool.schema)(),
-    };
-    TOOLS.iter().map(spec).collect()
+    BUILT_IN.iter().map(|tool| (tool.spec)()).collect()
 }
 
 fn schema<A: JsonSchema>() -> Value {
@@ -180,7 +183,7 @@ fn untangled(value: Value) -> Value {
     }
 }
 
-fn parse<A: Arguments>(arguments: Value) -> Result<A> {
+fn parse<A: Tool>(arguments: Value) -> Result<A> {
     let refuse = |cause: String| {
         let remedy = format!("Call it as {}", signature(A::NAME, &schema::<A>()));
         Error::bad_input(A::NAME, cause, remedy)
@@ -218,12 +221,26 @@ pub(crate) fn signature(name: &str, schema: &Value) -> String {
 }
 
 impl Toolbox {
+    /// Adds a tool, which a model and MCP are then offered. It replaces one of the same name.
+    pub fn with_tool<T: Tool>(mut self) -> Self {
+        match self.tools.iter_mut().find(|tool| tool.name.eq_ignore_ascii_case(T::NAME)) {
+            Some(tool) => *tool = entry::<T>(),
+            None => self.tools.push(entry::<T>()),
+        }
+        self
+    }
+
+    /// The built-in tools, and then those that were added.
+    pub fn specs(&self) -> Vec<Spec> {
+        self.tools.iter().map(|tool| (tool.spec)()).collect()
+    }
+
     /// Calls a tool by name. A wrong name or argument is [`Error::BadInput`], and says what is right.
     pub fn call(&self, name: &str, arguments: Value) -> Result<Output> {
-        let Some(tool) = TOOLS.iter().find(|tool| tool.name.eq_ignore_ascii_case(name)) else {
+        let Some(tool) = self.tools.iter().find(|tool| tool.name.eq_ignore_ascii_case(name)) else {
             let remedy = format!(
                 "Use one of: {}",
-                TOOLS.iter().map(|tool| tool.name).collect::<Vec<_>>().join(", ")
+                self.tools.iter().map(|tool| tool.name).collect::<Vec<_>>().join(", ")
             );
             return Err(Error::bad_input(format!("{name:?}"), "no such tool", remedy));
         };
@@ -254,7 +271,8 @@ mod tests {
             moving(object, [range], [direction]) deformation(object, [near], [range]) events(a, b, [range]) \
             follow(pixel, timestep, [range]) graph([range]) motion([range]) \
             tip_distance(a, b, [range]) sheet(timesteps, [marks], [pixel], [pixels], [zoom])";
-        assert_eq!(signatures.join(" "), expected);
+        // Tools are only ever added, at the end.
+        assert!(signatures.join(" ").starts_with(expected), "{signatures:?}");
         assert!(!serde_json::to_string(&specs()).unwrap().contains("$ref"));
         for spec in specs() {
             for property in spec.schema["properties"].as_object().unwrap().values() {

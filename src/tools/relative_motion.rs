@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::measure::Body;
-use super::registry::{Arguments, Pair};
+use super::registry::{Pair, Tool};
 use super::{ObjectRef, Output, Scope, Toolbox};
 use crate::Result;
 use crate::geometry::Span;
@@ -13,7 +13,7 @@ use crate::geometry::Span;
 #[serde(transparent)]
 pub(super) struct Request(Pair);
 
-impl Arguments for Request {
+impl Tool for Request {
     const NAME: &'static str = "relative_motion";
     const DESCRIPTION: &'static str = "Where object a is relative to object b at each timestep: \
         a's centroid minus b's, as [right, down, away] (null: hidden or absent).";

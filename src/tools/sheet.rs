@@ -5,8 +5,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::picture::Look;
-use super::registry::Arguments;
+use super::Tool;
+use super::picture::Annotations;
 use super::{Output, Toolbox};
 use crate::geometry::{Scaling, Timestep};
 use crate::{Error, Result, draw};
@@ -40,10 +40,12 @@ pub(super) struct Request {
     in_thousandths: bool,
 }
 
-impl Arguments for Request {
+impl Tool for Request {
     const NAME: &'static str = "sheet";
     const DESCRIPTION: &'static str = "The frames at several timesteps side by side. Use it to see \
         when something starts or ends, or which way it goes.";
+
+    const GIVES_PICTURE: bool = true;
 
     fn run(self, toolbox: &Toolbox) -> Result<Output> {
         let (count, Self { marks, zoom, in_thousandths, .. }) = (self.timesteps.len(), &self);
@@ -62,14 +64,14 @@ impl Arguments for Request {
         let mut sheet = RgbImage::from_pixel(width, height, draw::WHITE.into());
         for (n, &timestep) in self.timesteps.iter().enumerate() {
             let point = self.pixels.get(n).copied().or(self.pixel);
-            let look = Look {
+            let annotations = Annotations {
                 marks: *marks,
                 point,
                 track: &[],
                 zoom: *zoom,
                 in_thousandths: *in_thousandths,
             };
-            let (mut image, mut tags) = toolbox.picture(timestep, &look, size)?;
+            let (mut image, mut tags) = toolbox.picture(timestep, &annotations, size)?;
             tags.put(
                 &mut image,
                 [across as f32, down as f32],

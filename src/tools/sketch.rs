@@ -25,7 +25,7 @@ pub(crate) type Slab = [f32; 5];
 pub(crate) type Cut = (Span, usize, f32);
 
 /// The names of [`story`]'s objects.
-pub(crate) const CAST: [&str; 4] = ["liver", "gallbladder", "grasper", "hook"];
+pub(crate) const OBJECTS: [&str; 4] = ["liver", "gallbladder", "grasper", "hook"];
 
 /// Every 20 timesteps the grasper arrives, holds the gallbladder from 4 to 12, lifting it by 18
 /// pixels from 5 to 11, and leaves. From 10 on the hook's shaft crosses in front of the gallbladder.

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::sketch::{CAST, Cut, ONCE, sketch, story};
+use super::sketch::{Cut, OBJECTS, ONCE, sketch, story};
 use super::*;
 use crate::geometry::{Span, Timestep};
 
@@ -26,7 +26,7 @@ fn assert_near<const N: usize>(found: Option<[f32; N]>, expected: [f32; N], tole
 
 #[test]
 fn every_tool_gives_the_contracts_keys_with_one_entry_per_timestep() {
-    let (toolbox, _folder) = sketch(&CAST, &ONCE, story);
+    let (toolbox, _folder) = sketch(&OBJECTS, &ONCE, story);
     let (pair, one) = (json!({"a": "grasper", "b": 1}), json!({"object": "Grasper"}));
     for (name, arguments, series, others) in [
         ("objects", json!({}), "", "objects units"),
@@ -56,7 +56,7 @@ fn every_tool_gives_the_contracts_keys_with_one_entry_per_timestep() {
 
 #[test]
 fn a_grip_is_found_and_a_shaft_that_crosses_in_front_is_no_touch() {
-    let (toolbox, _folder) = sketch(&CAST, &ONCE, story);
+    let (toolbox, _folder) = sketch(&OBJECTS, &ONCE, story);
     assert_eq!(
         toolbox.contacts("gallbladder", "grasper", None).unwrap().ranges,
         [Span::new(4, 12)]
@@ -72,7 +72,7 @@ fn a_grip_is_found_and_a_shaft_that_crosses_in_front_is_no_touch() {
 
 #[test]
 fn moving_together_is_given_for_any_pair_and_where_windows_meet() {
-    let (toolbox, _folder) = sketch(&CAST, &LONG, story);
+    let (toolbox, _folder) = sketch(&OBJECTS, &LONG, story);
     let together = |a: &str, b: &str| toolbox.contacts(a, b, None).unwrap().moving_together;
     let tissues = together("gallbladder", "liver");
     assert_eq!([tissues[1], tissues[7].map(f32::round)], [Some(0.0), Some(-1.0)]);
@@ -88,7 +88,7 @@ fn what_is_absent_or_hidden_gets_no_number() {
         (0, 7 | 8) => Some([0.0, 0.0, 160.0, 120.0, 0.2]),
         _ => story(object, t),
     };
-    let (toolbox, _folder) = sketch(&CAST, &ONCE, covered);
+    let (toolbox, _folder) = sketch(&OBJECTS, &ONCE, covered);
     let objects = toolbox.objects(None).unwrap().objects;
     assert_eq!(
         (&objects[3].present, &objects[1].hidden),
@@ -109,7 +109,7 @@ fn what_is_absent_or_hidden_gets_no_number() {
 
 #[test]
 fn motion_is_chained_across_windows_and_ends_at_a_cut() {
-    let (toolbox, _folder) = sketch(&CAST, &LONG, story);
+    let (toolbox, _folder) = sketch(&OBJECTS, &LONG, story);
     let lift = [0.0, -18.0 / 160.0, 0.0];
     for (object, near) in [
         (1, None),
@@ -143,7 +143,7 @@ fn motion_is_chained_across_windows_and_ends_at_a_cut() {
 
 #[test]
 fn segments_keep_their_own_scale() {
-    let (toolbox, _folder) = sketch(&CAST, &LONG, story);
+    let (toolbox, _folder) = sketch(&OBJECTS, &LONG, story);
     let found = toolbox.events("grasper", "gallbladder", None).unwrap();
     assert_eq!(found.scope.segments, [Span::new(0, 39), Span::new(60, 79)]);
     let grips: Vec<Span> = found.events.iter().map(|event| event.timesteps).collect();
@@ -177,7 +177,7 @@ fn stretch_is_a_ratio_that_carries_over_windows() {
 
 #[test]
 fn wrong_arguments_are_bad_input_that_says_what_is_right() {
-    let (toolbox, _folder) = sketch(&CAST, &LONG, story);
+    let (toolbox, _folder) = sketch(&OBJECTS, &LONG, story);
     for (name, arguments, words) in [
         ("teleport", json!({}), "objects, distance"),
         ("tip", json!({"object": "liver"}), "no tip"),
@@ -198,10 +198,10 @@ fn wrong_arguments_are_bad_input_that_says_what_is_right() {
 #[test]
 fn a_single_moment_and_a_stretch_without_geometry_break_no_tool() {
     let cuts = [(Span::new(0, 0), 0, 1.0), (Span::new(4, 4), 1, 1.0), (Span::new(5, 6), 2, 1.0)];
-    let (toolbox, _folder) = sketch(&CAST, &cuts, story);
+    let (toolbox, _folder) = sketch(&OBJECTS, &cuts, story);
     let all =
         json!({"a": 2, "b": 1, "object": 2, "pixel": [70, 60], "near": 1, "start": 0, "end": 5});
-    for spec in specs().iter().filter(|spec| !PICTURE_TOOLS.contains(&spec.name)) {
+    for spec in specs().iter().filter(|spec| !spec.gives_picture) {
         for range in [[0, 0], [1, 3], [2, 2], [0, 6]] {
             let mut arguments = all.as_object().unwrap().clone();
             arguments
@@ -216,7 +216,7 @@ fn a_single_moment_and_a_stretch_without_geometry_break_no_tool() {
 
 #[test]
 fn motion_is_told_by_direction_axis_and_share_and_tips_by_their_distance() {
-    let (toolbox, _folder) = sketch(&CAST, &ONCE, story);
+    let (toolbox, _folder) = sketch(&OBJECTS, &ONCE, story);
     let ranges = |object, direction| {
         call(&toolbox, "moving", json!({"object": object, "direction": direction}))["ranges"].take()
     };
@@ -242,7 +242,7 @@ fn motion_is_told_by_direction_axis_and_share_and_tips_by_their_distance() {
 
 #[test]
 fn a_zoom_rings_its_pixel_in_the_middle_and_a_sheet_has_each_timestep() {
-    let (toolbox, _folder) = sketch(&CAST, &ONCE, story);
+    let (toolbox, _folder) = sketch(&OBJECTS, &ONCE, story);
     let image = |name, arguments| toolbox.call(name, arguments).map(|it| it.image.unwrap());
     let zoomed = image("frame", json!({"timestep": 6, "pixel": [100, 60], "zoom": 4})).unwrap();
     assert!(zoomed[(81, 61)][1] > 150 && zoomed[(60, 61)][1] == 0);

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::measure::Vec3;
-use super::registry::{Arguments, Range};
+use super::registry::{Range, Tool};
 use super::scope::column;
 use super::{ANY_TISSUE, ObjectRef, Output, Scope, Toolbox};
 use crate::geometry::Span;
@@ -19,7 +19,7 @@ pub(super) struct Request {
     range: Range,
 }
 
-impl Arguments for Request {
+impl Tool for Request {
     const NAME: &'static str = "tip";
     const DESCRIPTION: &'static str = "An instrument's tip at each timestep: 3D position, pixel, \
         depth from the camera (smaller is nearer), the shaft's direction, the jaws' opening (under \
@@ -63,7 +63,7 @@ impl Toolbox {
                 to its class and reconstruct again";
             return Err(Error::bad_input(&object.name, "it is tissue, which has no tip", remedy));
         }
-        let tips = self.sightings_over(object.id, scope.range)?;
+        let tips = self.observations_over(object.id, scope.range)?;
         Ok(Tips {
             positions: column(&tips, |tip| tip.position().map(Vec3::into)),
             pixels: column(&tips, |tip| Some(tip.state.tip.into())),

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::measure::Vec3;
-use super::registry::{Arguments, Pair};
+use super::registry::{Pair, Tool};
 use super::{Distances, ObjectRef, Output, Toolbox};
 use crate::Result;
 use crate::geometry::Span;
@@ -13,7 +13,7 @@ use crate::geometry::Span;
 #[serde(transparent)]
 pub(super) struct Request(Pair);
 
-impl Arguments for Request {
+impl Tool for Request {
     const NAME: &'static str = "tip_distance";
     const DESCRIPTION: &'static str = "Distance between the tips of instruments a and b at each \
         timestep (null: out of view), and when it is least.";

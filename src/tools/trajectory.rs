@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::measure::Body;
-use super::registry::{Arguments, Range};
+use super::registry::{Range, Tool};
 use super::scope::column;
 use super::{ObjectRef, Output, Scope, Toolbox};
 use crate::Result;
@@ -18,7 +18,7 @@ pub(super) struct Request {
     range: Range,
 }
 
-impl Arguments for Request {
+impl Tool for Request {
     const NAME: &'static str = "trajectory";
     const DESCRIPTION: &'static str = "An object's centroid at each timestep, in 3D and in \
         pixels (null: absent), and the share of it that is observed (0: hidden, so only an estimate).";

@@ -27,7 +27,7 @@ pub(crate) use answer_picture::{Marks, draw_direction};
 pub use answer_recording::save_answer_recording;
 pub(crate) use cloud::Sight;
 pub(crate) use masks::FrameMasks;
-pub(crate) use viewer::{INSTALL_VIEWER, try_viewer};
+pub(crate) use viewer::{INSTALL_VIEWER, find_viewer, try_viewer};
 pub use viewer::{Shown, open_viewer};
 pub(crate) use wording::{call_in_words, in_words, remarks};
 

@@ -1,7 +1,6 @@
 //! Starts the Rerun viewer on a recording.
 
-use std::io::ErrorKind;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use tempfile::TempDir;
@@ -45,6 +44,10 @@ pub fn open_viewer(scene: &Scene, options: &ViewOptions, fallback: &Path) -> Res
     Ok(Shown::AsFile)
 }
 
+pub(crate) fn find_viewer() -> Option<PathBuf> {
+    which::which(std::env::var_os("LAP4D_RERUN").unwrap_or_else(|| "rerun".into())).ok()
+}
+
 /// Shows the scene until the viewer is closed. If none can run, it returns why, and the folder
 /// that holds the recording.
 pub(crate) fn try_viewer(
@@ -56,7 +59,9 @@ pub(crate) fn try_viewer(
     let recording = folder.path().join(RECORDING);
     save_recording(scene, options, &recording)?;
 
-    let program = std::env::var_os("LAP4D_RERUN").unwrap_or_else(|| "rerun".into());
+    let Some(program) = find_viewer() else {
+        return Ok(Some(("no Rerun viewer is installed".into(), folder)));
+    };
     let mut viewer = Command::new(program);
     // By default the viewer serves what it shows to the whole network, and sends usage statistics
     // unless it believes that it runs in CI.
@@ -65,7 +70,7 @@ pub(crate) fn try_viewer(
     let trouble = match viewer.status() {
         Ok(status) if status.success() => return Ok(None),
         Ok(status) => format!("the Rerun viewer ended with {status}; it needs a display"),
-        Err(error) if error.kind() == ErrorKind::NotFound => "no Rerun viewer is installed".into(),
+
         Err(error) => format!("the Rerun viewer did not start ({error})"),
     };
     Ok(Some((trouble, folder)))

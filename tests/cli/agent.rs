@@ -78,7 +78,7 @@ fn the_agent_starts_from_the_objects_and_gets_every_result_or_error_of_a_turn() 
     let (answer, sent) =
         ask([turn, Scripted::text("So: {\"ranges\": [[9, 99], [2, 4], [5, 5]]}")], &[]);
     assert!(messages(&sent[0], "system")[0].contains("gallbladder"));
-    assert_eq!(sent[0].body["tools"].as_array().unwrap().len(), 18);
+    assert_eq!(sent[0].body["tools"].as_array().unwrap().len(), lap4d::tools::specs().len());
     let results = messages(&sent[1], "tool");
     for (result, word) in
         results.iter().zip(["ranges", "valid JSON", "contact_point", "hook", "0 to 19"])
@@ -115,7 +115,10 @@ fn frames_follow_the_turns_results_in_a_user_message_unless_switched_off() {
     assert_eq!(sent[1].images().len(), 1);
 
     let (answer, sent) = ask(replies(), &["--no-frames"]);
-    assert_eq!(sent[0].body["tools"].as_array().unwrap().len(), 16);
+    assert_eq!(
+        sent[0].body["tools"].as_array().unwrap().len(),
+        lap4d::tools::specs().len() - ["frame", "sheet"].len()
+    );
     assert!(sent[1].images().is_empty() && answer["calls"][0]["result"]["error"].is_string());
 
     let (_, sent) =
@@ -291,7 +294,7 @@ fn the_official_mcp_client_lists_and_calls_the_tools() {
     let pair = json!({"a": "grasper", "b": "gallbladder"});
     let calls = json!([["contacts", pair], ["frame", {"timestep": 3, "marks": true}], ["tip", {"object": "x"}]]);
     let Some(got) = through_mcp(&[scene()], calls) else { return };
-    assert_eq!(got["tools"].as_object().unwrap().len(), 18);
+    assert_eq!(got["tools"].as_object().unwrap().len(), lap4d::tools::specs().len());
     let [contacts, frame, mistake] = [0, 1, 2].map(|call| &got["results"][call]);
     let contacts: Value = serde_json::from_str(contacts["text"].as_str().unwrap()).unwrap();
     assert_eq!(contacts["ranges"], tool("contacts", pair)["ranges"]);

@@ -137,6 +137,7 @@ fn other_forms_of_depth_and_masks_give_the_same_scene() {
     {
         bench.assert_like(flags, &clean, 0.0);
     }
+    bench.assert_like("--geometry unstated.npz", &clean, 0.01);
     bench.assert_like("--masks fifths", &clean, 0.04);
 
     fs::write(here.join("cvat/labelmap.txt"), "fat:1,2,3::\nliver:1,2,3::").unwrap();

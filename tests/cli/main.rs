@@ -9,6 +9,7 @@ mod batch;
 mod depth;
 mod dialects;
 mod evaluators;
+mod extending;
 mod geometry;
 mod grounding;
 mod imports;

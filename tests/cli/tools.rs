@@ -43,7 +43,10 @@ fn a_tool_prints_json_and_wrong_calls_say_what_is_right() {
 fn the_tools_are_listed_without_a_scene() {
     let here = Path::new(".");
     assert!(run(here, &["tool", "--list"]).contains("displacement(object, start, end, [near])"));
-    assert_eq!(run_json(here, &["tool", "--schemas"]).as_array().unwrap().len(), 18);
+    assert_eq!(
+        run_json(here, &["tool", "--schemas"]).as_array().unwrap().len(),
+        lap4d::tools::specs().len()
+    );
 }
 
 #[test]

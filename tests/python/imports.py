@@ -46,8 +46,9 @@ np.savez(
     world_points=depth,
     intrinsic=geometry["intrinsics"][None],
     extrinsic=geometry["extrinsics"][None],
-    error=geometry["error"],
+        error=geometry["error"],
 )
+np.savez("unstated", **{key: it for key, it in geometry.items() if key != "error"})
 
 whole = np.round(depth * 50_000).astype(np.uint16)
 np.savez("plain", depth=whole.astype(np.float32))

@@ -2,9 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-/// Says why a test is skipped. In CI nothing may be.
+/// Says why a test is skipped. In CI none may be, for what CI could have.
 pub fn skip<T>(reason: &str) -> Option<T> {
     assert!(std::env::var_os("CI").is_none(), "CI must not skip a test: {reason}");
+    announce(reason)
+}
+
+fn announce<T>(reason: &str) -> Option<T> {
     // Straight to stderr, because the harness swallows what passing tests print.
     let notice = format!("SKIPPED {}: {reason}\n", std::thread::current().name().unwrap_or(""));
     std::io::Write::write_all(&mut std::io::stderr(), notice.as_bytes()).unwrap();
@@ -13,8 +17,13 @@ pub fn skip<T>(reason: &str) -> Option<T> {
 
 /// A file in the development data beside the repository, which is not ours to redistribute.
 pub fn shared(relative: &str) -> Option<PathBuf> {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared").join(relative);
-    if path.exists() { Some(path) } else { skip(&format!("../shared/{relative} is missing")) }
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared");
+    if !folder.join("data").is_dir() {
+        return announce("there is no development data in ../shared");
+    }
+    let path = folder.join(relative);
+    assert!(path.exists(), "../shared/{relative} is missing");
+    Some(path)
 }
 
 /// A Python that has `tests/requirements.txt`; `make test` sets one up.

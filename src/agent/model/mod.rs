@@ -17,7 +17,7 @@ use self::grid::Places;
 pub(crate) use self::protocol::Protocol;
 use super::{Answer, Call, Question};
 use crate::llm::{CUT_SHORT, Client, Image, Message, Request, Tool, ToolCall, Usage};
-use crate::tools::{Output, PICTURE_TOOLS, Toolbox};
+use crate::tools::{Output, Toolbox};
 use crate::{Error, Result, monitor};
 
 /// A model that loops can write hundreds of calls in one reply.
@@ -124,10 +124,8 @@ impl<'a> Agent<'a> {
             )),
             Message::user(prompts::question(question, true)),
         ];
-        let offered = protocol
-            .tools()
-            .into_iter()
-            .filter(|spec| frames || !PICTURE_TOOLS.contains(&spec.name));
+        let offered =
+            protocol.tools(toolbox).into_iter().filter(|spec| frames || !spec.gives_picture);
         let tools = offered.map(|spec| Tool {
             name: spec.name.to_owned(),
             description: spec.description.to_owned(),

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::Result;
-use crate::tools::{self, Output, PAPERS_TOOLS, Spec, Toolbox};
+use crate::tools::{Output, PAPERS_TOOLS, Spec, Toolbox};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum Protocol {
@@ -15,8 +15,8 @@ pub(crate) enum Protocol {
 }
 
 impl Protocol {
-    pub(super) fn tools(self) -> Vec<Spec> {
-        let mut specs = tools::specs();
+    pub(super) fn tools(self, toolbox: &Toolbox) -> Vec<Spec> {
+        let mut specs = toolbox.specs();
         if self == Self::Paper {
             specs.truncate(PAPERS_TOOLS);
             for Spec { schema, .. } in &mut specs {

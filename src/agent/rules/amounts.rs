@@ -2,10 +2,10 @@
 
 use serde_json::json;
 
-use super::cast::{Actor, Cast, by_kind, wrong_cast};
-use super::inquiry::{Found, Inquiry, count, decline, shared};
+use super::inquiry::{Found, Inquiry, count, decline, shared, unseen};
 use super::places::mover;
 use super::query::{Clause, Query};
+use super::referents::{Actor, Referents, by_kind, wrong_referents};
 use super::times::{is_change, main_event};
 use super::words::{Link, Mark, Measure, Unit, Verb};
 use crate::agent::AnswerValue;
@@ -25,38 +25,48 @@ impl<'a> Inquiry<'a> {
         AnswerValue::Number(value.to_string().parse().unwrap_or(value.into()))
     }
 
-    pub(super) fn how_much(&mut self, query: &Query, cast: &Cast<'a>) -> Found<AnswerValue> {
+    pub(super) fn how_much(
+        &mut self,
+        query: &Query,
+        referents: &Referents<'a>,
+    ) -> Found<AnswerValue> {
         let clause = &query.clause;
         let measure = clause.measure().unwrap_or(Measure::Count);
         if measure == Measure::Duration
             && is_change(clause)
             && query.times.iter().any(|it| it.link == Link::Before)
         {
-            let Some(event) = self.events(clause, cast)?.pop() else {
+            let Some(event) = self.events(clause, referents)?.pop() else {
                 return decline("that is never seen to happen then");
             };
             let time =
                 self.seconds(&[Span { first: event.at.first, ..self.span() }], clause.unit())?;
             return Ok(self.number(time));
         }
-        let is_each = cast.len() > 1
+        let is_each = referents.len() > 1
             && !clause.has(Mark::Not)
-            && by_kind(&cast.concat())[1].is_empty()
+            && by_kind(&referents.concat())[1].is_empty()
             && clause.does(&[Verb::Move])
             && measure != Measure::Duration;
         if !is_each {
-            return self.amount(measure, clause.unit(), clause, cast).map(|it| self.number(it));
+            return self
+                .amount(measure, clause.unit(), clause, referents)
+                .map(|it| self.number(it));
         }
         let mut each = Vec::new();
-        for role in cast {
+        for role in referents {
             let (value, unit) = self.amount(measure, clause.unit(), clause, &vec![role.clone()])?;
             each.push(format!("{}: {value:.3} {unit}", role[0].name()));
         }
         Ok(AnswerValue::Text(each.join("; ")))
     }
 
-    pub(super) fn share(&mut self, clause: &Clause, cast: &Cast<'a>) -> Found<AnswerValue> {
-        let spans: Vec<Span> = self.events(clause, cast)?.iter().map(|it| it.at).collect();
+    pub(super) fn share(
+        &mut self,
+        clause: &Clause,
+        referents: &Referents<'a>,
+    ) -> Found<AnswerValue> {
+        let spans: Vec<Span> = self.events(clause, referents)?.iter().map(|it| it.at).collect();
         let (scale, unit) = if self.question.text.to_lowercase().contains("cent") {
             (100.0, "per cent")
         } else {
@@ -100,16 +110,16 @@ impl<'a> Inquiry<'a> {
         measure: Measure,
         unit: Option<Unit>,
         clause: &Clause,
-        cast: &Cast<'a>,
+        referents: &Referents<'a>,
     ) -> Found<Quantity> {
-        let actors: Vec<Actor> = cast.iter().map(|role| role[0]).collect();
+        let actors: Vec<Actor> = referents.iter().map(|role| role[0]).collect();
         match (measure, clause.verb) {
-            (Measure::Duration, None) if cast.is_empty() => self.seconds(&self.times, unit),
+            (Measure::Duration, None) if referents.is_empty() => self.seconds(&self.times, unit),
             (Measure::Duration, _) => {
                 // "The longest grip" is one spell.
                 let sign = clause.has(Mark::Most).then(|| self.sign(clause)).flatten();
                 let plain = clause.without_extreme();
-                let events = self.events(&plain, cast)?;
+                let events = self.events(&plain, referents)?;
                 clause.adopt(&plain);
                 let events =
                     if sign.is_some() { main_event(&events).into_iter().collect() } else { events };
@@ -124,19 +134,19 @@ impl<'a> Inquiry<'a> {
                 self.seconds(&spans, unit)
             }
             (Measure::Count, _) if unit.is_none_or(|it| it == Unit::Times) => {
-                let events = self.events(clause, cast)?;
+                let events = self.events(clause, referents)?;
                 // A touch that goes out of view and comes back is one.
                 let spells = if is_change(clause) || clause.has(Mark::Not) {
                     events.len()
                 } else {
-                    events
-                        .len()
-                        .min(shared(&self.aside().state(clause, cast)?.spells(), &self.times).len())
+                    events.len().min(
+                        shared(&self.aside().state(clause, referents)?.spells(), &self.times).len(),
+                    )
                 };
                 Ok((spells as f32, "times".into()))
             }
             (Measure::Distance, Some(verb @ (Verb::Near | Verb::Open | Verb::Stretch))) => {
-                let degrees = self.state(clause, cast)?.degrees(&self.times);
+                let degrees = self.state(clause, referents)?.degrees(&self.times);
                 let value = self.typical(clause, &degrees, true)?;
                 match verb {
                     Verb::Near => self.length(-value, unit, ""),
@@ -182,7 +192,7 @@ impl<'a> Inquiry<'a> {
             .iter()
             .max_by(|a, b| (a.1 * sign.unwrap_or(1.0)).total_cmp(&(b.1 * sign.unwrap_or(1.0))))
         else {
-            return decline("that is out of view then");
+            return unseen("that is out of view then");
         };
         if values.len() > 1 {
             self.note(sign.map_or("This is the mean.".into(), |sign| {
@@ -276,7 +286,7 @@ impl<'a> Inquiry<'a> {
                         |it| it.path_length,
                     )
                 }
-                _ => return wrong_cast(actors, "an object"),
+                _ => return wrong_referents(actors, "an object"),
             });
         }
         match lengths.into_iter().reduce(|a, b| a + b) {

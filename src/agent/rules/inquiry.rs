@@ -7,11 +7,16 @@ use crate::Error;
 use crate::agent::{Answer, AnswerValue, Call, Question};
 use crate::geometry::{Span, Timestep, Units};
 use crate::scene::Scene;
-use crate::tools::{Contacts, Displacement, Moving, Near, Scope, Tips, Toolbox, to_json};
+use crate::tools::{
+    Contacts, Displacement, Moving, Near, Scope, Tips, Toolbox, Trajectory, to_json,
+};
 
 /// Why there is no answer.
 pub(super) enum Stop {
     Declined(String),
+    /// Declined because what it is about cannot be seen then.
+    Unseen(String),
+
     Failed(Error),
 }
 
@@ -27,10 +32,14 @@ pub(super) fn decline<T>(reason: impl Into<String>) -> Found<T> {
     Err(Stop::Declined(reason.into()))
 }
 
+pub(super) fn unseen<T>(reason: impl Into<String>) -> Found<T> {
+    Err(Stop::Unseen(reason.into()))
+}
+
 /// `None` if it was declined.
 pub(super) fn optional<T>(found: Found<T>) -> Found<Option<T>> {
     match found {
-        Err(Stop::Declined(_)) => Ok(None),
+        Err(Stop::Declined(_) | Stop::Unseen(_)) => Ok(None),
         found => found.map(Some),
     }
 }
@@ -161,6 +170,11 @@ impl<'a> Inquiry<'a> {
             json!({"object": object, "range": self.range()}),
             self.toolbox.tip(object, self.range()),
         )
+    }
+
+    pub(super) fn trajectory(&mut self, object: &str) -> Found<Trajectory> {
+        let arguments = json!({"object": object, "range": self.range()});
+        self.record("trajectory", arguments, self.toolbox.trajectory(object, self.range()))
     }
 
     pub(super) fn displacement(

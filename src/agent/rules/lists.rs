@@ -1,8 +1,8 @@
 //! Which objects do something, which does it most, and what happens at all.
 
-use super::cast::{Actor, CONTACTS, Cast, names};
-use super::inquiry::{Found, Inquiry, Stop, count, decline, in_words, optional};
+use super::inquiry::{Found, Inquiry, Stop, count, decline, in_words, optional, unseen};
 use super::query::{Clause, Phrase};
+use super::referents::{Actor, CONTACTS, Referents, names};
 use super::words::{Ask, Mark, Measure, Verb, Word};
 use crate::agent::AnswerValue;
 use crate::geometry::Span;
@@ -75,7 +75,7 @@ pub(super) fn with_asked(clause: &Clause, objects: &[Object]) -> Clause {
 
 impl<'a> Inquiry<'a> {
     /// How much a clause holds, for comparing actors.
-    fn score(&mut self, clause: &Clause, cast: &Cast<'a>) -> Found<f32> {
+    fn score(&mut self, clause: &Clause, referents: &Referents<'a>) -> Found<f32> {
         let plain = clause.without_extreme();
         let score = match (plain.measure(), plain.verb) {
             (
@@ -83,19 +83,19 @@ impl<'a> Inquiry<'a> {
                 Some(Verb::Near | Verb::Lie | Verb::Open | Verb::Stretch),
             ) => {
                 let degrees =
-                    self.state(&plain, cast)?.degrees(&self.times).into_iter().map(|it| it.1);
+                    self.state(&plain, referents)?.degrees(&self.times).into_iter().map(|it| it.1);
                 let best = if plain.does(&[Verb::Open, Verb::Stretch]) {
                     degrees.reduce(f32::max)
                 } else {
                     median(degrees)
                 };
-                best.map_or(decline("that is out of view then"), Ok)?
+                best.map_or(unseen("that is out of view then"), Ok)?
             }
             (None, Some(Verb::Move | Verb::Drive)) => {
-                self.amount(Measure::Distance, None, &plain, cast)?.0
+                self.amount(Measure::Distance, None, &plain, referents)?.0
             }
             (measure, _) => {
-                self.amount(measure.unwrap_or(Measure::Duration), None, &plain, cast)?.0
+                self.amount(measure.unwrap_or(Measure::Duration), None, &plain, referents)?.0
             }
         };
         clause.adopt(&plain);
@@ -106,7 +106,7 @@ impl<'a> Inquiry<'a> {
     pub(super) fn select(
         &mut self,
         clause: &Clause,
-        cast: &Cast<'a>,
+        referents: &Referents<'a>,
         role: usize,
         wants_best: bool,
     ) -> Found<Vec<(Actor<'a>, Vec<Span>)>> {
@@ -116,11 +116,10 @@ impl<'a> Inquiry<'a> {
             .find(|it| clause.has(it.0))
             .map(|it| it.1);
         let (mut scored, mut refusal) = (Vec::new(), None);
-        for &actor in cast[role]
-            .iter()
-            .filter(|it| cast.iter().enumerate().all(|(n, other)| n == role || other != &[**it]))
-        {
-            let mut own = cast.clone();
+        for &actor in referents[role].iter().filter(|it| {
+            referents.iter().enumerate().all(|(n, other)| n == role || other != &[**it])
+        }) {
+            let mut own = referents.clone();
             own[role] = vec![actor];
             let found = match sign {
                 Some(sign) => {
@@ -134,10 +133,12 @@ impl<'a> Inquiry<'a> {
             match found {
                 Ok(found) => scored.push(found.map(|(score, spans)| (score, actor, spans))),
                 Err(Stop::Declined(why)) => refusal = Some(why),
+                Err(Stop::Unseen(_)) => refusal = None,
+
                 Err(failure) => return Err(failure),
             }
         }
-        if let Some(why) = refusal.filter(|why| scored.is_empty() && !why.contains("out of view")) {
+        if let Some(why) = refusal.filter(|_| scored.is_empty()) {
             return decline(why);
         }
         let mut scored: Vec<_> = scored.into_iter().flatten().collect();
@@ -154,20 +155,24 @@ impl<'a> Inquiry<'a> {
     }
 
     /// "Does it move more than the hook?", "Is it the first to enter?"
-    pub(super) fn comparison(&mut self, clause: &Clause, cast: &Cast<'a>) -> Found<AnswerValue> {
-        let (mut both, role) = match cast.first().map(Vec::as_slice) {
-            _ if clause.uses(Mark::Than) => self.with_rival(clause, cast)?,
+    pub(super) fn comparison(
+        &mut self,
+        clause: &Clause,
+        referents: &Referents<'a>,
+    ) -> Found<AnswerValue> {
+        let (mut both, role) = match referents.first().map(Vec::as_slice) {
+            _ if clause.uses(Mark::Than) => self.with_compared(clause, referents)?,
             Some(&[Actor::Object(own)]) if self.range().is_none() => {
-                ([&[self.every(own.kind)], &cast[1..]].concat(), 0)
+                ([&[self.every(own.kind)], &referents[1..]].concat(), 0)
             }
             _ => return decline("it is better asked with \"when\" or \"which\""),
         };
-        both[role].retain(|it| !cast[role].contains(it));
-        both[role].extend(&cast[role]);
+        both[role].retain(|it| !referents[role].contains(it));
+        both[role].extend(&referents[role]);
         let Some((best, _)) = self.select(clause, &both, role, false)?.pop() else {
             return decline("that is never seen to happen");
         };
-        let is_so = cast[role].contains(&best);
+        let is_so = referents[role].contains(&best);
         Ok(AnswerValue::Text(if is_so {
             "Yes.".into()
         } else {
@@ -179,37 +184,37 @@ impl<'a> Inquiry<'a> {
         &mut self,
         ask: Ask,
         clause: &Clause,
-        cast: &Cast<'a>,
+        referents: &Referents<'a>,
     ) -> Found<AnswerValue> {
         let asked = clause.roles.iter().position(|it| it.is_asked).unwrap_or(0);
         // A plural before it has become several roles.
-        let role = cast
+        let role = referents
             .iter()
             .rposition(|it| it.len() > 1)
             .filter(|_| asked > 0)
             .unwrap_or(asked)
-            .min(cast.len() - 1);
-        let mut found = self.select(clause, cast, role, false)?;
+            .min(referents.len() - 1);
+        let mut found = self.select(clause, referents, role, false)?;
         if ask == Ask::Many {
             return Ok(self.number((found.len() as f32, clause.roles[asked].text.clone())));
         }
         let is_touch = clause.does(&[Verb::Touch]) && clause.modifiers.is_empty();
-        let (instrument, mut others) = (cast[0][0], cast.clone());
+        let (instrument, mut others) = (referents[0][0], referents.clone());
         // Tissue without a label is the answer only if no other is.
         if found.is_empty()
             && is_touch
             && role == 1
             && instrument.is(Kind::Instrument)
-            && cast[1].iter().any(|it| it.is(Kind::Tissue))
+            && referents[1].iter().any(|it| it.is(Kind::Tissue))
             && clause.roles[asked].others.is_empty()
         {
             others[1] = vec![Actor::Tissue];
             found = self.select(clause, &others, 1, false)?;
         }
         let sentence = |(actor, spans): &(Actor, Vec<Span>)| {
-            let other = cast
+            let other = referents
                 .get(1 - role.min(1))
-                .filter(|it| is_touch && cast.len() == 2 && it.len() == 1)
+                .filter(|it| is_touch && referents.len() == 2 && it.len() == 1)
                 .map(|it| it[0]);
             let pair = other.map(|other| {
                 if other.is(Kind::Instrument) { [other, *actor] } else { [*actor, other] }

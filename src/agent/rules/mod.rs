@@ -1,17 +1,17 @@
 //! Answers without a language model: a small grammar maps a question to tool calls.
 //!
 //! [`tokens`] gives the words their meanings and [`parse`] makes one [`query`] of them. [`scope`]
-//! finds its time and [`cast`] its objects. [`verbs`] says what holds at each timestep, and
+//! finds its time and [`referents`] its objects. [`verbs`] says what holds at each timestep, and
 //! [`times`], [`places`], [`amounts`] and [`lists`] answer from that.
 
 mod amounts;
-mod cast;
 mod inquiry;
 mod lists;
 mod parse;
 mod places;
 mod query;
 mod reading;
+mod referents;
 mod scope;
 mod state;
 #[cfg(test)]
@@ -92,7 +92,7 @@ fn attempt(toolbox: &Toolbox, question: &Question, leaning: Leaning) -> Result<(
     let answer = match read(toolbox, &question.text).and_then(|query| inquiry.reply(query)) {
         Ok(value) => Answer { value, ..inquiry.answer },
         Err(Stop::Failed(error)) => return Err(error),
-        Err(Stop::Declined(reason)) => {
+        Err(Stop::Declined(reason) | Stop::Unseen(reason)) => {
             let text = format!(
                 "Not answered: {reason}. A multimodal model can take any wording and look at the \
                  frames: add --endpoint URL --model NAME."
@@ -160,8 +160,8 @@ impl Inquiry<'_> {
             );
             return Ok(AnswerValue::Text("No.".into()));
         }
-        let cast = self.cast(clause, is_single)?;
-        let actors = cast.concat();
+        let referents = self.referents(clause, is_single)?;
+        let actors = referents.concat();
         let value = match ask {
             Ask::How if !clause.does(&[Verb::Move, Verb::Drive]) => {
                 decline("it does not say what moves")
@@ -169,12 +169,12 @@ impl Inquiry<'_> {
             Ask::Way | Ask::How => self.which_way(clause, &actors),
             Ask::Where | Ask::Point | Ask::Command => self.where_is(clause, &actors),
             Ask::Flank => self.flank(clause, &actors),
-            Ask::When | Ask::Moment | Ask::During => self.when(ask, clause, &cast),
-            Ask::Whether => self.whether(&query, &cast),
-            Ask::Sooner => self.sooner(clause, &cast),
-            Ask::What | Ask::Many => self.which(ask, clause, &cast),
-            Ask::Amount => self.how_much(&query, &cast),
-            Ask::Share => self.share(clause, &cast),
+            Ask::When | Ask::Moment | Ask::During => self.when(ask, clause, &referents),
+            Ask::Whether => self.whether(&query, &referents),
+            Ask::Sooner => self.sooner(clause, &referents),
+            Ask::What | Ask::Many => self.which(ask, clause, &referents),
+            Ask::Amount => self.how_much(&query, &referents),
+            Ask::Share => self.share(clause, &referents),
             Ask::Summary if clause.verb.is_some() && !clause.does(&[Verb::Move]) => {
                 parse::refuse(&clause.said)
             }
@@ -188,9 +188,9 @@ impl Inquiry<'_> {
         }
         let ask = if matches!(value, AnswerValue::Direction(_)) { Ask::Way } else { ask };
         let what = if ask == Ask::Summary {
-            cast::names(&actors, " and ")
+            referents::names(&actors, " and ")
         } else {
-            self.reading(ask, clause, &cast)?
+            self.reading(ask, clause, &referents)?
         };
         self.answer.reading =
             Some(format!("{} {what}", reading::asked(ask, clause)).trim_end().to_owned() + &time);

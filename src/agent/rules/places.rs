@@ -3,9 +3,9 @@
 use nalgebra::Vector3;
 use serde_json::json;
 
-use super::cast::{Actor, CONTACTS, by_kind, wrong_cast};
-use super::inquiry::{Found, Inquiry, decline, longest, only};
+use super::inquiry::{Found, Inquiry, decline, longest, only, unseen};
 use super::query::Clause;
+use super::referents::{Actor, CONTACTS, by_kind, wrong_referents};
 use super::times::{is_change, main_event};
 use super::words::{Mark, Verb};
 use crate::agent::{AnswerKind, AnswerValue};
@@ -101,7 +101,7 @@ impl<'a> Inquiry<'a> {
                     None => decline("that is never seen to happen"),
                 }
             }
-            _ => wrong_cast(actors, "one object"),
+            _ => wrong_referents(actors, "one object"),
         }
     }
 
@@ -120,24 +120,19 @@ impl<'a> Inquiry<'a> {
 
     /// At `wanted`, or else when it is first there.
     fn place_of(&mut self, actor: Actor, wanted: Option<Timestep>) -> Found<AnswerValue> {
-        let Actor::Object(object) = actor else { return wrong_cast(&[actor], "an object") };
+        let Actor::Object(object) = actor else { return wrong_referents(&[actor], "an object") };
         let (scope, pixels, positions, hidden) = if object.kind == Kind::Instrument {
             let tips = self.tip(&object.name)?;
             (tips.scope, tips.pixels, tips.positions, tips.hidden)
         } else {
-            let path = self.toolbox.trajectory(object.id, self.range());
-            let path = self.record(
-                "trajectory",
-                json!({"object": object.name, "range": self.range()}),
-                path,
-            )?;
+            let path = self.trajectory(&object.name)?;
             let hidden = path.scope.runs(&path.observed, |share| *share == 0.0);
             (path.scope, path.pixels, path.positions, hidden)
         };
         let is_wanted =
             |it: &(Timestep, _)| wanted.map_or(self.counts(it.0), |wanted| wanted == it.0);
         let Some((timestep, pixel)) = scope.known(&pixels).find(is_wanted) else {
-            return decline(format!("{} is out of view at that time", object.name));
+            return unseen(format!("{} is out of view at that time", object.name));
         };
         if hidden.iter().any(|span| span.contains(timestep)) {
             self.doubt("It is hidden then, so this is an estimate.");
@@ -154,7 +149,7 @@ impl<'a> Inquiry<'a> {
     ) -> Found<AnswerValue> {
         let [a, b] = if a.is(Kind::Tissue) { [b, a] } else { [a, b] };
         if a == Actor::Unseen {
-            return decline("that place is out of view");
+            return unseen("that place is out of view");
         }
         let timestep = match given {
             // At a given moment these only say what is going on.
@@ -184,7 +179,7 @@ impl<'a> Inquiry<'a> {
             self.toolbox.contact_point(a, b, timestep),
         )?;
         let Some(pixel) = found.pixel else {
-            return decline(found.note.unwrap_or_else(|| "that place is out of view".into()));
+            return found.note.map_or(unseen("that place is out of view"), decline);
         };
         if !touches.iter().any(|touch| touch.contains(timestep)) && !clause.does(&[Verb::Near]) {
             self.doubt("They are not seen to touch then; this is where they come closest.");
@@ -199,8 +194,8 @@ impl<'a> Inquiry<'a> {
     ) -> Found<AnswerValue> {
         match *actors {
             [subject, ..] if clause.uses(Mark::Relative) => {
-                let (cast, _) = self.with_rival(clause, &vec![vec![subject]])?;
-                return self.offset(clause, actors, cast[0][0]);
+                let (referents, _) = self.with_compared(clause, &vec![vec![subject]])?;
+                return self.offset(clause, actors, referents[0][0]);
             }
             [subject, reference] if clause.verb.is_none() => {
                 return self.offset(clause, &[subject], reference);
@@ -256,9 +251,9 @@ impl<'a> Inquiry<'a> {
         if given.count() > 1
             && !(is_plain && (self.range().is_some() || self.question.range.is_some()))
         {
-            let cast = actors.iter().map(|&it| vec![it]).collect();
+            let referents = actors.iter().map(|&it| vec![it]).collect();
             let mut spells: Vec<Span> = self
-                .events(clause, &cast)?
+                .events(clause, &referents)?
                 .iter()
                 .map(|it| {
                     if is_change(clause) && !clause.does(&[Verb::Move, Verb::Drive]) {
@@ -353,7 +348,7 @@ impl<'a> Inquiry<'a> {
             false => self.places(one)?.into_iter().flatten().collect(),
         };
         let Some(way) = ways.into_iter().reduce(|a, b| a + b) else {
-            return decline(format!("{} is out of view then", one.name()));
+            return unseen(format!("{} is out of view then", one.name()));
         };
         let across = if way.x < 0.0 { "left" } else { "right" };
         let up = if way.y.abs() < way.x.abs() / 2.0 {
@@ -381,6 +376,6 @@ pub(super) fn mover<'a>(
         }
         (_, [&[instrument], &[tissue]]) => Ok((instrument, Some(tissue))),
         (&[one, _], _) if clause.does(&[Verb::Approach, Verb::Recede]) => Ok((one, None)),
-        _ => wrong_cast(actors, "one object, or an instrument and a tissue"),
+        _ => wrong_referents(actors, "one object, or an instrument and a tissue"),
     }
 }

@@ -29,7 +29,7 @@ pub(super) struct Clause {
     /// Whether the verb comes before any object, as in "what touches the liver".
     pub is_asked_first: bool,
     /// What follows "than" or "relative to".
-    pub rival: Option<Phrase>,
+    pub compared: Option<Phrase>,
     /// Each is ticked off when the answer takes it into account, so that none is dropped.
     pub modifiers: Vec<(Token, Cell<bool>)>,
 }

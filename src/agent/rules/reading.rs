@@ -1,8 +1,8 @@
 //! How a question was read, in plain words.
 
-use super::cast::{CONTACTS, Cast, names};
 use super::inquiry::{Found, Inquiry};
 use super::query::Clause;
+use super::referents::{CONTACTS, Referents, names};
 use super::times::{denies_change, is_change};
 use super::words::{Ask, Mark, Measure, Verb, Word};
 use crate::scene::Kind;
@@ -92,8 +92,13 @@ fn doing(clause: &Clause, is_pair: bool) -> String {
 
 impl<'a> Inquiry<'a> {
     /// As in "grasper stops touching gallbladder (time 1)".
-    pub(super) fn reading(&mut self, ask: Ask, clause: &Clause, cast: &Cast<'a>) -> Found<String> {
-        let mut roles: Vec<_> = cast.iter().collect();
+    pub(super) fn reading(
+        &mut self,
+        ask: Ask,
+        clause: &Clause,
+        referents: &Referents<'a>,
+    ) -> Found<String> {
+        let mut roles: Vec<_> = referents.iter().collect();
         if clause.does(&CONTACTS) || clause.does(&[Verb::Hover, Verb::Stretch]) {
             roles.sort_by_key(|role| !role[0].is(Kind::Instrument));
         }
@@ -146,10 +151,10 @@ impl<'a> Inquiry<'a> {
         };
         let mut details: Vec<String> =
             clause.modifiers.iter().filter_map(|it| detail(it.0.word)).collect();
-        if let Some(rival) = &clause.rival {
+        if let Some(compared) = &clause.compared {
             details.push(format!(
                 "compared with {}",
-                names(&self.aside().candidates(rival, clause)?, " or ")
+                names(&self.aside().candidates(compared, clause)?, " or ")
             ));
         }
         let details =

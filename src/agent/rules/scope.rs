@@ -79,14 +79,14 @@ impl Inquiry<'_> {
                 Ok((vec![span], false, String::new()))
             }
             Anchor::Clause(clause) => {
-                let cast = self.cast(clause, false)?;
-                let events = self.events(clause, &cast)?;
+                let referents = self.referents(clause, false)?;
+                let events = self.events(clause, &referents)?;
                 clause.uses(Mark::Always);
                 if let Some(word) = clause.unused() {
                     return refuse(word);
                 }
                 let words =
-                    format!(", {:?} {}", time.link, self.reading(Ask::When, clause, &cast)?)
+                    format!(", {:?} {}", time.link, self.reading(Ask::When, clause, &referents)?)
                         .to_lowercase();
                 let spans: Vec<Span> = events.iter().map(|it| it.at).collect();
                 if spans.is_empty() {

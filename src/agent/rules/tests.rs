@@ -8,7 +8,7 @@ use super::*;
 use crate::equipment;
 use crate::geometry::{Span, Timestep};
 use crate::scene::Kind;
-use crate::tools::sketch::{CAST, ONCE, Slab, sketch, story};
+use crate::tools::sketch::{OBJECTS, ONCE, Slab, sketch, story};
 
 /// The answer as `ask --json` prints it, or the reason for declining.
 fn ask(toolbox: &Toolbox, text: &str) -> Value {
@@ -28,7 +28,7 @@ fn assert_answers(toolbox: &Toolbox, cases: &[(&str, Value)]) {
 
 #[test]
 fn many_wordings_reach_the_right_answer() {
-    let (toolbox, _folder) = sketch(&CAST, &ONCE, story);
+    let (toolbox, _folder) = sketch(&OBJECTS, &ONCE, story);
     let (grip, up) = (json!([[4, 12]]), json!([0, -1, 0]));
     assert_answers(
         &toolbox,
@@ -81,7 +81,7 @@ fn many_wordings_reach_the_right_answer() {
 
 #[test]
 fn idioms_and_commands_reach_the_right_answer() {
-    let (toolbox, _folder) = sketch(&CAST, &ONCE, story);
+    let (toolbox, _folder) = sketch(&OBJECTS, &ONCE, story);
     let (grip, up) = (json!([[4, 12]]), json!([0, -1, 0]));
     let place = ask(&toolbox, "Where does the grasper grip the gallbladder?");
     let closest = ask(&toolbox, "When is the hook closest to the grasper?");
@@ -115,7 +115,7 @@ fn idioms_and_commands_reach_the_right_answer() {
 
 #[test]
 fn a_second_clause_gives_the_time() {
-    let (toolbox, _folder) = sketch(&CAST, &ONCE, story);
+    let (toolbox, _folder) = sketch(&OBJECTS, &ONCE, story);
     let hook = ask(&toolbox, "Where is the hook at timestep 13?");
     assert!(hook.is_array(), "{hook}");
     assert_answers(
@@ -140,7 +140,7 @@ fn a_second_clause_gives_the_time() {
 
 #[test]
 fn times_negations_and_conditions_combine_with_every_form() {
-    let (toolbox, _folder) = sketch(&CAST, &ONCE, story);
+    let (toolbox, _folder) = sketch(&OBJECTS, &ONCE, story);
     assert_answers(
         &toolbox,
         &[
@@ -203,7 +203,7 @@ fn times_negations_and_conditions_combine_with_every_form() {
 
 #[test]
 fn an_answer_says_how_it_was_read_its_unit_and_its_doubt() {
-    let (toolbox, _folder) = sketch(&CAST, &ONCE, story);
+    let (toolbox, _folder) = sketch(&OBJECTS, &ONCE, story);
     let answer = |text: &str| ask_rules(&toolbox, &Question::new(text)).unwrap();
     let long =
         answer("How long is the shiny grasper not touching the gallbladder in the first half?");
@@ -223,7 +223,7 @@ fn an_answer_says_how_it_was_read_its_unit_and_its_doubt() {
 fn adding_a_time_or_a_negation_changes_the_answers_reading_or_declines_it() {
     use rand::SeedableRng;
     use rand::seq::IndexedRandom;
-    let (toolbox, _folder) = sketch(&CAST, &ONCE, story);
+    let (toolbox, _folder) = sketch(&OBJECTS, &ONCE, story);
     let openings = [
         "when does",
         "at what moment does",
@@ -311,7 +311,7 @@ fn neutral_and_unlisted_names_are_resolved_by_name_position_and_touch() {
 
 #[test]
 fn what_is_not_understood_is_declined_with_the_reason() {
-    let (toolbox, _folder) = sketch(&CAST, &ONCE, story);
+    let (toolbox, _folder) = sketch(&OBJECTS, &ONCE, story);
     for (text, reason) in [
         ("Is the critical view of safety achieved?", "critical"),
         ("Why does the grasper let go?", "why"),
@@ -360,12 +360,12 @@ fn no_string_of_known_words_panics() {
     use rand::seq::IndexedRandom;
     use rand::{RngExt, SeedableRng};
     let (toolbox, _folder) =
-        sketch(&CAST, &[(Span::new(0, 2), 0, 1.0), (Span::new(10, 11), 1, 1.0)], story);
+        sketch(&OBJECTS, &[(Span::new(0, 2), 0, 1.0), (Span::new(10, 11), 1, 1.0)], story);
     let lines =
         include_str!("../../../assets/questions.txt").lines().filter(|line| !line.starts_with('#'));
     let mut words: Vec<&str> =
         lines.filter_map(|line| line.split_once(':')?.1.split(',').next()).collect();
-    words.extend([CAST, CAST, CAST, CAST, ["one", "and", "3", "é"]].concat());
+    words.extend([OBJECTS, OBJECTS, OBJECTS, OBJECTS, ["one", "and", "3", "é"]].concat());
     let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(0);
     let mut answered = 0;
     for opening in

@@ -1,8 +1,8 @@
 //! When and whether something happens.
 
-use super::cast::{Cast, by_kind, names};
 use super::inquiry::{Found, Inquiry, Stop, count, decline, in_words, only, shared};
 use super::query::{Clause, Query};
+use super::referents::{Referents, by_kind, names};
 use super::state::State;
 use super::words::{Ask, Mark, Measure, Unit, Verb, Word};
 use crate::agent::{AnswerKind, AnswerValue};
@@ -10,7 +10,7 @@ use crate::geometry::{Span, Timestep};
 
 /// "The most" lasts while a quantity stays this far up between its least and its peak.
 const NEAR_PEAK: f32 = 0.8;
-const OUT_OF_VIEW: &str = "what it asks about is out of view all that time";
+
 pub(super) const NEVER: &str = "That is never seen to happen.";
 
 /// What a clause picks out: a spell, or its start, its end or its peak.
@@ -46,20 +46,21 @@ impl<'a> Inquiry<'a> {
         clause.either([Mark::Most, Mark::Least]).map(|it| if it == Mark::Most { 1.0 } else { -1.0 })
     }
 
-    /// The cast with the rival in the place of the role that it is compared with.
-    pub(super) fn with_rival(
+    /// The referents, with the compared object in the place of the one that it is compared with.
+    pub(super) fn with_compared(
         &mut self,
         clause: &Clause,
-        cast: &Cast<'a>,
-    ) -> Found<(Cast<'a>, usize)> {
-        let Some(phrase) = &clause.rival else {
+        referents: &Referents<'a>,
+    ) -> Found<(Referents<'a>, usize)> {
+        let Some(phrase) = &clause.compared else {
             return decline("it does not say what to compare with");
         };
         let mut rivals = self.candidates(phrase, clause)?;
-        rivals.retain(|it| !cast.concat().contains(it));
+        rivals.retain(|it| !referents.concat().contains(it));
         let is_alike =
             |role: &Vec<_>| by_kind(role)[0].is_empty() == by_kind(&rivals)[0].is_empty();
-        let (mut other, role) = (cast.clone(), cast.iter().position(is_alike).unwrap_or(0));
+        let (mut other, role) =
+            (referents.clone(), referents.iter().position(is_alike).unwrap_or(0));
         match (other.get_mut(role), &rivals[..]) {
             (Some(own), [_]) => *own = rivals,
             _ => return decline(format!("\"{}\" is not one other object", phrase.text)),
@@ -68,14 +69,14 @@ impl<'a> Inquiry<'a> {
     }
 
     /// The clause's state with its comparison and its negation, and a timestep to spare for a change.
-    fn full_state(&mut self, clause: &Clause, cast: &Cast<'a>) -> Found<State> {
+    fn full_state(&mut self, clause: &Clause, referents: &Referents<'a>) -> Found<State> {
         let times = self.times.clone();
         if is_change(clause) {
             self.times = vec![self.around(self.span())];
         }
-        let state = self.state(clause, cast).and_then(|mut state| {
+        let state = self.state(clause, referents).and_then(|mut state| {
             if clause.uses(Mark::Than) {
-                let (other, _) = self.with_rival(clause, cast)?;
+                let (other, _) = self.with_compared(clause, referents)?;
                 let (other, sign) =
                     (self.state(clause, &other)?.degree, self.sign(clause).unwrap_or(1.0));
                 let lead = state
@@ -104,7 +105,7 @@ impl<'a> Inquiry<'a> {
         }
         let unknown = shared(&state.runs(|it| it.is_none()), &self.times);
         if state.holds.is_empty() || unknown == self.times {
-            return decline(OUT_OF_VIEW);
+            return Err(Stop::Unseen("what it asks about is out of view all that time".into()));
         } else if !unknown.is_empty() {
             self.note(format!("Out of view, so unknown, at timesteps {}.", in_words(&unknown)));
         }
@@ -112,8 +113,12 @@ impl<'a> Inquiry<'a> {
     }
 
     /// Each time that a clause holds within the question's time, in order.
-    pub(super) fn events(&mut self, clause: &Clause, cast: &Cast<'a>) -> Found<Vec<Event>> {
-        let state = self.full_state(clause, cast)?;
+    pub(super) fn events(
+        &mut self,
+        clause: &Clause,
+        referents: &Referents<'a>,
+    ) -> Found<Vec<Event>> {
+        let state = self.full_state(clause, referents)?;
         self.events_in(clause, &state)
     }
 
@@ -188,9 +193,9 @@ impl<'a> Inquiry<'a> {
         &mut self,
         ask: Ask,
         clause: &Clause,
-        cast: &Cast<'a>,
+        referents: &Referents<'a>,
     ) -> Found<AnswerValue> {
-        let state = self.full_state(clause, cast)?;
+        let state = self.full_state(clause, referents)?;
         let mut events = self.events_in(clause, &state)?;
         let (is_last, must_guess) =
             (clause.has(Mark::Last), self.question.expects == Some(AnswerKind::Timestep));
@@ -272,8 +277,12 @@ impl<'a> Inquiry<'a> {
     }
 
     /// When it holds, if that answers yes. What is denied must hold throughout, unless "ever" is asked.
-    pub(super) fn verdict(&mut self, clause: &Clause, cast: &Cast<'a>) -> Found<(bool, Vec<Span>)> {
-        let state = self.full_state(clause, cast)?;
+    pub(super) fn verdict(
+        &mut self,
+        clause: &Clause,
+        referents: &Referents<'a>,
+    ) -> Found<(bool, Vec<Span>)> {
+        let state = self.full_state(clause, referents)?;
         let spans: Vec<Span> = self.events_in(clause, &state)?.iter().map(|it| it.at).collect();
         let is_universal = clause.uses(Mark::Always)
             || clause.is_negated()
@@ -303,7 +312,11 @@ impl<'a> Inquiry<'a> {
         Ok((is_universal == (margin <= slack), spans))
     }
 
-    pub(super) fn whether(&mut self, query: &Query, cast: &Cast<'a>) -> Found<AnswerValue> {
+    pub(super) fn whether(
+        &mut self,
+        query: &Query,
+        referents: &Referents<'a>,
+    ) -> Found<AnswerValue> {
         let clause = &query.clause;
         let said = |is_so: bool, why: String| {
             Ok(AnswerValue::Text(format!("{}{why}.", if is_so { "Yes" } else { "No" })))
@@ -314,7 +327,7 @@ impl<'a> Inquiry<'a> {
                 Unit::Millimetres | Unit::Centimetres => Measure::Distance,
                 _ => Measure::Duration,
             };
-            let (found, name) = self.amount(measure, Some(*unit), clause, cast)?;
+            let (found, name) = self.amount(measure, Some(*unit), clause, referents)?;
             return said(
                 orders.contains(&f64::from(found).total_cmp(number)),
                 format!(": {found} {name}"),
@@ -325,10 +338,10 @@ impl<'a> Inquiry<'a> {
             || clause.has(Word::Nth(1))
             || clause.has(Mark::Last)
         {
-            return self.comparison(clause, cast);
+            return self.comparison(clause, referents);
         }
-        let (is_so, spans) = match self.verdict(clause, cast) {
-            Err(Stop::Declined(why)) if why == OUT_OF_VIEW && !clause.has(Mark::Not) => {
+        let (is_so, spans) = match self.verdict(clause, referents) {
+            Err(Stop::Unseen(_)) if !clause.has(Mark::Not) => {
                 self.doubt("It is out of view all that time.");
                 return said(false, ", not in view".into());
             }
@@ -347,9 +360,12 @@ impl<'a> Inquiry<'a> {
         if is_so && clause.said.starts_with("push") {
             self.doubt("Pushing is not told from pulling.");
         }
-        let choice =
-            cast.iter().position(|role| role.len() > 1).filter(|_| is_so && !clause.has(Mark::Not));
-        let who = choice.map(|role| self.aside().select(clause, cast, role, false)).transpose()?;
+        let choice = referents
+            .iter()
+            .position(|role| role.len() > 1)
+            .filter(|_| is_so && !clause.has(Mark::Not));
+        let who =
+            choice.map(|role| self.aside().select(clause, referents, role, false)).transpose()?;
         let who = who.map_or(String::new(), |all| {
             format!(": {}", names(&all.iter().map(|it| it.0).collect::<Vec<_>>(), ", "))
         });
@@ -372,10 +388,14 @@ impl<'a> Inquiry<'a> {
     }
 
     /// "Before or after": the question's time is that before.
-    pub(super) fn sooner(&mut self, clause: &Clause, cast: &Cast<'a>) -> Found<AnswerValue> {
+    pub(super) fn sooner(
+        &mut self,
+        clause: &Clause,
+        referents: &Referents<'a>,
+    ) -> Found<AnswerValue> {
         let before = self.times.clone();
         self.times = vec![self.whole()];
-        let text = match self.events(clause, cast)?.first() {
+        let text = match self.events(clause, referents)?.first() {
             Some(Event { at, .. }) => format!(
                 "{}, at timestep {}.",
                 if shared(&[only(at.first)], &before).is_empty() { "After" } else { "Before" },

@@ -2,9 +2,9 @@
 
 use serde_json::json;
 
-use super::cast::{Actor, Cast, by_kind, wrong_cast};
 use super::inquiry::{Found, Inquiry, Leaning, decline, longest, optional};
 use super::query::Clause;
+use super::referents::{Actor, Referents, by_kind, wrong_referents};
 use super::state::State;
 use super::words::{Mark, Side, Verb};
 use crate::geometry::{Point, Span, Timestep};
@@ -39,8 +39,8 @@ fn mapped<T: Copy>(series: &[Option<T>], value: impl Fn(T) -> f32) -> Series {
 
 impl<'a> Inquiry<'a> {
     /// Holds where it does for any choice of actors. A choice that cannot be judged is passed over.
-    pub(super) fn state(&mut self, clause: &Clause, cast: &Cast<'a>) -> Found<State> {
-        let extended = |all: Cast<'a>, role: &Vec<Actor<'a>>| {
+    pub(super) fn state(&mut self, clause: &Clause, referents: &Referents<'a>) -> Found<State> {
+        let extended = |all: Referents<'a>, role: &Vec<Actor<'a>>| {
             let fresh = |chosen: &Vec<Actor<'a>>| {
                 role.iter()
                     .filter(|it| !chosen.contains(it))
@@ -49,7 +49,7 @@ impl<'a> Inquiry<'a> {
             };
             all.iter().flat_map(fresh).collect()
         };
-        let choices = cast.iter().fold(vec![Vec::new()], extended);
+        let choices = referents.iter().fold(vec![Vec::new()], extended);
         let mut states = Vec::new();
         for actors in &choices {
             states.extend(optional(self.state_of(clause, actors))?);
@@ -148,7 +148,7 @@ impl<'a> Inquiry<'a> {
                     .try_fold(free, |state, &tissue| Ok(state.and(&self.over(one, tissue)?)))
             }
             (Verb::Lie, [_] | [_, _], ..) => self.lying(actors, &clause.sides()),
-            _ => wrong_cast(actors, "other objects"),
+            _ => wrong_referents(actors, "other objects"),
         }
     }
 
@@ -243,15 +243,13 @@ impl<'a> Inquiry<'a> {
     }
 
     pub(super) fn presence(&mut self, actor: Actor, is_tip: bool) -> Found<State> {
-        let Actor::Object(object) = actor else { return wrong_cast(&[actor], "an object") };
+        let Actor::Object(object) = actor else { return wrong_referents(&[actor], "an object") };
         if is_tip && actor.is(Kind::Instrument) {
             let tips = self.tip(&object.name)?;
             let unseen = [tips.hidden, tips.scope.runs(&tips.pixels, Option::is_none)].concat();
             return Ok(State::of(self.span(), &unseen, &[]).negated());
         }
-        let path = self.toolbox.trajectory(object.id, self.range());
-        let path =
-            self.record("trajectory", json!({"object": object.name, "range": self.range()}), path)?;
+        let path = self.trajectory(&object.name)?;
         Ok(State::by_degree(
             self.span(),
             path.observed.into_iter().map(Some).collect(),
@@ -267,16 +265,8 @@ impl<'a> Inquiry<'a> {
     fn places_of(&mut self, actor: Actor, is_tip: bool) -> Found<Series<Point>> {
         let positions = match actor {
             Actor::Object(object) if is_tip => self.tip(&object.name)?.positions,
-            Actor::Object(object) => {
-                let path = self.toolbox.trajectory(object.id, self.range());
-                self.record(
-                    "trajectory",
-                    json!({"object": object.name, "range": self.range()}),
-                    path,
-                )?
-                .positions
-            }
-            _ => return wrong_cast(&[actor], "an object"),
+            Actor::Object(object) => self.trajectory(&object.name)?.positions,
+            _ => return wrong_referents(&[actor], "an object"),
         };
         let seen = |(timestep, position): (Timestep, Option<[f32; 3]>)| {
             let camera =
@@ -358,7 +348,7 @@ impl<'a> Inquiry<'a> {
                 self.record("distance", arguments, self.toolbox.distance(a.id, b.id, range))?
                     .distances
             }
-            _ => return wrong_cast(&[a, b], "two objects"),
+            _ => return wrong_referents(&[a, b], "two objects"),
         })
     }
 }

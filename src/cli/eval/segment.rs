@@ -7,7 +7,7 @@ use crate::cli::console;
 use crate::cli::input::InputArgs;
 use crate::cli::segment::SegmentArgs;
 use crate::eval::run::RunOptions;
-use crate::eval::segment::{Job, evaluate};
+use crate::eval::segment::{Scoring, evaluate};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -41,7 +41,7 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args) -> Result<()> {
     console::stop_gently_on_ctrl_c();
-    let job = Job {
+    let job = Scoring {
         input: &args.input,
         truth: &args.truth,
         truth_classes: args.truth_classes.as_deref(),

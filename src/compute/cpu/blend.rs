@@ -2,15 +2,17 @@
 
 use rayon::prelude::*;
 
-use super::zeros;
-use crate::compute::backend::{Binding, Control, Moved};
+use super::{Cpu, zeros};
+use crate::compute::backend::{Binding, Moved, Steadied};
 
 /// Points per task. Tasks follow the table's order, so that no two threads fault in the same page.
 const TASK: usize = 32_768;
 /// Points per pass. Sums that are stored whole are added as one vector.
 const BLOCK: usize = 256;
 
-pub(super) fn run(bindings: &[Binding], controls: &[Control], width: usize, keys: usize) -> Moved {
+pub(super) fn run(bindings: &[Binding], steadied: &Steadied<Cpu>, keys: usize) -> Moved {
+    let (controls, width) = (&steadied.controls[..], steadied.width);
+
     let points = bindings.len();
     let mut moved = Moved { positions: zeros(keys * points), observed: zeros(keys * points) };
     let controls: &[[f32; 4]] = bytemuck::cast_slice(controls);

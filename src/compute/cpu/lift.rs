@@ -3,13 +3,13 @@
 use rayon::prelude::*;
 
 use super::{strips, zeros};
-use crate::compute::backend::{Control, Eye, Lift, Sighting};
+use crate::compute::backend::{Control, Eye, Lift, Visibility};
 
 const STRIP: usize = 128;
 
 pub(super) fn run(
     pixels: &[[f32; 2]],
-    sightings: &[u8],
+    visibilities: &[u8],
     depths: &[f32],
     eyes: &[Eye],
     settings: Lift,
@@ -21,8 +21,8 @@ pub(super) fn run(
         let frames: Vec<Frame> = (eyes.iter().enumerate())
             .map(|(frame, eye)| {
                 let at = frame * tracks + first..frame * tracks + first + count;
-                let (pixels, sightings) = (&pixels[at.clone()], &sightings[at.clone()]);
-                Frame { eye, pixels, sightings, depths: &depths[at] }
+                let (pixels, visibilities) = (&pixels[at.clone()], &visibilities[at.clone()]);
+                Frame { eye, pixels, visibilities, depths: &depths[at] }
             })
             .collect();
         pulp::Arch::new().dispatch(
@@ -40,18 +40,18 @@ pub(super) fn run(
 struct Frame<'a> {
     eye: &'a Eye,
     pixels: &'a [[f32; 2]],
-    sightings: &'a [u8],
+    visibilities: &'a [u8],
     depths: &'a [f32],
 }
 
 impl Frame<'_> {
     #[inline(always)]
     fn sees(&self, track: usize) -> bool {
-        (self.sightings[track] == Sighting::SEEN) & (self.depths[track] > 0.0)
+        (self.visibilities[track] == Visibility::SEEN) & (self.depths[track] > 0.0)
     }
 }
 
-/// The paper's way: a hidden track keeps the depth of its last sighting, or before the first, of
+/// The paper's way: a hidden track keeps the depth of its last observation, or before the first, of
 /// that one. A jump, or a frame left without a position, drops the track.
 #[inline(always)]
 fn maintain(frames: &[Frame], jump: f32, rows: &mut [&mut [Control]]) {
@@ -92,8 +92,8 @@ fn maintain(frames: &[Frame], jump: f32, rows: &mut [&mut [Control]]) {
     }
 }
 
-/// Walks outward from the sighting nearest the middle frame, where tracks are most often seeded.
-/// A jump in depth hides the track for that frame. After a slip, sightings are doubtful.
+/// Walks outward from the observation nearest the middle frame, where tracks are most often seeded.
+/// A jump in depth hides the track for that frame. After a slip, observations are doubtful.
 #[inline(always)]
 fn forgive(frames: &[Frame], jump: f32, rows: &mut [&mut [Control]]) {
     let middle = frames.len() / 2;
@@ -135,7 +135,7 @@ struct Walk {
 impl Walk {
     #[inline(always)]
     fn step(&mut self, frame: &Frame, track: usize, jump: f32) -> Control {
-        self.slipped |= frame.sightings[track] == Sighting::SLIPPED;
+        self.slipped |= frame.visibilities[track] == Visibility::SLIPPED;
         if frame.sees(track) {
             let (depth, expected) = (frame.depths[track], frame.eye.depth_of(self.anchor));
             let limit = jump * (1.0 + Lift::GROWTH * self.unseen).min(Lift::MOST_GROWTH);

@@ -14,12 +14,8 @@ use std::borrow::Cow;
 
 use rayon::prelude::*;
 
-use super::backend::{
-    Backend, Batch, Bind, Binding, Carry, Control, Eye, Filter, Gap, Lift, Moved, Record, Seed,
-    Side, Steadied, Steady, Stencil,
-};
-use super::{Observation, Tracking};
-use super::{Tree, profile};
+use super::backend::*;
+use super::{Observation, Tracking, Tree, profile};
 use crate::Result;
 use crate::geometry::Grid;
 
@@ -31,6 +27,15 @@ impl Cpu {
         let lanes = search::lanes();
         format!("{} threads, {lanes} floats per instruction", rayon::current_num_threads())
     }
+}
+
+/// Each operation is the `run` of the module of its name.
+macro_rules! computed {
+    ($($(#[$doc:meta])* fn $name:ident($($argument:ident: $kind:ty),* $(,)?) -> $result:ty;)*) => {$(
+        fn $name(&self, $($argument: $kind),*) -> Result<$result> {
+            Ok($name::run($($argument),*).into())
+        }
+    )*};
 }
 
 impl Backend for Cpu {
@@ -60,88 +65,12 @@ impl Backend for Cpu {
         })
     }
 
-    fn filter(
-        &self,
-        maps: &[&Grid<f32>],
-        pixels: &Self::Buffer<'_, [f32; 2]>,
-        settings: Filter,
-    ) -> Result<Self::Buffer<'static, f32>> {
-        Ok(filter::run(maps, pixels, settings).into())
-    }
-
-    fn lift(
-        &self,
-        pixels: &Self::Buffer<'_, [f32; 2]>,
-        sightings: &Self::Buffer<'_, u8>,
-        depths: &Self::Buffer<'_, f32>,
-        eyes: &Self::Buffer<'_, Eye>,
-        settings: Lift,
-    ) -> Result<Self::Buffer<'static, Control>> {
-        Ok(lift::run(pixels, sightings, depths, eyes, settings).into())
-    }
-
-    fn steady(
-        &self,
-        paths: &Self::Buffer<'_, Control>,
-        given: &Self::Buffer<'_, Control>,
-        keys: &Self::Buffer<'_, u32>,
-        eyes: &Self::Buffer<'_, Eye>,
-        settings: Steady,
-    ) -> Result<Steadied<Self>> {
-        let (controls, gains) = steady::run(paths, given, keys, eyes, settings);
-        let width = controls.len() / keys.len();
-        Ok(Steadied { width, controls: Cow::Owned(controls), gains: Cow::Owned(gains) })
-    }
-
-    fn carry(
-        &self,
-        controls: &Self::Buffer<'_, Control>,
-        groups: &Self::Buffer<'_, [u32; 2]>,
-        settings: Carry,
-        state: f32,
-    ) -> Result<Self::Buffer<'static, Control>> {
-        Ok(carry::run(controls, groups, settings, state).into())
-    }
-
-    fn relax(
-        &self,
-        controls: &Self::Buffer<'_, Control>,
-        stencils: &Self::Buffer<'_, Stencil>,
-        width: usize,
-        tolerance: f32,
-    ) -> Result<Self::Buffer<'static, Control>> {
-        Ok(relax::run(controls, stencils, width, tolerance).into())
-    }
-
-    fn bind(
-        &self,
-        seeds: &Self::Buffer<'_, Seed>,
-        batches: &[Batch],
-        steadied: &Steadied<Self>,
-        parts: &Self::Buffer<'_, u32>,
-        eyes: &Self::Buffer<'_, Eye>,
-        settings: Bind,
-    ) -> Result<Self::Buffer<'static, Binding>> {
-        Ok(bind::run(seeds, batches, steadied, parts, eyes, settings).into())
-    }
-
-    fn blend(
-        &self,
-        bindings: &Self::Buffer<'_, Binding>,
-        steadied: &Steadied<Self>,
-        keys: usize,
-    ) -> Result<Moved> {
-        Ok(blend::run(bindings, &steadied.controls, steadied.width, keys))
-    }
+    operations!(computed);
 
     fn track(&self, job: &Tracking) -> Result<[Vec<Observation>; 2]> {
         let sweep = |index: usize| (job.sweep_on_cpu)(&job.sweeps[index]);
         let (forward, backward) = rayon::join(|| sweep(0), || sweep(1));
         Ok([forward?, backward?])
-    }
-
-    fn gaps(&self, trees: &[Tree], sides: &[Side]) -> Result<Vec<Vec<Gap>>> {
-        Ok(gaps::run(trees, sides))
     }
 }
 

@@ -2,9 +2,9 @@
 
 use rayon::prelude::*;
 
-use super::zeros;
+use super::{Cpu, zeros};
 use crate::compute::Quadratic;
-use crate::compute::backend::{Control, Eye, Steady};
+use crate::compute::backend::{Control, Eye, Steadied, Steady};
 
 /// Tracks per pass, so that the sums stay in the first cache while frames stream by.
 const BLOCK: usize = 128;
@@ -15,7 +15,7 @@ pub(super) fn run(
     keys: &[u32],
     eyes: &[Eye],
     settings: Steady,
-) -> (Vec<Control>, Vec<f32>) {
+) -> Steadied<Cpu> {
     let (tracks, extra) = (paths.len() / eyes.len(), given.len() / keys.len());
     let width = tracks + extra;
     let mut controls: Vec<Control> = zeros(keys.len() * width);
@@ -48,7 +48,7 @@ pub(super) fn run(
             },
         );
     });
-    (controls, gains)
+    Steadied { width, controls: controls.into(), gains: gains.into() }
 }
 
 /// Fits each control's offsets in the frames that share its state.

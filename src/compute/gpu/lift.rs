@@ -7,7 +7,7 @@ use crate::compute::backend::{Control, Eye, Lift};
 pub(super) fn run<D: Driver>(
     gpu: &Gpu<D>,
     pixels: &Buffer<D, [f32; 2]>,
-    sightings: &Buffer<D, u8>,
+    visibilities: &Buffer<D, u8>,
     depths: &Buffer<D, f32>,
     eyes: &Buffer<D, Eye>,
     settings: Lift,
@@ -21,7 +21,8 @@ pub(super) fn run<D: Driver>(
         Lift::GROWTH.to_bits(),
         Lift::MOST_GROWTH.to_bits(),
     ];
-    let buffers = [&pixels.memory, &sightings.memory, &depths.memory, &eyes.memory, &paths.memory];
+    let buffers =
+        [&pixels.memory, &visibilities.memory, &depths.memory, &eyes.memory, &paths.memory];
     gpu.launch(Kernel::Lift, &scalars, &buffers, [tracks, 1])?;
     Ok(paths)
 }

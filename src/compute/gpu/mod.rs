@@ -20,10 +20,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 pub(super) use self::cuda::Cuda;
 pub(super) use self::wgpu::Wgpu;
-use super::backend::{
-    Backend, Batch, Bind, Binding, Carry, Control, Eye, Filter, Gap, Lift, Moved, Record, Seed,
-    Side, Steadied, Steady, Stencil,
-};
+use super::backend::*;
 use super::profile::{self, Traffic};
 use super::{Observation, Tracking, Tree};
 use crate::geometry::Grid;
@@ -41,38 +38,44 @@ const PIECE_BYTES: usize = 128 << 20;
 /// A kernel's scalar arguments, floats as their bits, padded with zeros.
 type Parameters = [u32; 8];
 
-#[derive(Debug, Clone, Copy)]
-pub(super) enum Kernel {
-    Filter,
-    Lift,
-    Steady,
-    Carry,
-    Relax,
-    Bind,
-    Blend,
-    Gaps,
-    // The tracker's, in `kernels/track` and `shaders/track`.
-    Unpack,
-    Outline,
-    Halve,
-    Contrast,
-    Search,
-    Cohere,
-    Spread,
-    Advance,
-    Consult,
+/// Lists each kernel with its CUDA function, and the files in `shaders` that make up its twin.
+macro_rules! kernels {
+    ($($kernel:ident: $name:literal [$($file:literal),*],)*) => {
+        #[derive(Debug, Clone, Copy)]
+        pub(super) enum Kernel {
+            $($kernel,)*
+        }
+
+        impl Kernel {
+            const NAMES: &[&str] = &[$($name),*];
+            const SHADERS: &[&str] =
+                &[$(concat!($(include_str!(concat!("../../../shaders/", $file, ".wgsl"))),*)),*];
+
+            fn name(self) -> &'static str {
+                Self::NAMES[self as usize]
+            }
+        }
+    };
 }
 
-impl Kernel {
-    /// In the order of the variants.
-    const NAMES: [&str; 17] = [
-        "filter", "lift", "steady", "carry", "relax", "bind", "blend", "gaps", "unpack", "outline",
-        "halve", "contrast", "search", "cohere", "spread", "advance", "consult",
-    ];
-
-    fn name(self) -> &'static str {
-        Self::NAMES[self as usize]
-    }
+kernels! {
+    Filter: "filter" ["filter"],
+    Lift: "lift" ["lift"],
+    Steady: "steady" ["steady"],
+    Carry: "carry" ["carry"],
+    Relax: "relax" ["relax"],
+    Bind: "bind" ["bind"],
+    Blend: "blend" ["blend"],
+    Gaps: "gaps" ["gaps"],
+    Unpack: "unpack" ["track/plane", "track/unpack"],
+    Outline: "outline" ["track/plane", "track/outline"],
+    Halve: "halve" ["track/plane", "track/halve"],
+    Contrast: "contrast" ["track/plane", "track/contrast"],
+    Search: "search" ["track/plane", "track/search"],
+    Cohere: "cohere" ["track/plane", "track/cohere"],
+    Spread: "spread" ["track/plane", "track/spread"],
+    Advance: "advance" ["track/plane", "track/step", "track/template", "track/advance"],
+    Consult: "consult" ["track/plane", "track/step", "track/template", "track/neighbours", "track/consult"],
 }
 
 /// What a device is and what it can take.
@@ -210,6 +213,15 @@ impl<D: Driver> Gpu<D> {
     }
 }
 
+/// Each operation is the `run` of the module of its name.
+macro_rules! launched {
+    ($($(#[$doc:meta])* fn $name:ident($($argument:ident: $kind:ty),* $(,)?) -> $result:ty;)*) => {$(
+        fn $name(&self, $($argument: $kind),*) -> Result<$result> {
+            $name::run(self, $($argument),*)
+        }
+    )*};
+}
+
 impl<D: Driver> Backend for Gpu<D> {
     type Buffer<'a, T: Record> = Buffer<D, T>;
 
@@ -240,81 +252,7 @@ impl<D: Driver> Backend for Gpu<D> {
         })
     }
 
-    fn filter(
-        &self,
-        maps: &[&Grid<f32>],
-        pixels: &Self::Buffer<'_, [f32; 2]>,
-        settings: Filter,
-    ) -> Result<Self::Buffer<'static, f32>> {
-        filter::run(self, maps, pixels, settings)
-    }
-
-    fn lift(
-        &self,
-        pixels: &Self::Buffer<'_, [f32; 2]>,
-        sightings: &Self::Buffer<'_, u8>,
-        depths: &Self::Buffer<'_, f32>,
-        eyes: &Self::Buffer<'_, Eye>,
-        settings: Lift,
-    ) -> Result<Self::Buffer<'static, Control>> {
-        lift::run(self, pixels, sightings, depths, eyes, settings)
-    }
-
-    fn steady(
-        &self,
-        paths: &Self::Buffer<'_, Control>,
-        given: &Self::Buffer<'_, Control>,
-        keys: &Self::Buffer<'_, u32>,
-        eyes: &Self::Buffer<'_, Eye>,
-        settings: Steady,
-    ) -> Result<Steadied<Self>> {
-        steady::run(self, paths, given, keys, eyes, settings)
-    }
-
-    fn carry(
-        &self,
-        controls: &Self::Buffer<'_, Control>,
-        groups: &Self::Buffer<'_, [u32; 2]>,
-        settings: Carry,
-        state: f32,
-    ) -> Result<Self::Buffer<'static, Control>> {
-        carry::run(self, controls, groups, settings, state)
-    }
-
-    fn relax(
-        &self,
-        controls: &Self::Buffer<'_, Control>,
-        stencils: &Self::Buffer<'_, Stencil>,
-        width: usize,
-        tolerance: f32,
-    ) -> Result<Self::Buffer<'static, Control>> {
-        relax::run(self, controls, stencils, width, tolerance)
-    }
-
-    fn bind(
-        &self,
-        seeds: &Self::Buffer<'_, Seed>,
-        batches: &[Batch],
-        steadied: &Steadied<Self>,
-        parts: &Self::Buffer<'_, u32>,
-        eyes: &Self::Buffer<'_, Eye>,
-        settings: Bind,
-    ) -> Result<Self::Buffer<'static, Binding>> {
-        bind::run(self, seeds, batches, steadied, parts, eyes, settings)
-    }
-
-    fn blend(
-        &self,
-        bindings: &Self::Buffer<'_, Binding>,
-        steadied: &Steadied<Self>,
-        keys: usize,
-    ) -> Result<Moved> {
-        blend::run(self, bindings, steadied, keys)
-    }
-
-    fn gaps(&self, trees: &[Tree], sides: &[Side]) -> Result<Vec<Vec<Gap>>> {
-        gaps::run(self, trees, sides)
-    }
+    operations!(launched);
 
     fn track(&self, job: &Tracking) -> Result<[Vec<Observation>; 2]> {
         track::run(self, job)

@@ -9,36 +9,6 @@ use wgpu::{BufferUsages, DeviceType, ErrorFilter};
 use super::{Driver, Facts, Kernel, Parameters};
 use crate::{Error, Result};
 
-/// Files of the tracker's, after the one that they all share.
-macro_rules! tracker {
-    ($($file:literal),*) => {
-        concat!(
-            include_str!("../../../shaders/track/plane.wgsl"),
-            $(include_str!(concat!("../../../shaders/track/", $file, ".wgsl"))),*
-        )
-    };
-}
-
-/// In the order of [`Kernel`].
-const SHADERS: [&str; Kernel::NAMES.len()] = [
-    include_str!("../../../shaders/filter.wgsl"),
-    include_str!("../../../shaders/lift.wgsl"),
-    include_str!("../../../shaders/steady.wgsl"),
-    include_str!("../../../shaders/carry.wgsl"),
-    include_str!("../../../shaders/relax.wgsl"),
-    include_str!("../../../shaders/bind.wgsl"),
-    include_str!("../../../shaders/blend.wgsl"),
-    include_str!("../../../shaders/gaps.wgsl"),
-    tracker!("unpack"),
-    tracker!("outline"),
-    tracker!("halve"),
-    tracker!("contrast"),
-    tracker!("search"),
-    tracker!("cohere"),
-    tracker!("spread"),
-    tracker!("step", "template", "advance"),
-    tracker!("step", "template", "neighbours", "consult"),
-];
 const COMMON: &str = include_str!("../../../shaders/common.wgsl");
 /// Mesa's software driver silently ends a thread's loops after this many steps.
 const SOFTWARE_LOOP: usize = 65_535;
@@ -133,7 +103,8 @@ impl Wgpu {
 
     fn compile(&self, kernel: Kernel) -> Result<wgpu::ComputePipeline> {
         let label = Some(kernel.name());
-        let source = wgpu::ShaderSource::Wgsl([COMMON, SHADERS[kernel as usize]].concat().into());
+        let source =
+            wgpu::ShaderSource::Wgsl([COMMON, Kernel::SHADERS[kernel as usize]].concat().into());
         self.checked(|| {
             self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
                 label,

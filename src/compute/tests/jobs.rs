@@ -12,11 +12,11 @@ const POISON: [f32; 6] = [f32::NAN, f32::INFINITY, f32::NEG_INFINITY, 0.0, -1.0,
 pub(super) const PAPER: Filter = Filter { limit: 0.1, limit_per_depth: 0.0, subpixel: false };
 pub(super) const RELATIVE: Filter = Filter { limit: 0.0, limit_per_depth: 0.2, subpixel: true };
 
-pub(super) struct Job {
+pub(super) struct Problem {
     pub depth: Vec<Grid<f32>>,
     pub cameras: Vec<Camera>,
     pub pixels: Vec<[f32; 2]>,
-    pub sightings: Vec<u8>,
+    pub visibilities: Vec<u8>,
     pub keys: Vec<u32>,
     pub given: Vec<Control>,
     pub groups: Vec<[u32; 2]>,
@@ -26,7 +26,7 @@ pub(super) struct Job {
     pub batches: Vec<Batch>,
 }
 
-impl Job {
+impl Problem {
     /// A rippled, flickering surface with a step in it. `poison` is the share of bad values.
     pub(super) fn new(size: Size, frames: usize, tracks: usize, seeds: usize, poison: f64) -> Self {
         let mut random = ChaCha8Rng::seed_from_u64((tracks + seeds) as u64);
@@ -61,12 +61,12 @@ impl Job {
                 [spoil(x + 0.2 * frame as f32), y + random.random_range(-0.4..0.4)]
             }));
         }
-        let sighting = |_| match random.random_range(0..40) {
-            0 => Sighting::SLIPPED,
-            1..8 => Sighting::HIDDEN,
-            _ => Sighting::SEEN,
+        let visibility = |_| match random.random_range(0..40) {
+            0 => Visibility::SLIPPED,
+            1..8 => Visibility::HIDDEN,
+            _ => Visibility::SEEN,
         };
-        let sightings = (0..pixels.len()).map(sighting).collect();
+        let visibilities = (0..pixels.len()).map(visibility).collect();
 
         let keys: Vec<u32> = (0..frames as u32).step_by(2).collect();
         let (half, width) = (tracks / 2, tracks + 2);
@@ -106,7 +106,7 @@ impl Job {
             depth,
             cameras: (0..frames).map(camera).collect(),
             pixels,
-            sightings,
+            visibilities,
             given: given.collect(),
             groups: groups.concat(),
             parts: (0..2 * width).map(|_| random.random_range(0..3)).collect(),
@@ -125,7 +125,7 @@ impl Job {
             depth: &self.depth,
             cameras: &self.cameras,
             pixels: &self.pixels,
-            sightings: &self.sightings,
+            visibilities: &self.visibilities,
             keys: &self.keys,
             wanted_keys: self.keys.len(),
             given: &self.given,

@@ -4,7 +4,7 @@ use std::num::NonZero;
 
 use kiddo::{ImmutableKdTree, SquaredEuclidean};
 
-use super::jobs::{self, Job};
+use super::jobs::{self, Problem};
 use crate::compute::*;
 use crate::geometry::{Grid, Size};
 
@@ -74,7 +74,7 @@ fn the_filter_drops_steep_and_unknown_depth_and_keeps_extreme_depth() {
 
 #[test]
 fn poisoned_input_leaves_every_point_finite() {
-    let job = Job::new(Size::new(131, 67), 12, 300, 500, 0.05);
+    let job = Problem::new(Size::new(131, 67), 12, 300, 500, 0.05);
     // The paper's method follows a track however far outside the picture it is.
     for (settings, limit) in [(job.as_paper(), f32::INFINITY), (job.as_default(), 10.0)] {
         let moved = job.moved(&Device::cpu(), &settings);

@@ -1,6 +1,6 @@
 //! One GPU backend against the CPU, on awkward sizes and poisoned input.
 
-use super::jobs::{self, Job};
+use super::jobs::{self, Problem};
 use crate::compute::*;
 use crate::geometry::{Grid, Size};
 
@@ -14,12 +14,12 @@ pub(super) fn check(device: &Device, in_pieces: &Device) {
     assert!(device.bandwidth(1 << 16).unwrap().is_normal());
     // Sizes of one, one past a block, one past a tile, past 32 keys, past one CUDA transfer.
     let jobs = [
-        Job::new(Size::new(1, 1), 1, 1, 1, 0.0),
-        Job::new(Size::new(2, 3), 2, 0, 9, 0.0),
-        Job::new(Size::new(131, 67), 7, 129, 257, 0.03),
-        Job::new(Size::new(131, 67), 67, 131, 1031, 0.001),
-        Job::new(Size::new(97, 89), 9, 2051, 1500, 0.01),
-        Job::new(Size::new(1031, 517), 3, 7, 100_003, 0.01),
+        Problem::new(Size::new(1, 1), 1, 1, 1, 0.0),
+        Problem::new(Size::new(2, 3), 2, 0, 9, 0.0),
+        Problem::new(Size::new(131, 67), 7, 129, 257, 0.03),
+        Problem::new(Size::new(131, 67), 67, 131, 1031, 0.001),
+        Problem::new(Size::new(97, 89), 9, 2051, 1500, 0.01),
+        Problem::new(Size::new(1031, 517), 3, 7, 100_003, 0.01),
     ];
     for device in [device, in_pieces] {
         for job in &jobs {
@@ -31,7 +31,7 @@ pub(super) fn check(device: &Device, in_pieces: &Device) {
             }
             let bare = Deformation {
                 pixels: &[],
-                sightings: &[],
+                visibilities: &[],
                 given: &[],
                 relax: None,
                 ..job.as_default()
@@ -91,8 +91,8 @@ fn check_traffic(device: &Device) {
         [launches, uploads, downloads]
     };
     for job in [
-        Job::new(Size::new(20, 20), 4, 9, 9, 0.0),
-        Job::new(Size::new(200, 90), 40, 700, 3000, 0.0),
+        Problem::new(Size::new(20, 20), 4, 9, 9, 0.0),
+        Problem::new(Size::new(200, 90), 40, 700, 3000, 0.0),
     ] {
         assert_eq!(counted(&|| drop(job.moved(device, &job.as_paper()))), [5, 9, 1]);
         assert_eq!(counted(&|| drop(job.moved(device, &job.as_default()))), [10, 11, 1]);

@@ -74,11 +74,11 @@ impl SceneSets {
 
     /// The scenes of one clip that have yet to be made. They follow one another so that the
     /// networks' outputs are still in the cache.
-    pub(super) fn missing(&self, clip: &str, options: &Options) -> Result<Vec<Job>> {
+    pub(super) fn missing(&self, clip: &str, options: &Options) -> Result<Vec<PendingScene>> {
         let mut jobs = Vec::new();
         for variant in self.variants() {
             let options = variant.into_iter().fold(options.clone(), |all, one| one.applied(all));
-            let job = Job::new(self.path(variant, clip), options)?;
+            let job = PendingScene::new(self.path(variant, clip), options)?;
             if job.options.force || !Scene::is_at(&job.scene) {
                 jobs.push(job);
             } else {
@@ -90,14 +90,14 @@ impl SceneSets {
 }
 
 /// One scene to make.
-pub(super) struct Job {
+pub(super) struct PendingScene {
     scene: PathBuf,
     options: Options,
     /// A digest of the settings and the clicks.
     stamp: String,
 }
 
-impl Job {
+impl PendingScene {
     const STAMP_FILE: &str = "settings.digest";
 
     fn new(scene: PathBuf, options: Options) -> Result<Self> {
@@ -154,7 +154,9 @@ pub(crate) fn reconstruct_all(
             .variants()
             .map(|variant| sets.path(variant, clip))
             .filter(|scene| missing.iter().all(|job| job.scene != *scene));
-        kept.try_for_each(|scene| reconstruct::inputs::check_kept(&scene, &input, &options))?;
+        kept.try_for_each(|scene| {
+            reconstruct::inputs::check_kept(&scene, &input, &options, &Default::default())
+        })?;
         jobs.push((input, missing));
     }
     if jobs.is_empty() {

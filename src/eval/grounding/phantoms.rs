@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::path::Path;
 
-use super::clips::{Ablation, Job, SceneSets};
+use super::clips::{Ablation, PendingScene, SceneSets};
 use super::queries::{self, Label, Query};
 use crate::geometry::{Span, Timestep, stride_for};
 use crate::phantom::{Phantom, PhantomOptions, Truth, Variant};
@@ -78,7 +78,7 @@ impl PhantomSet {
         Ok(queries)
     }
 
-    fn reconstruct(&self, phantom: &Phantom, jobs: Vec<Job>) -> Result<()> {
+    fn reconstruct(&self, phantom: &Phantom, jobs: Vec<PendingScene>) -> Result<()> {
         if jobs.is_empty() {
             return Ok(());
         }

@@ -8,7 +8,7 @@ mod score;
 
 use std::path::PathBuf;
 
-use self::replies::{Job, Replies};
+use self::replies::{Asking, Replies};
 use self::score::{Prompts, Scorer};
 use super::cases;
 use super::judge::Rulings;
@@ -118,7 +118,7 @@ pub(crate) fn evaluate(options: &Options) -> Result<Finished> {
         let (at, mode) = (case.index / MODES.len(), case.index % MODES.len());
         if !is_saved {
             card.transcript =
-                run.transcript(ANSWERS, &Job { question: &questions[at], mode }.id(), case.run)?;
+                run.transcript(ANSWERS, &Asking { question: &questions[at], mode }.id(), case.run)?;
         }
         for (judge, prompt) in
             prompts[case.run][at].of_mode(mode).filter_map(|p| Some((scorer.judge.as_ref()?, p)))

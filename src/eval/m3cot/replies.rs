@@ -31,12 +31,12 @@ impl Replies {
     }
 }
 
-pub(super) struct Job<'a> {
+pub(super) struct Asking<'a> {
     pub question: &'a Question,
     pub mode: usize,
 }
 
-impl Item for Job<'_> {
+impl Item for Asking<'_> {
     fn id(&self) -> String {
         format!("{} {}", self.question.index, MODES[self.mode])
     }
@@ -65,8 +65,10 @@ pub(super) fn ask(
     questions: &[Question],
     texts: &Texts,
 ) -> Result<Vec<Replies>> {
-    let jobs: Vec<Job> =
-        questions.iter().flat_map(|question| [0, 1].map(|mode| Job { question, mode })).collect();
+    let jobs: Vec<Asking> = questions
+        .iter()
+        .flat_map(|question| [0, 1].map(|mode| Asking { question, mode }))
+        .collect();
     let settings = json!({"image_side": options.image_side, "texts": texts.digest(false)});
     let folder = options.images.clone().unwrap_or_default();
     run.depends_on(&jobs, |job| vec![image(&folder, job.question)])?;

@@ -33,7 +33,8 @@ pub(crate) const ANSWERS: &str = "answers";
 /// The flags that every evaluator shares. They may change between the start of a run and its end.
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Run")]
-pub(crate) struct RunOptions {
+#[non_exhaustive]
+pub struct RunOptions {
     /// Folder for replies, scores and the report. The same command again resumes it
     #[arg(short, long, value_name = "RUN")]
     pub output: PathBuf,
@@ -56,6 +57,11 @@ pub(crate) fn count_up_to(most: usize) -> RangedU64ValueParser<usize> {
 }
 
 impl RunOptions {
+    /// One run of every item, into the folder `output`.
+    pub fn new(output: impl Into<PathBuf>) -> Self {
+        Self { output: output.into(), limit: None, runs: 1, concurrency: 4, score_only: false }
+    }
+
     /// The folder, if it is only to be scored.
     pub(crate) fn scored_run(&self) -> Option<&Path> {
         self.score_only.then_some(self.output.as_path())

@@ -22,7 +22,7 @@ use crate::{Error, Result};
 /// The report shows this many of the worst pictures.
 pub(crate) const WORST: usize = 8;
 
-pub(crate) struct Job<'a> {
+pub(crate) struct Scoring<'a> {
     pub input: &'a Path,
     pub truth: &'a Path,
     pub truth_classes: Option<&'a Path>,
@@ -70,7 +70,7 @@ impl Answer {
 /// It is asked about pictures in their order.
 type Source<'a> = Box<dyn FnMut(&Asked) -> Result<Answer> + 'a>;
 
-impl Job<'_> {
+impl Scoring<'_> {
     fn source<'a>(
         &'a self,
         asked: &[Asked],
@@ -150,7 +150,7 @@ impl Job<'_> {
     }
 }
 
-pub(crate) fn evaluate(mut job: Job, options: &RunOptions) -> Result<Finished> {
+pub(crate) fn evaluate(mut job: Scoring, options: &RunOptions) -> Result<Finished> {
     let SegmentOptions { prompts, masks, segmenter, sam, finder, .. } = &mut job.source;
     let is_auto = segmenter.as_ref().is_none_or(|name| name == "auto");
     if prompts.is_none() && masks.is_none() && sam.is_none() && is_auto {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::results::{BackendProfile, Cost, Job, Kernel, Row, Stage};
+use super::results::{BackendProfile, Cost, Kernel, Row, Stage, TimedRun};
 use super::stages::Baseline;
 use crate::Result;
 use crate::compute::{Device, Step};
@@ -69,7 +69,7 @@ impl Scene {
     pub(super) fn kernels(&self, device: &Device, runs: u32) -> Result<BackendProfile> {
         let timed = !device.is_emulated();
         let bandwidth = timed.then(|| device.bandwidth(COPIED_BYTES)).transpose()?;
-        let profile = |stage: Stage, work: &mut dyn FnMut() -> Result<()>| -> Result<Job> {
+        let profile = |stage: Stage, work: &mut dyn FnMut() -> Result<()>| -> Result<TimedRun> {
             let before = device.traffic();
             let (result, mut best) = device.profiled(&mut *work);
             result?;
@@ -84,7 +84,7 @@ impl Scene {
                 }
             }
             let kernel = |step: &Step| Some(Kernel::new(step, bandwidth?));
-            Ok(Job { stage, traffic, kernels: best.iter().filter_map(kernel).collect() })
+            Ok(TimedRun { stage, traffic, kernels: best.iter().filter_map(kernel).collect() })
         };
         let build = |preset| {
             let options = CloudOptions { preset, ..Default::default() };

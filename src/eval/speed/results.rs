@@ -76,11 +76,11 @@ pub(super) struct BackendProfile {
     pub emulated: bool,
     /// Bytes read plus bytes written by a copy within the device's memory.
     pub bandwidth_gb_s: Option<f64>,
-    pub jobs: Vec<Job>,
+    pub jobs: Vec<TimedRun>,
 }
 
 #[derive(Debug, Serialize)]
-pub(super) struct Job {
+pub(super) struct TimedRun {
     pub stage: Stage,
     #[serde(flatten)]
     pub traffic: Traffic,

@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use self::data::{Entry, Form};
-use self::protocol::{Job, Viewer};
+use self::protocol::{Asking, Viewer};
 use self::score::Marks;
 use super::cases::{self, CARDS_WITH_FRAMES, Case};
 use super::evidence;
@@ -65,8 +65,8 @@ pub(crate) fn evaluate(options: &Options) -> Result<Finished> {
     let settings = settings(options, is_chat)?;
     let scenes =
         if options.run.score_only { None } else { check::inputs(options, &entries, is_chat)? };
-    let in_each_setting = |entry| settings.iter().map(move |&setting| Job { entry, setting });
-    let jobs: Vec<Job> = entries.iter().flat_map(in_each_setting).collect();
+    let in_each_setting = |entry| settings.iter().map(move |&setting| Asking { entry, setting });
+    let jobs: Vec<Asking> = entries.iter().flat_map(in_each_setting).collect();
 
     let mut run = Run::open(&options.run, "surgcot")?;
     let phase = Phase::answers(
@@ -148,7 +148,7 @@ pub(crate) fn evaluate(options: &Options) -> Result<Finished> {
             card.transcript.extend(rulings.transcript(&run, prompt)?);
         }
         // A run can be scored where its videos are not.
-        let whole = Job { setting: Setting::Bl, ..*job };
+        let whole = Asking { setting: Setting::Bl, ..*job };
         let views = illustrated.next().and_then(|_| viewer.views(&whole).ok()).unwrap_or_default();
         card.pictures = views.iter().flat_map(|view| &view.stills).map(Still::picture).collect();
         Ok(())
@@ -191,7 +191,7 @@ fn judge_prompt(
 }
 
 /// `is_right` is the judge's verdict, if it was asked for one.
-fn mark(job: &Job, replies: &Outcome<Vec<String>>, is_right: Option<Option<bool>>) -> Marks {
+fn mark(job: &Asking, replies: &Outcome<Vec<String>>, is_right: Option<Option<bool>>) -> Marks {
     let verdict = |(at, question): (usize, &data::Question)| match replies {
         Err(_) => Verdict::Failed,
         Ok(replies) => {
@@ -209,7 +209,11 @@ fn mark(job: &Job, replies: &Outcome<Vec<String>>, is_right: Option<Option<bool>
     Marks { setting: job.setting, dimension, stages, main }
 }
 
-fn facts(job: &Job, replies: &Outcome<Vec<String>>, marks: &Marks) -> Vec<(&'static str, String)> {
+fn facts(
+    job: &Asking,
+    replies: &Outcome<Vec<String>>,
+    marks: &Marks,
+) -> Vec<(&'static str, String)> {
     let reply =
         replies.as_ref().ok().and_then(|replies| replies.last()).cloned().unwrap_or_default();
     let (question, gold, answer) = match (&job.entry.form, job.questions().last()) {

@@ -16,12 +16,12 @@ use crate::llm::{Message, Request};
 use crate::media::{Input, ReadOptions};
 use crate::monitor::Monitor;
 
-pub(super) struct Job<'a> {
+pub(super) struct Asking<'a> {
     pub entry: &'a Entry,
     pub setting: Setting,
 }
 
-impl Item for Job<'_> {
+impl Item for Asking<'_> {
     fn id(&self) -> String {
         format!("{} {}", self.entry.id, self.setting.name())
     }
@@ -31,7 +31,7 @@ impl Item for Job<'_> {
     }
 }
 
-impl<'a> Job<'a> {
+impl<'a> Asking<'a> {
     /// The questions that this setting asks, the main one last. None for a chat record.
     pub(super) fn questions(&self) -> &'a [Question] {
         match (&self.entry.form, self.setting) {
@@ -63,7 +63,7 @@ impl<'a> Viewer<'a> {
     }
 
     /// One view per question, and one in all for a chat record.
-    pub(super) fn views(&mut self, job: &Job) -> Result<Vec<View>> {
+    pub(super) fn views(&mut self, job: &Asking) -> Result<Vec<View>> {
         let window =
             |question: &Question| question.clue.seconds().filter(|_| job.setting == Setting::Fc);
         let mut windows: Vec<_> = job.questions().iter().map(window).collect();
@@ -107,7 +107,12 @@ impl<'a> Viewer<'a> {
 }
 
 /// The model's reply to each question, in order.
-pub(super) fn ask(job: &Job, views: &[View], texts: &Texts, calls: &Calls) -> Result<Vec<String>> {
+pub(super) fn ask(
+    job: &Asking,
+    views: &[View],
+    texts: &Texts,
+    calls: &Calls,
+) -> Result<Vec<String>> {
     match (&job.entry.form, views.first()) {
         (Form::Chat { system, questions, .. }, Some(view)) => {
             chat(system, questions, view, texts, calls)
@@ -116,7 +121,7 @@ pub(super) fn ask(job: &Job, views: &[View], texts: &Texts, calls: &Calls) -> Re
     }
 }
 
-fn stages(job: &Job, views: &[View], texts: &Texts, calls: &Calls) -> Result<Vec<String>> {
+fn stages(job: &Asking, views: &[View], texts: &Texts, calls: &Calls) -> Result<Vec<String>> {
     let questions = job.questions();
     let mut replies: Vec<String> = Vec::new();
     for (at, (question, view)) in questions.iter().zip(views).enumerate() {

@@ -25,7 +25,7 @@ fn sample_bytes(frame: &Frame) -> Option<usize> {
 }
 
 /// Editors often re-encode interlaced video without its flag.
-fn looks_combed(frame: &Frame) -> bool {
+fn is_combed(frame: &Frame) -> bool {
     let (plane, stride, width) = (frame.data(0), frame.stride(0), frame.width() as usize);
     let difference = |a: usize, b: usize| -> u64 {
         let (a, b) = (&plane[a * stride..][..width], &plane[b * stride..][..width]);
@@ -46,7 +46,7 @@ pub(super) fn mend(frame: &mut Frame) -> bool {
     // A GIF's dithering would pass for combing.
     let may_be_combed = bytes == 1 && frame.planes() > 1;
     // SAFETY: the frame is live. The codec may still predict from its pixels, so they are copied.
-    if !(flagged || may_be_combed && looks_combed(frame))
+    if !(flagged || may_be_combed && is_combed(frame))
         || unsafe { ffi::av_frame_make_writable(frame.as_mut_ptr()) } < 0
     {
         return false;

@@ -1,6 +1,6 @@
 //! Runs a depth model on the phantom, where a wrong export or normalisation shows.
 
-use super::job::Job;
+use super::inputs::DepthInputs;
 use super::network::DepthNetwork;
 use crate::Result;
 use crate::geometry::stats::median;
@@ -38,7 +38,7 @@ pub(super) fn check_network(network: &mut DepthNetwork) -> Result<Check> {
         // With no masks, all that is scored is the model's own.
         let masks =
             &Masks { frames: vec![Grid::filled(size, 0); FRAMES.len()], legend: Vec::new() };
-        let estimate = network.estimate(&Job {
+        let estimate = network.estimate(&DepthInputs {
             clip,
             masks,
             tracks: &Tracks::default(),

@@ -1,7 +1,7 @@
 //! Runs a model that takes one picture at a time, as the built-in one does, on key frames.
 
 use super::carry::Key;
-use super::job::Job;
+use super::inputs::DepthInputs;
 use super::layers::Layers;
 use super::settings::{Loaded, Output};
 use crate::Result;
@@ -13,7 +13,7 @@ use crate::perceive::networks::{Tensor, cache, planes};
 /// The keys of a window, evenly spread from its first frame to its last.
 pub(super) fn keys(
     model: &mut Loaded,
-    job: &Job,
+    job: &DepthInputs,
     layers: &Layers,
     context: &Context,
 ) -> Result<Vec<Key>> {
@@ -45,7 +45,7 @@ pub(super) fn keys(
 /// One frame's log depth over the scope's picture.
 fn predict(
     model: &mut Loaded,
-    job: &Job,
+    job: &DepthInputs,
     frame: usize,
     mirrored: bool,
     context: &Context,

@@ -4,8 +4,8 @@
 mod carry;
 mod check;
 mod frames;
+mod inputs;
 mod instruments;
-mod job;
 mod layers;
 mod motion;
 mod network;
@@ -24,7 +24,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 pub(crate) use self::check::check;
-pub(crate) use self::job::poses_over_plane;
+pub(crate) use self::inputs::poses_over_plane;
 use self::network::DepthNetwork;
 use self::source::Origin;
 pub(crate) use self::source::{Placed, Scale, Source};
@@ -115,6 +115,9 @@ impl DepthOptions {
 /// Opens the source, which checks the user's file or model before any work starts.
 pub(crate) fn open(options: &DepthOptions, input: &Input, context: &Context) -> Result<Source> {
     options.validate()?;
+    if let Some(custom) = context.kit.custom.depth.clone() {
+        return Ok(Source::new(Origin::Custom(custom), options, &context.monitor));
+    }
     let named = |name: &str| DepthNetwork::open(&Model::find(name)?, context).map(Box::new);
     let origin = match &options.source {
         DepthChoice::File(path) => Origin::File(Box::new(ImportedGeometry::open(path, input)?)),

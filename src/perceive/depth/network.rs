@@ -1,6 +1,6 @@
 //! A depth model of either kind, ready to run.
 
-use super::job::{Estimate, Job};
+use super::inputs::{DepthInputs, Estimate};
 use super::layers::Layers;
 use super::settings::{Loaded, Output, Settings};
 use super::steady::{self, DETAILED_CELLS, SMOOTH_CELLS};
@@ -62,7 +62,7 @@ impl DepthNetwork {
         self.loaded.settings.mm_per_unit
     }
 
-    pub(super) fn estimate(&mut self, job: &Job) -> Result<Estimate> {
+    pub(super) fn estimate(&mut self, job: &DepthInputs) -> Result<Estimate> {
         let cylinders = self.loaded.settings.cylinders;
         let cells = if cylinders { SMOOTH_CELLS } else { DETAILED_CELLS };
         let layers = Layers::new(job.masks, &job.clip.field, cells, cylinders);

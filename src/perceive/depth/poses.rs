@@ -9,7 +9,7 @@ use std::ops::Range;
 use nalgebra::{Matrix2x3, Matrix3, Matrix3x6, Matrix6, Rotation3, Vector3, Vector6};
 use rayon::prelude::*;
 
-use super::job::Job;
+use super::inputs::DepthInputs;
 use super::motion::Motion;
 use crate::geometry::stats::{ramp, weighted_quantile};
 use crate::geometry::{Grid, Intrinsics, Pixel, Pose, Scaling};
@@ -60,7 +60,7 @@ impl Patch {
 
 /// What the estimate is made from.
 pub(super) struct Scenery<'a> {
-    pub job: &'a Job<'a>,
+    pub job: &'a DepthInputs<'a>,
     pub motion: &'a Motion,
     /// Coarse cells over the frame, set where graphics are burnt in.
     pub overlay: Option<Grid<bool>>,

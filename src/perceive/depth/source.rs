@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::job::{Estimate, Job};
+use super::inputs::{DepthInputs, Estimate};
 use super::network::DepthNetwork;
 use super::{DepthOptions, instruments};
 use crate::Result;
@@ -12,7 +12,8 @@ use crate::instrument::Fits;
 use crate::media::Clip;
 use crate::monitor::Monitor;
 use crate::perceive::Handover;
-use crate::perceive::imported::ImportedGeometry;
+use crate::perceive::custom::{self, DepthSource};
+use crate::perceive::imported::{ImportedGeometry, checks};
 use crate::scene::{DepthQuality, Geometry, Masks, Tracks};
 
 /// A window takes back this share of the drift in scale that the shafts or a metric model show, but at most this
@@ -28,6 +29,7 @@ const WANDER_SHARE: f32 = 0.02;
 pub(super) enum Origin {
     File(Box<ImportedGeometry>),
     Network(Box<DepthNetwork>),
+    Custom(std::sync::Arc<dyn DepthSource>),
 }
 
 /// What the first window settled.
@@ -66,6 +68,7 @@ impl Source {
         match &self.origin {
             Origin::File(_) => "imported".into(),
             Origin::Network(network) => network.describe(),
+            Origin::Custom(source) => source.name(),
         }
     }
 
@@ -76,6 +79,7 @@ impl Source {
                 (file.has_lenses(), file.quality().error != DepthQuality::UNSTATED.error)
             }
             Origin::Network(network) => (network.gives_cameras(), true),
+            Origin::Custom(source) => (false, source.error() != DepthQuality::UNSTATED.error),
         };
         let lens =
             format!("a field of view of {} degrees (see --fov)", super::DEFAULT_FIELD_OF_VIEW);
@@ -93,12 +97,19 @@ impl Source {
         let stated = match &self.origin {
             Origin::File(file) => file.quality(),
             Origin::Network(network) => network.quality(),
+            Origin::Custom(source) => {
+                let (least, most) = DepthQuality::ERRORS.into_inner();
+                DepthQuality {
+                    error: source.error().min(most).max(least),
+                    ..DepthQuality::UNSTATED
+                }
+            }
         };
         DepthQuality { error: self.options.error.unwrap_or(stated.error), ..stated }
     }
 
     /// The estimate, and whether its poses are in a world of their own.
-    fn estimate(&mut self, job: &Job) -> Result<(Estimate, bool)> {
+    fn estimate(&mut self, job: &DepthInputs) -> Result<(Estimate, bool)> {
         let (estimate, own_lens, own_world) = match &mut self.origin {
             Origin::Network(network) => (network.estimate(job)?, network.gives_cameras(), false),
             Origin::File(file) => {
@@ -108,6 +119,15 @@ impl Source {
                 file.check(job.clip, job.masks, job.tracks, &depth, &lenses, poses.as_deref());
                 let poses = poses.unwrap_or_else(|| job.poses(&depth, &lenses));
                 (Estimate { depth, lenses, poses, to_own_unit: 1.0 }, own_lens, own_world)
+            }
+            Origin::Custom(source) => {
+                let depth = custom::depth(&**source, job.clip)?;
+                let doubt = checks::depth::inverted(job.clip, job.masks, &depth)
+                    .or_else(|| checks::depth::unsteady(job.tracks, &depth));
+                doubt.into_iter().for_each(|it| self.monitor.warn(it));
+                let lenses = vec![job.lens; depth.len()];
+                let poses = job.poses(&depth, &lenses);
+                (Estimate { depth, lenses, poses, to_own_unit: 1.0 }, false, false)
             }
         };
         if own_lens && self.options.field_of_view.is_some() {
@@ -119,7 +139,7 @@ impl Source {
     /// Set for a metric model.
     fn own_mm_per_unit(&self) -> Option<f32> {
         match &self.origin {
-            Origin::File(_) => None,
+            Origin::File(_) | Origin::Custom(_) => None,
             Origin::Network(network) => network.mm_per_unit(),
         }
     }
@@ -130,7 +150,7 @@ impl Source {
             (Some(mm), None, _) => (Units::Millimetres, mm),
             (Some(mm), Some(_), _) | (None, Some(mm), _) => (Units::Millimetres, mm * to_own_unit),
             (None, None, Origin::File(file)) => (file.units(), 1.0),
-            (None, None, Origin::Network(_)) => (Units::Relative, 1.0),
+            (None, None, _) => (Units::Relative, 1.0),
         }
     }
 
@@ -167,11 +187,12 @@ impl Source {
             (fits.video.masks, fits.video.fps, previous.and_then(|it| it.notes.scale));
         let lens = self.options.lens(clip.content());
         let instruments = &fits.instruments().collect::<Vec<_>>();
-        let job = Job { clip, masks, tracks, previous, instruments, lens, fps };
+        let job = DepthInputs { clip, masks, tracks, previous, instruments, lens, fps };
         let (Estimate { depth, lenses, poses, to_own_unit }, own_world) = self.estimate(&job)?;
         let start = job.start().filter(|_| !own_world).map(|start| start.camera.camera_from_world);
 
-        let (imported, metric) = (self.options.is_imported(), self.own_mm_per_unit().is_some());
+        let (imported, metric) =
+            (!matches!(self.origin, Origin::Network(_)), self.own_mm_per_unit().is_some());
         let (units, mut factor) = match known {
             None => self.own_scale(to_own_unit),
             Some(known) if imported || metric && !clip.continues => {
@@ -185,7 +206,7 @@ impl Source {
         geometry.scale(factor);
         let mut drawn = match &mut self.origin {
             Origin::File(file) => file.drawn(clip)?,
-            Origin::Network(_) => Vec::new(),
+            _ => Vec::new(),
         };
         fits.judge(tracks, instruments::undrawn(&geometry, &drawn).as_ref().unwrap_or(&geometry));
 
@@ -235,7 +256,14 @@ impl Source {
     );
         }
         let is_used = geometry.units != Units::Relative && !is_at_odds;
-        fits.place(&geometry, |label| self.diameter_mm(masks, label).filter(|_| is_used));
+        let is_unstated =
+            self.options.error.is_none() && geometry.quality == DepthQuality::UNSTATED;
+        if imported && is_unstated && !(is_used && self.has_diameter(masks)) {
+            // An error that is only assumed is no reason to move the user's instruments.
+            fits.place_as_seen(&geometry);
+        } else {
+            fits.place(&geometry, |label| self.diameter_mm(masks, label).filter(|_| is_used));
+        }
         let own_last = geometry.depth[clip.frames() - 1].clone();
         // The user's own depth stays as it is.
         if !imported {

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::carry::{Carrier, Key};
-use super::job::{Estimate, Job};
+use super::inputs::{DepthInputs, Estimate};
 use super::layers::Layers;
 use super::motion::Motion;
 use super::poses::Scenery;
@@ -19,13 +19,13 @@ const MEMORY_WITHOUT_MASKS: f32 = 0.4;
 
 /// `cameras` are the model's own, in the unit of the first key.
 pub(super) fn estimate(
-    job: &Job,
+    job: &DepthInputs,
     layers: &Layers,
     keys: Vec<Key>,
     cameras: Option<Vec<Camera>>,
     settings: &Settings,
 ) -> Estimate {
-    let Job { clip, masks, .. } = *job;
+    let DepthInputs { clip, masks, .. } = *job;
     let motion = &Motion::new(clip, masks, job.tracks, settings.cylinders);
     let own_levels: Vec<_> = keys.iter().map(|key| (key.frame, level(&key.log_depth))).collect();
     let log_depth = surfaces(job, layers, motion, keys, settings);
@@ -63,7 +63,7 @@ fn level(log_depth: &Grid<f32>) -> f32 {
 
 /// Log depth per cell and frame, at the scale of the earlier windows.
 fn surfaces(
-    job: &Job,
+    job: &DepthInputs,
     layers: &Layers,
     motion: &Motion,
     keys: Vec<Key>,

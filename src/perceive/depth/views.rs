@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::carry::Key;
 use super::frames::{log_depth, run};
-use super::job::Job;
+use super::inputs::DepthInputs;
 use super::layers::Layers;
 
 use super::resize::resized;
@@ -62,7 +62,7 @@ pub(super) fn outputs(model: &Loaded) -> Result<[String; 3]> {
 /// The keys of a window in the model's own unit, and each frame's camera in that of the first key.
 pub(super) fn keys(
     model: &mut Loaded,
-    job: &Job,
+    job: &DepthInputs,
     layers: &Layers,
     context: &Context,
 ) -> Result<(Vec<Key>, Vec<Camera>)> {
@@ -97,7 +97,7 @@ pub(super) fn keys(
 
 fn predict(
     model: &mut Loaded,
-    job: &Job,
+    job: &DepthInputs,
     frames: &[usize],
     context: &Context,
 ) -> Result<Vec<View>> {
@@ -155,7 +155,7 @@ fn is_camera(Intrinsics { fx, fy, cx, cy }: Intrinsics, pose: &Pose) -> bool {
     rigid && rotation.determinant() > 0.0 && finite && fx > 0.0 && fy > 0.0
 }
 
-fn pixels(job: &Job, frame: usize, sizes: [Size; 2], scale: &Normalisation) -> Vec<f32> {
+fn pixels(job: &DepthInputs, frame: usize, sizes: [Size; 2], scale: &Normalisation) -> Vec<f32> {
     let Rect { x, y, width, height } = job.clip.content();
     let [x, y, width, height] = [x, y, width, height].map(|length| length as u32);
     let content = crop_imm(&job.clip.images[frame], x, y, width, height).to_image();

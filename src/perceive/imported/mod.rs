@@ -5,7 +5,7 @@
 
 mod cameras;
 mod carry;
-mod checks;
+pub(super) mod checks;
 mod classes;
 mod depth_maps;
 mod geometry;

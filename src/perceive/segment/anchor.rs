@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::frame_buffer::FrameBuffer;
 use super::patch::{self, Patch};
-use super::reel::Reel;
 use super::sam::{Decoded, Meaning, Memory, Point, Proposal};
 use super::view::{CERTAIN, Scores, View};
 use crate::Result;
@@ -95,65 +95,70 @@ fn preferred(decoded: &Decoded, points: usize) -> &Proposal {
 }
 
 impl Anchor {
-    /// The mask that `clicks` describe. It is kept off `rivals`, the clicks of other objects.
+    /// The mask that `clicks` describe. It is kept off `competing`, the clicks of other objects.
     pub(super) fn from_clicks(
-        reel: &mut Reel,
+        buffer: &mut FrameBuffer,
         frame: usize,
         clicks: &Clicks,
-        rivals: &[[f32; 2]],
+        competing: &[[f32; 2]],
     ) -> Result<Self> {
-        let key = reel.key_of(frame).text("anchor").json(&(clicks, rivals));
-        if let Some(anchor) = reel.sam.anchors.get(&key.digest()) {
+        let key = buffer.key_of(frame).text("anchor").json(&(clicks, competing));
+        if let Some(anchor) = buffer.sam.anchors.get(&key.digest()) {
             return Ok(Self { frame, ..anchor.clone() });
         }
-        let anchor = match Self::cached(reel, frame, &key) {
+        let anchor = match Self::cached(buffer, frame, &key) {
             Some(anchor) => anchor,
             None => {
-                let Proposal { logits, pointer, .. } = reel.choose(frame, clicks, rivals)?;
-                let anchor = Self::remembered(reel, frame, tidied(&logits), pointer)?;
+                let Proposal { logits, pointer, .. } = buffer.choose(frame, clicks, competing)?;
+                let anchor = Self::remembered(buffer, frame, tidied(&logits), pointer)?;
                 let parts = [anchor.scores.values(), &anchor.memory.cells, &anchor.memory.pointer];
-                cache::put_floats(&reel.sam.context, &key, &parts.concat());
+                cache::put_floats(&buffer.sam.context, &key, &parts.concat());
                 anchor
             }
         };
-        if reel.sam.anchors.len() >= MOST_KEPT {
-            reel.sam.anchors.clear();
+        if buffer.sam.anchors.len() >= MOST_KEPT {
+            buffer.sam.anchors.clear();
         }
-        reel.sam.anchors.insert(key.digest(), anchor.clone());
+        buffer.sam.anchors.insert(key.digest(), anchor.clone());
         Ok(anchor)
     }
 
-    fn cached(reel: &Reel, frame: usize, key: &Key) -> Option<Self> {
-        let (values, cells) = (cache::get_floats(&reel.sam.context, key)?, reel.sam.view.cells());
+    fn cached(buffer: &FrameBuffer, frame: usize, key: &Key) -> Option<Self> {
+        let (values, cells) =
+            (cache::get_floats(&buffer.sam.context, key)?, buffer.sam.view.cells());
         let (scores, memory) = values.split_at_checked(cells.area())?;
         let scores = Grid::new(cells, scores.to_vec());
-        Some(Self { frame, scores, memory: reel.sam.memory_from(memory)? })
+        Some(Self { frame, scores, memory: buffer.sam.memory_from(memory)? })
     }
 
     /// A mask that is known already; `None` if it is empty.
-    pub(super) fn from_mask(reel: &mut Reel, frame: usize, scores: Scores) -> Result<Option<Self>> {
+    pub(super) fn from_mask(
+        buffer: &mut FrameBuffer,
+        frame: usize,
+        scores: Scores,
+    ) -> Result<Option<Self>> {
         let Some(cells) = scores.bounds(|score| score > 0.0) else { return Ok(None) };
         // The decoder is only asked for a pointer, and the mask's box says which object is meant.
-        let corner = |x, y| reel.sam.view.to_pixel([x as f32 - 0.5, y as f32 - 0.5]);
+        let corner = |x, y| buffer.sam.view.to_pixel([x as f32 - 0.5, y as f32 - 0.5]);
         let bounds =
             [corner(cells.x, cells.y), corner(cells.x + cells.width, cells.y + cells.height)];
         let points = Clicks { bounds: Some(bounds), ..Clicks::default() }.points();
-        let features = reel.features(frame)?;
-        let proposals = reel.sam.prompt(&features, &points)?.proposals;
+        let features = buffer.features(frame)?;
+        let proposals = buffer.sam.prompt(&features, &points)?.proposals;
         let likeness = |proposal: &Proposal| super::view::likeness(&proposal.logits, &scores);
         let nearest = proposals.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
         let pointer = nearest.unwrap_or(&proposals[0]).pointer.clone();
-        Self::remembered(reel, frame, scores, pointer).map(Some)
+        Self::remembered(buffer, frame, scores, pointer).map(Some)
     }
 
     fn remembered(
-        reel: &mut Reel,
+        buffer: &mut FrameBuffer,
         frame: usize,
         scores: Scores,
         pointer: Vec<f32>,
     ) -> Result<Self> {
-        let features = reel.features(frame)?;
-        let cells = reel.sam.memorise(&features, Some(&scores), true)?;
+        let features = buffer.features(frame)?;
+        let cells = buffer.sam.memorise(&features, Some(&scores), true)?;
         Ok(Self { frame, scores, memory: Memory { cells, pointer } })
     }
 }
@@ -162,11 +167,11 @@ impl Anchor {
 pub(super) fn choose(
     view: View,
     clicks: &Clicks,
-    rivals: &[[f32; 2]],
+    competing: &[[f32; 2]],
     mut decode: impl FnMut(&[Point]) -> Result<Decoded>,
 ) -> Result<Proposal> {
     let mut wanted = clicks.clone();
-    wanted.outside.extend(rivals);
+    wanted.outside.extend(competing);
     let mut readings = |clicks: &Clicks| -> Result<Vec<Proposal>> {
         let points = clicks.points();
         let decoded = decode(&points)?;
@@ -177,7 +182,7 @@ pub(super) fn choose(
     };
     let mut proposals = readings(clicks)?;
     let mut corrected = clicks.clone();
-    corrected.outside.extend(rivals.iter().filter(|&&at| view.covers(&proposals[0].logits, at)));
+    corrected.outside.extend(competing.iter().filter(|&&at| view.covers(&proposals[0].logits, at)));
     if corrected != *clicks {
         proposals.splice(0..0, readings(&corrected)?);
     }

@@ -2,9 +2,9 @@
 
 use super::anchor::Clicks;
 use super::classes::Classes;
+use super::frame_buffer::FrameBuffer;
 use super::prompted::Prompted;
 use super::prompts::Target;
-use super::reel::Reel;
 use super::sam::{DEFAULT_MODEL, Sam};
 use crate::Result;
 use crate::geometry::{Grid, Size};
@@ -55,11 +55,11 @@ fn check_following(model: &Model, context: &Context, clip: &Clip, truth: &Masks)
 fn check_classes(model: &Model, context: &Context, clip: &Clip, truth: &Masks) -> Result<Check> {
     let mut sam = Sam::new(Model::find(DEFAULT_MODEL)?, context)?;
     let mut classes = Classes::open(model.clone(), &sam)?;
-    let mut reel = Reel::new(&mut sam, clip, None);
-    let view = reel.sam.view;
+    let mut buffer = FrameBuffer::new(&mut sam, clip, None);
+    let view = buffer.sam.view;
     let mut counts = vec![[0_u32; 256]; truth.legend.len()];
     for frame in clip.timestep_frames() {
-        let things = classes.things(&mut reel, clip.first_frame.0 + frame)?;
+        let things = classes.things(&mut buffer, clip.first_frame.0 + frame)?;
         let label =
             |x, y| things.iter().rfind(|it| it.scores[(x, y)] > 0.0).map_or(0, |it| it.label);
         for (x, y, label) in Grid::from_fn(view.cells(), label).pixels() {

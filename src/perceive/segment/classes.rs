@@ -7,13 +7,13 @@ use image::RgbImage;
 use serde::Deserialize;
 
 use super::anchor::Anchor;
+use super::competing::Followed;
 use super::follow::{Known, Trail, follow};
+use super::frame_buffer::FrameBuffer;
 use super::learnt::Learnt;
 use super::paint::paint;
 use super::patch;
 use super::prompts::MOST_OBJECTS;
-use super::reel::Reel;
-use super::rivals::Followed;
 use super::sam::Sam;
 use super::view::{CERTAIN, Scores, View, area};
 use crate::geometry::{Grid, Size};
@@ -75,12 +75,12 @@ impl Classes {
         }
     }
 
-    pub(super) fn things(&mut self, reel: &mut Reel, frame: usize) -> Result<Vec<Thing>> {
+    pub(super) fn things(&mut self, buffer: &mut FrameBuffer, frame: usize) -> Result<Vec<Thing>> {
         let network = match self {
             Self::Network(network) => network,
-            Self::Learnt(learnt) => return learnt.things(reel, frame),
+            Self::Learnt(learnt) => return learnt.things(buffer, frame),
         };
-        let map = network.classify(&reel.clip.images[frame - reel.first()], reel.sam.view)?;
+        let map = network.classify(&buffer.clip.images[frame - buffer.first()], buffer.sam.view)?;
         let thing = |label: u8| Thing { label, scores: patch::scores(&map.map(|&it| it == label)) };
         Ok(map
             .values()
@@ -225,13 +225,13 @@ impl Segmenter for ByClass {
     }
 
     fn segment(&mut self, clip: &Clip, _previous: Option<&Segmented>) -> Result<Masks> {
-        let mut reel = Reel::new(&mut self.sam, clip, None);
+        let mut buffer = FrameBuffer::new(&mut self.sam, clip, None);
         let (view, keys, legend) =
-            (reel.sam.view, reel.keys.clone(), self.classes.legend().to_vec());
+            (buffer.sam.view, buffer.keys.clone(), self.classes.legend().to_vec());
         let bar = progress("segmenting by class", 2 * keys.len());
         let mut maps = Vec::new();
         for key in bar.wrap_iter(keys.iter()) {
-            maps.push(self.classes.things(&mut reel, *key)?);
+            maps.push(self.classes.things(&mut buffer, *key)?);
         }
         let mask = |things: &Vec<Thing>, class: usize| -> Scores {
             let own: Vec<_> =
@@ -251,7 +251,7 @@ impl Segmenter for ByClass {
             let (mut classes, mut known) = (Vec::new(), Vec::new());
             for class in (0..legend.len()).filter(|&class| unchanged[0][class]) {
                 if let Some(anchor) =
-                    Anchor::from_mask(&mut reel, stretch[0], mask(&maps[start], class))?
+                    Anchor::from_mask(&mut buffer, stretch[0], mask(&maps[start], class))?
                 {
                     classes.push(class);
                     known.push(Known {
@@ -261,7 +261,7 @@ impl Segmenter for ByClass {
                     });
                 }
             }
-            for (class, trail) in classes.into_iter().zip(follow(&mut reel, stretch, &known)?) {
+            for (class, trail) in classes.into_iter().zip(follow(&mut buffer, stretch, &known)?) {
                 trails[class].extend(trail);
             }
             start += stretch.len();

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::anchor::Anchor;
+use super::frame_buffer::FrameBuffer;
 use super::paint::fill;
 use super::pass::Pass;
-use super::reel::Reel;
 use super::view::{Scores, area};
 use crate::Result;
 use crate::geometry::Grid;
@@ -41,8 +41,8 @@ impl Known {
         frames
     }
 
-    fn key(&self, reel: &Reel, frames: &[usize]) -> Key {
-        let mut key = reel.key.clone().text("trail").json(&(frames, self.kind));
+    fn key(&self, buffer: &FrameBuffer, frames: &[usize]) -> Key {
+        let mut key = buffer.key.clone().text("trail").json(&(frames, self.kind));
         key = key.bytes(bytemuck::cast_slice(self.start.as_ref().map_or(&[][..], Grid::values)));
         for anchor in &self.anchors {
             key = key.json(&anchor.frame).bytes(bytemuck::cast_slice(&anchor.memory.cells));
@@ -51,24 +51,26 @@ impl Known {
         key
     }
 
-    fn cached(&self, reel: &Reel, frames: &[usize]) -> Option<Trail> {
-        let (values, cells) =
-            (cache::get_floats(&reel.sam.context, &self.key(reel, frames))?, reel.sam.view.cells());
+    fn cached(&self, buffer: &FrameBuffer, frames: &[usize]) -> Option<Trail> {
+        let (values, cells) = (
+            cache::get_floats(&buffer.sam.context, &self.key(buffer, frames))?,
+            buffer.sam.view.cells(),
+        );
         let masks = values.chunks(cells.area()).map(|mask| Grid::new(cells, mask.to_vec()));
         (values.len() == frames.len() * cells.area())
             .then(|| frames.iter().copied().zip(masks).collect())
     }
 
     /// Forward and backward, from where the window before left it or else from its first prompt.
-    fn passes(&self, reel: &mut Reel, frames: &[usize]) -> Result<[Pass; 2]> {
-        let carried = self.start.clone().map(|scores| Anchor::from_mask(reel, frames[0], scores));
+    fn passes(&self, buffer: &mut FrameBuffer, frames: &[usize]) -> Result<[Pass; 2]> {
+        let carried = self.start.clone().map(|scores| Anchor::from_mask(buffer, frames[0], scores));
         let carried = carried.transpose()?.flatten();
         let is_origin =
             |frame: &usize| carried.is_some() || self.anchors.iter().any(|it| it.frame == *frame);
         let origin = frames.iter().position(is_origin).unwrap_or(0);
         let placed = || frames.iter().copied().enumerate();
         let pass =
-            |frames, start| Pass::new(self.kind, frames, &self.anchors, start, reel.sam.view);
+            |frames, start| Pass::new(self.kind, frames, &self.anchors, start, buffer.sam.view);
         let forward = pass(placed().skip(origin).collect(), carried.as_ref());
         let earlier = placed().take(if origin > 0 { origin + 1 } else { 0 });
         Ok([forward, pass(earlier.rev().collect(), None)])
@@ -76,18 +78,25 @@ impl Known {
 }
 
 /// Follows objects over `keys`, which ascend. There must be one.
-pub(super) fn follow(reel: &mut Reel, keys: &[usize], objects: &[Known]) -> Result<Vec<Trail>> {
+pub(super) fn follow(
+    buffer: &mut FrameBuffer,
+    keys: &[usize],
+    objects: &[Known],
+) -> Result<Vec<Trail>> {
     let frames: Vec<Vec<usize>> = objects.iter().map(|object| object.frames(keys)).collect();
     let (mut trails, mut missing, mut passes) = (Vec::new(), Vec::new(), [Vec::new(), Vec::new()]);
     for (index, (object, frames)) in objects.iter().zip(&frames).enumerate() {
-        let cached = object.cached(reel, frames);
+        let cached = object.cached(buffer, frames);
         if cached.is_none() {
             missing.push(index);
-            passes.iter_mut().zip(object.passes(reel, frames)?).for_each(|(all, it)| all.push(it));
+            passes
+                .iter_mut()
+                .zip(object.passes(buffer, frames)?)
+                .for_each(|(all, it)| all.push(it));
         }
         trails.push(cached.unwrap_or_default());
     }
-    sweep(reel, &mut passes)?;
+    sweep(buffer, &mut passes)?;
     let [forward, backward] = passes;
     let joined = |(forward, backward): (Pass, Pass)| {
         backward.trail.into_iter().chain(forward.trail).collect()
@@ -99,16 +108,16 @@ pub(super) fn follow(reel: &mut Reel, keys: &[usize], objects: &[Known]) -> Resu
         if start.as_ref().is_some_and(|it| area(it) == 0)
             && anchors.iter().all(|it| it.frame != keys[0])
         {
-            trail.insert(keys[0], reel.sam.view.nothing());
+            trail.insert(keys[0], buffer.sam.view.nothing());
         }
     }
-    fill(reel.clip, reel.sam.view, keys, &mut found);
+    fill(buffer.clip, buffer.sam.view, keys, &mut found);
     for (index, trail) in missing.into_iter().zip(found) {
         // The plain graphs give slightly other masks, which a later run should not take for its own.
-        if !reel.sam.step_has_failed.load(Relaxed) {
+        if !buffer.sam.step_has_failed.load(Relaxed) {
             let joined: Vec<&[f32]> = trail.values().map(Grid::values).collect();
-            let key = objects[index].key(reel, &frames[index]);
-            cache::put_floats(&reel.sam.context, &key, &joined.concat());
+            let key = objects[index].key(buffer, &frames[index]);
+            cache::put_floats(&buffer.sam.context, &key, &joined.concat());
         }
         trails[index] = trail;
     }
@@ -116,7 +125,7 @@ pub(super) fn follow(reel: &mut Reel, keys: &[usize], objects: &[Known]) -> Resu
 }
 
 /// Takes the forward passes through their frames together, and then the backward ones.
-fn sweep(reel: &mut Reel, passes: &mut [Vec<Pass>; 2]) -> Result<()> {
+fn sweep(buffer: &mut FrameBuffer, passes: &mut [Vec<Pass>; 2]) -> Result<()> {
     let [forward, backward] = passes
         .each_ref()
         .map(|all| all.iter().flat_map(Pass::frames_left).collect::<BTreeSet<_>>());
@@ -126,8 +135,8 @@ fn sweep(reel: &mut Reel, passes: &mut [Vec<Pass>; 2]) -> Result<()> {
         .copied()
         .collect();
     let (bar, stride) =
-        (progress("following objects", forward.len() + backward.len()), reel.clip.stride);
-    reel.encode_during(frames, |sam, features| {
+        (progress("following objects", forward.len() + backward.len()), buffer.clip.stride);
+    buffer.encode_during(frames, |sam, features| {
         for (passes, is_backward) in passes.iter_mut().zip([false, true]) {
             let order = |frame: &usize| if is_backward { usize::MAX - frame } else { *frame };
             while let Some(frame) = passes.iter().filter_map(Pass::frame).min_by_key(order) {

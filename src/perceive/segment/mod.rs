@@ -1,14 +1,16 @@
 //! Object masks: from prompts, from a class segmenter, from nothing, or from the user's files.
 //!
-//! SAM 2 runs on key frames only ([`reel`]). Prompts become [`anchor`]s, each object is followed
-//! from them on its own ([`follow`]), overlaps are settled ([`rivals`]), and optical flow fills in
+//! SAM 2 runs on key frames only ([`frame_buffer`]). Prompts become [`anchor`]s, each object is followed
+//! from them on its own ([`follow`]), overlaps are settled ([`competing`]), and optical flow fills in
 //! the frames between ([`paint`]).
 
 mod anchor;
 mod check;
 mod classes;
+mod competing;
 mod discover;
 mod follow;
+mod frame_buffer;
 mod learnt;
 mod naming;
 mod paint;
@@ -18,8 +20,6 @@ mod picker;
 mod port;
 mod prompted;
 mod prompts;
-mod reel;
-mod rivals;
 mod sam;
 mod sorting;
 mod step;
@@ -38,6 +38,7 @@ pub(crate) use picker::{Picker, keeping_clicks};
 pub(crate) use prompts::{Entry, Prompt, PromptsFile, Target, legend};
 pub(crate) use stills::Stills;
 
+use super::custom::Checked;
 use super::networks::Model;
 use super::{Context, Masking, Segmenter, imported};
 
@@ -95,7 +96,14 @@ impl SegmentOptions {
 /// The source of masks that the options ask for. The user's files are checked here, and SAM 2 is
 /// not fetched until the first window.
 pub(crate) fn open(options: &SegmentOptions, input: &Input, context: &Context) -> Result<Masking> {
+    if let Some(custom) = context.kit.custom.masks.clone() {
+        return Ok(Masking {
+            source: Box::new(Checked(custom, context.monitor.clone())),
+            last: None,
+        });
+    }
     let sam = || options.sam(context);
+
     let classes = options.classes.as_deref();
     let by_class = options.class_segmenter()?;
     let masks =

@@ -7,8 +7,8 @@ use std::collections::BTreeMap;
 use image::RgbImage;
 use rayon::prelude::*;
 
+use super::competing::Followed;
 use super::follow::Trail;
-use super::rivals::Followed;
 use super::view::{Scores, View};
 use crate::geometry::{Grid, Size};
 use crate::media::Clip;

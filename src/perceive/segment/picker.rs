@@ -6,7 +6,7 @@ use super::SegmentOptions;
 use super::anchor::{Clicks, choose, tidied};
 use super::paint::{Layer, labels};
 use super::patch;
-use super::prompted::rival_clicks;
+use super::prompted::competing_clicks;
 use super::prompts::Target;
 use super::sam::{Decoded, Features, Point, Sam};
 use super::view::View;
@@ -70,7 +70,7 @@ impl Picker {
         for (index, target) in targets.iter().enumerate() {
             let Some(clicks) = target.prompts.get(&frame) else { continue };
             let chosen =
-                choose(sam.view, clicks, &rival_clicks(targets, index, frame), &mut decode)?;
+                choose(sam.view, clicks, &competing_clicks(targets, index, frame), &mut decode)?;
             picked.push((index as u8 + 1, target.kind, tidied(&chosen.logits)));
         }
         let layers: Vec<_> = picked

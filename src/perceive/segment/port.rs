@@ -1,7 +1,7 @@
 //! Keeps an instrument to its port. Once it has left, SAM 2 takes any other of its make for it.
 
+use super::competing::Followed;
 use super::patch::{self, Field, Patch};
-use super::rivals::Followed;
 use super::view::CERTAIN;
 
 /// A mask that comes in this share of the picture's side away from the last one is another's.

@@ -1,13 +1,13 @@
 //! Masks from the user's named clicks and boxes.
 
 use super::anchor::Anchor;
+use super::competing::{Followed, settle};
 use super::follow::{ANCHORS_RECALLED, Known, follow};
+use super::frame_buffer::FrameBuffer;
 use super::paint::paint;
 use super::patch::{self, Field};
 use super::port::{are_apart, keep_to_port};
 use super::prompts::{Target, legend};
-use super::reel::Reel;
-use super::rivals::{Followed, settle};
 use super::sam::Sam;
 use super::sorting;
 use super::view::Scores;
@@ -35,11 +35,11 @@ impl Segmenter for Prompted {
     }
 
     fn segment(&mut self, clip: &Clip, previous: Option<&Segmented>) -> Result<Masks> {
-        let mut reel = Reel::new(&mut self.sam, clip, self.input.as_ref());
+        let mut buffer = FrameBuffer::new(&mut self.sam, clip, self.input.as_ref());
         let before = labels_before(clip, previous);
         let all: Vec<usize> = (0..self.targets.len()).collect();
-        let mut objects = follow_targets(&mut reel, &self.targets, &all, before)?;
-        let (view, field) = (reel.sam.view, Field::new(&clip.field, reel.sam.view));
+        let mut objects = follow_targets(&mut buffer, &self.targets, &all, before)?;
+        let (view, field) = (buffer.sam.view, Field::new(&clip.field, buffer.sam.view));
         for (object, target) in
             objects.iter_mut().zip(&self.targets).filter(|it| it.1.kind == Kind::Instrument)
         {
@@ -52,10 +52,10 @@ impl Segmenter for Prompted {
                 sorting::erase_strangers(&mut object.trail, port, &field);
             }
         }
-        let mut masks = masks_of(&reel, &self.targets, objects);
+        let mut masks = masks_of(&buffer, &self.targets, objects);
         for (label, target) in (1..=u8::MAX).zip(&self.targets) {
             for frame in claim_clicks(&mut masks.frames, clip, target, label) {
-                reel.sam.context.monitor.warn(format!(
+                buffer.sam.context.monitor.warn(format!(
                     "SAM 2's mask of {:?} misses one of its clicks in frame {frame}; \
                      add more points or a box there",
                     target.name
@@ -75,58 +75,58 @@ pub(super) fn labels_before<'a>(
 }
 
 /// The anchors of `targets[index]` in the window, or else the nearest ones outside it.
-fn anchors_of(reel: &mut Reel, targets: &[Target], index: usize) -> Result<Vec<Anchor>> {
+fn anchors_of(buffer: &mut FrameBuffer, targets: &[Target], index: usize) -> Result<Vec<Anchor>> {
     let target = &targets[index];
     // Prompts in other windows carry an identity across a cut or an absence.
-    let (first, last) = (reel.first(), reel.first() + reel.clip.frames() - 1);
+    let (first, last) = (buffer.first(), buffer.first() + buffer.clip.frames() - 1);
     let gap = |frame: usize| first.saturating_sub(frame) + frame.saturating_sub(last);
     let mut frames: Vec<usize> = target.prompts.keys().copied().collect();
     frames.sort_by_key(|&frame| gap(frame));
     frames.truncate(frames.partition_point(|&frame| gap(frame) == 0).max(ANCHORS_RECALLED));
 
     let anchor = |frame: usize| {
-        let rivals = rival_clicks(targets, index, frame);
-        Anchor::from_clicks(reel, frame, &target.prompts[&frame], &rivals)
+        let competing = competing_clicks(targets, index, frame);
+        Anchor::from_clicks(buffer, frame, &target.prompts[&frame], &competing)
     };
     frames.into_iter().map(anchor).collect()
 }
 
 /// Where `targets[index]` seems to be in one frame, from its prompts alone.
 pub(super) fn glimpse(
-    reel: &mut Reel,
+    buffer: &mut FrameBuffer,
     targets: &[Target],
     index: usize,
     frame: usize,
 ) -> Result<Scores> {
     let known = Known {
         kind: targets[index].kind,
-        anchors: anchors_of(reel, targets, index)?,
+        anchors: anchors_of(buffer, targets, index)?,
         start: None,
     };
-    let seen = follow(reel, &[frame], std::slice::from_ref(&known))?.remove(0).remove(&frame);
-    let field = Field::new(&reel.clip.field, reel.sam.view);
+    let seen = follow(buffer, &[frame], std::slice::from_ref(&known))?.remove(0).remove(&frame);
+    let field = Field::new(&buffer.clip.field, buffer.sam.view);
     let is_stranger = |seen: &Scores| {
         let is_apart =
             |anchor: &Anchor| are_apart(&patch::of(&anchor.scores), &patch::of(seen), &field);
         known.kind == Kind::Instrument && known.anchors.iter().all(is_apart)
     };
     let seen = seen.filter(|seen| !is_stranger(seen));
-    Ok(seen.unwrap_or_else(|| reel.sam.view.nothing()))
+    Ok(seen.unwrap_or_else(|| buffer.sam.view.nothing()))
 }
 
 /// Follows the targets with these indices through the window.
 pub(super) fn follow_targets(
-    reel: &mut Reel,
+    buffer: &mut FrameBuffer,
     targets: &[Target],
     indices: &[usize],
     before: Option<&Grid<u8>>,
 ) -> Result<Vec<Followed>> {
     let know = |&index: &usize| {
-        let start = before.map(|labels| reel.sam.view.scores_of(labels, index as u8 + 1));
-        Ok(Known { kind: targets[index].kind, anchors: anchors_of(reel, targets, index)?, start })
+        let start = before.map(|labels| buffer.sam.view.scores_of(labels, index as u8 + 1));
+        Ok(Known { kind: targets[index].kind, anchors: anchors_of(buffer, targets, index)?, start })
     };
     let known = indices.iter().map(know).collect::<Result<Vec<_>>>()?;
-    let field = Field::new(&reel.clip.field, reel.sam.view);
+    let field = Field::new(&buffer.clip.field, buffer.sam.view);
     let followed = |(&index, trail): (&usize, _)| {
         let Target { kind, prompts, .. } = &targets[index];
         let mut object = Followed {
@@ -140,22 +140,26 @@ pub(super) fn follow_targets(
         }
         object
     };
-    Ok(indices.iter().zip(follow(reel, &reel.keys.clone(), &known)?).map(followed).collect())
+    Ok(indices.iter().zip(follow(buffer, &buffer.keys.clone(), &known)?).map(followed).collect())
 }
 
 /// Other objects' clicks in this frame. Instruments are painted over tissue, so tissue may cover them.
-pub(super) fn rival_clicks(targets: &[Target], index: usize, frame: usize) -> Vec<[f32; 2]> {
-    let is_rival = |&(other, target): &(usize, &Target)| {
+pub(super) fn competing_clicks(targets: &[Target], index: usize, frame: usize) -> Vec<[f32; 2]> {
+    let competes = |&(other, target): &(usize, &Target)| {
         other != index && (targets[index].kind == Kind::Instrument || target.kind == Kind::Tissue)
     };
-    let rivals = targets.iter().enumerate().filter(is_rival);
-    let clicks = rivals.filter_map(|(_, target)| target.prompts.get(&frame));
+    let competing = targets.iter().enumerate().filter(competes);
+    let clicks = competing.filter_map(|(_, target)| target.prompts.get(&frame));
     clicks.flat_map(|clicks| clicks.inside.iter().copied()).collect()
 }
 
-pub(super) fn masks_of(reel: &Reel, targets: &[Target], mut objects: Vec<Followed>) -> Masks {
-    settle(&mut objects, &reel.keys);
-    let frames = paint(reel.clip, reel.sam.view, &reel.keys, &objects);
+pub(super) fn masks_of(
+    buffer: &FrameBuffer,
+    targets: &[Target],
+    mut objects: Vec<Followed>,
+) -> Masks {
+    settle(&mut objects, &buffer.keys);
+    let frames = paint(buffer.clip, buffer.sam.view, &buffer.keys, &objects);
     let mut masks = Masks { frames, legend: legend(targets) };
     untangle(&mut masks);
     masks

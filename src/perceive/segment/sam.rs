@@ -125,7 +125,7 @@ impl Sam {
                 "Correct its manifest",
             ));
         }
-        // Each reel sets its own crop.
+        // Each frame buffer sets its own crop.
         let view = View { crop: Rect::whole(Size::new(1, 1)), side: settings.side };
         let (fingerprint, context) = (model.fingerprint(), context.clone());
         let (anchors, networks) = Default::default();

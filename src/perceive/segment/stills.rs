@@ -2,8 +2,8 @@
 
 use super::classes::{Classes, Thing};
 use super::discover::{Finder, MOST_INSTRUMENTS};
+use super::frame_buffer::FrameBuffer;
 use super::paint::{Layer, labels};
-use super::reel::Reel;
 use super::sam::Sam;
 use super::view::View;
 
@@ -77,12 +77,12 @@ impl Stills {
     /// `still` has one frame.
     pub(crate) fn segment(&mut self, still: &Clip) -> Result<Shown> {
         let (legend, frame) = (self.legend(), still.first_frame.0);
-        let mut reel = Reel::new(&mut self.sam, still, None);
-        let view = reel.sam.view;
+        let mut buffer = FrameBuffer::new(&mut self.sam, still, None);
+        let view = buffer.sam.view;
         let things: Vec<Thing> = match &mut self.source {
-            Source::Classes(classes) => classes.things(&mut reel, frame)?,
+            Source::Classes(classes) => classes.things(&mut buffer, frame)?,
             Source::Finder(finder) => {
-                let mut found = finder.sightings(&mut reel, frame)?;
+                let mut found = finder.detections(&mut buffer, frame)?;
                 found.truncate(MOST_INSTRUMENTS);
                 found.sort_by_cached_key(|it| {
                     patch::centre(&patch::cells(&it.patch)).map(|[x, _]| x as u32)

@@ -1,9 +1,9 @@
 //! Point tracks: built in, from a network, or imported.
 
 mod builtin;
+mod chunks;
 mod network;
 mod queries;
-mod relay;
 mod seeding;
 mod stage;
 
@@ -16,6 +16,7 @@ use self::network::NetworkTracker;
 pub(crate) use self::queries::Queries;
 pub(crate) use self::seeding::seed;
 pub(crate) use self::stage::Stage;
+use super::custom::Checked;
 use super::flow::gap_squared;
 use super::networks::{Check, Model};
 use super::{Context, Query, Tracker, imported};
@@ -84,6 +85,9 @@ pub(crate) fn open(
     if !(1..=MOST_POINTS).contains(&options.points) {
         let cause = format!("{} points cannot be tracked", options.points);
         return Err(Error::bad_input("--points", cause, format!("Ask for 1 to {MOST_POINTS}")));
+    }
+    if let Some(custom) = context.kit.custom.tracker.clone() {
+        return Ok(Box::new(Checked(custom, context.monitor.clone())));
     }
     Ok(match &options.source {
         TrackSource::Auto | TrackSource::Builtin => {

@@ -4,7 +4,7 @@ use image::RgbImage;
 use rayon::prelude::*;
 use serde::Deserialize;
 
-use super::relay::relay;
+use super::chunks::track_in_chunks;
 use crate::Result;
 use crate::geometry::{Rect, Size};
 use crate::media::Clip;
@@ -196,9 +196,10 @@ impl Tracker for NetworkTracker {
             return Ok(Tracks { points: queries.len(), positions, visible });
         }
         let crop = clip.field.bounds(|inside| inside).unwrap_or(Rect::whole(clip.size()));
-        let tracks = relay(clip.frames(), self.settings.frames, queries, |frames, queries| {
-            self.run(clip, crop, frames, queries)
-        })?;
+        let tracks =
+            track_in_chunks(clip.frames(), self.settings.frames, queries, |frames, queries| {
+                self.run(clip, crop, frames, queries)
+            })?;
         let cells = tracks.positions.iter().zip(&tracks.visible);
         let values: Vec<f32> =
             cells.flat_map(|(&[x, y], &visible)| [x, y, f32::from(visible)]).collect();

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::relay::relay;
+use super::chunks::track_in_chunks;
 use super::{Queries, TrackOptions, seed};
 use crate::Result;
 use crate::compute::BackendChoice;
@@ -98,7 +98,7 @@ impl Stage {
             let Some(masks) = masks else { break };
             kept.append(masks, clip.continues);
         }
-        relay(selection.len(), STRETCH, queries, |frames, queries| {
+        track_in_chunks(selection.len(), STRETCH, queries, |frames, queries| {
             let first = selection.start + frames[0].min(frames[frames.len() - 1]);
             let mut images: Vec<_> =
                 input.frames(first..first + frames.len()).collect::<Result<_>>()?;

@@ -39,16 +39,25 @@ impl FromStr for Shard {
     }
 }
 
+/// How one clip of a batch ended.
 #[derive(Debug, Serialize)]
 #[serde(tag = "status", rename_all = "lowercase")]
-pub(crate) enum Outcome {
+#[non_exhaustive]
+pub enum Outcome {
+    /// Its scene was made.
+    #[non_exhaustive]
     Done {
+        /// Those of the scene.
         warnings: Vec<String>,
+        /// What it took.
         report: Box<Report>,
     },
     /// Its scene was there already.
     Skipped,
+    /// It has no new scene.
+    #[non_exhaustive]
     Failed {
+        /// The cause and the remedy.
         error: String,
         /// Whether only a change to its files can help, and not another try.
         bad_input: bool,
@@ -72,16 +81,16 @@ pub(crate) struct Summary {
 }
 
 /// Reconstructs each clip into `output/NAME`. Only what would fail every clip ends the run.
-pub(crate) fn run(clips: &[Found], output: &Path, options: &Options) -> Result<Summary> {
+pub(crate) fn run(kit: &Kit, clips: &[Found], output: &Path, options: &Options) -> Result<Summary> {
     options.read.check()?;
     std::fs::create_dir_all(output).map_err(|error| Error::writing(output, error))?;
     let mut summary =
         Summary { format: SUMMARY_FORMAT, done: 0, skipped: 0, failed: 0, clips: Vec::new() };
-    let kit = Kit::default();
+
     for (number, clip) in (1..).zip(clips) {
         check_interrupt()?;
         log::info!("[{number}/{}] {}", clips.len(), clip.name);
-        let outcome = attempt(clip, || run_one(&kit, clip, &output.join(&clip.name), options))?;
+        let outcome = attempt(clip, || run_one(kit, clip, &output.join(&clip.name), options))?;
         let outcome = outcome.unwrap_or_else(|error| Outcome::Failed {
             error: error.to_string(),
             bad_input: matches!(error, Error::BadInput(_)),
@@ -116,7 +125,8 @@ pub(crate) fn attempt<T>(clip: &Found, work: impl FnOnce() -> Result<T>) -> Resu
 fn run_one(kit: &Kit, clip: &Found, scene: &Path, options: &Options) -> Result<Outcome> {
     if Scene::is_at(scene) && !options.force {
         let options = companions::options_for(clip, options)?;
-        return super::inputs::check_kept(scene, &clip.input, &options).map(|()| Outcome::Skipped);
+        return super::inputs::check_kept(scene, &clip.input, &options, &kit.custom)
+            .map(|()| Outcome::Skipped);
     }
     let report = reconstruct_with(
         kit,

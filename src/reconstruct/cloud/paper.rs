@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::merge::{Part, merge};
 use super::{Inputs, assemble};
-use crate::compute::{Batch, Bind, Deformation, Filter, Lift, Seed, Sighting, Steady};
+use crate::compute::{Batch, Bind, Deformation, Filter, Lift, Seed, Steady, Visibility};
 use crate::geometry::{Grid, Size};
 use crate::scene::{Cloud, Masks};
 use crate::{Error, Result};
@@ -69,18 +69,18 @@ pub(super) fn build(inputs: &Inputs) -> Result<(Cloud, Vec<u8>)> {
     }
 
     let always_seen;
-    let sightings = if options.depth_maintenance {
-        const { assert!(Sighting::HIDDEN == false as u8 && Sighting::SEEN == true as u8) };
+    let visibilities = if options.depth_maintenance {
+        const { assert!(Visibility::HIDDEN == false as u8 && Visibility::SEEN == true as u8) };
         bytemuck::cast_slice(&tracks.visible)
     } else {
-        always_seen = vec![Sighting::SEEN; tracks.visible.len()];
+        always_seen = vec![Visibility::SEEN; tracks.visible.len()];
         &always_seen[..]
     };
     let deformation = Deformation {
         depth: &geometry.depth,
         cameras: &geometry.cameras,
         pixels: &tracks.positions,
-        sightings,
+        visibilities,
         keys: &keys,
         wanted_keys: timesteps.max(view_keys[1] + 1),
         given: &[],

@@ -182,7 +182,7 @@ impl Toolbox {
         }
         for timestep in (Span { first: start, ..range }).timesteps() {
             let pixel = if other.kind == Kind::Instrument {
-                self.sighting(other.id, timestep)?.map(|tip| tip.state.tip)
+                self.observation(other.id, timestep)?.map(|tip| tip.state.tip)
             } else {
                 self.contact_point(object.id, other.id, timestep)?.pixel.map(Vec2::from)
             };

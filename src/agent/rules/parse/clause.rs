@@ -93,7 +93,7 @@ fn assemble(mut parts: Vec<Part>, ask: Ask) -> Found<Clause> {
                         .chain(parts.drain(parts.len() - length..).rev());
                     phrase.picker = Some(assemble(own.collect(), Ask::What)?.into());
                 }
-                let is_rival = clause.rival.is_none()
+                let is_compared = clause.compared.is_none()
                     && (clause.has(Mark::Than) || clause.has(Mark::Relative));
                 // "Is the grasper on the liver?"
                 let kinds = (clause.roles.last().and_then(Phrase::kind), phrase.kind());
@@ -107,7 +107,7 @@ fn assemble(mut parts: Vec<Part>, ask: Ask) -> Found<Clause> {
                 match clause.roles.last_mut() {
                     _ if before == Glue::Or.into() && phrase.is_pronoun() => return refuse("or"),
                     Some(last) if before == Glue::Or.into() => last.others.push(phrase),
-                    _ if is_rival => clause.rival = Some(phrase),
+                    _ if is_compared => clause.compared = Some(phrase),
                     _ => clause.roles.push(phrase),
                 }
                 (before, is_apart) = (Word::Noun, clause.verb.is_some());
@@ -205,7 +205,7 @@ fn normalised(mut clause: Clause, ask: Ask) -> Clause {
     let is_in_axes = matches!(ask, Ask::Way | Ask::Where) || clause.does(&[Verb::Level, Verb::Lie]);
     if is_in_axes
         && clause.has(Mark::Relative)
-        && clause.rival.take_if(|it| it.noun.is_none()).is_some()
+        && clause.compared.take_if(|it| it.noun.is_none()).is_some()
     {
         clause.modifiers.retain(|it| !it.0.is(Mark::Relative));
     }

@@ -59,7 +59,7 @@ pub(crate) fn inverted(clip: &Clip, masks: &Masks, depth: &[Grid<f32>]) -> Optio
             .then_some("the brightest parts lie farthest from the light"),
     };
     sign.map(|sign| {
-        format!("in the imported depth {sign}; if it is inverse depth, add --read-as disparity")
+        format!("in the imported depth {sign}; --read-as disparity is for inverse depth, and only for that")
     })
 }
 

@@ -2,12 +2,12 @@
 //! contradiction. Each check looks at a sample of one window, and returns a warning that names the
 //! likely cause. Most ask whether another reading of the file fits far better.
 
-pub(super) mod cameras;
-pub(super) mod depth;
-pub(super) mod masks;
+pub(crate) mod cameras;
+pub(crate) mod depth;
+pub(crate) mod masks;
 #[cfg(test)]
 mod tests;
-pub(super) mod tracks;
+pub(crate) mod tracks;
 
 use crate::geometry::{Grid, Rect, Scaling, Size};
 use crate::media::Clip;

@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use image::RgbImage;
 use serde::{Deserialize, Serialize};
 
+use super::super::frame_buffer::FrameBuffer;
 use super::super::patch::{self, Field, Patch};
-use super::super::reel::Reel;
 use super::super::view::{CERTAIN, Scores, View};
 use crate::geometry::stats::{median, ramp};
 use crate::geometry::{Grid, Size};
@@ -38,10 +38,15 @@ pub(super) struct Cues {
 }
 
 impl Cues {
-    pub(super) fn new(reel: &Reel, frame: usize, field: &Field, odds: Option<Scores>) -> Self {
-        let (view, image) = (reel.sam.view, |frame| &reel.clip.images[frame - reel.first()]);
+    pub(super) fn new(
+        buffer: &FrameBuffer,
+        frame: usize,
+        field: &Field,
+        odds: Option<Scores>,
+    ) -> Self {
+        let (view, image) = (buffer.sam.view, |frame| &buffer.clip.images[frame - buffer.first()]);
         let other =
-            reel.keys.iter().filter(|&&key| key != frame).min_by_key(|key| key.abs_diff(frame));
+            buffer.keys.iter().filter(|&&key| key != frame).min_by_key(|key| key.abs_diff(frame));
         let motion = other.map(|&other| {
             let flow = flow::between(&Pyramid::new(image(frame)), &Pyramid::new(image(other)));
             let shift = |x, y| flow.at(view.to_pixel([x as f32, y as f32]));

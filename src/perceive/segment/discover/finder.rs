@@ -1,8 +1,8 @@
 //! Finds the instruments in one frame: a head proposes, SAM 2 outlines, and cues decide.
 
+use super::super::frame_buffer::FrameBuffer;
 use super::super::learnt::{BUILT_IN, Learnt};
 use super::super::patch::{self, Field, Patch};
-use super::super::reel::Reel;
 use super::super::sam::Sam;
 use super::super::view::Scores;
 use super::cues::Cues;
@@ -17,7 +17,7 @@ const SIZES: std::ops::Range<f32> = 0.0035..0.35;
 const LEAST_QUALITY: f32 = 0.6;
 
 /// An instrument seen in one frame.
-pub(in super::super) struct Sighting {
+pub(in super::super) struct Detection {
     pub frame: usize,
     pub scores: Scores,
     pub patch: Patch,
@@ -66,47 +66,48 @@ impl Finder {
     /// All that may be an instrument in a frame, and what it is judged by.
     pub(super) fn candidates(
         &mut self,
-        reel: &mut Reel,
+        buffer: &mut FrameBuffer,
         frame: usize,
         field: &Field,
     ) -> Result<(Cues, Vec<Scores>)> {
         // If SAM 2 itself cannot be had, there is nothing to fall back on.
-        reel.features(frame)?;
-        let scenery = self.scenery.seen_in(&reel.clip.images[frame - reel.first()], reel.sam.view);
-        match self.head.as_mut().map(|head| head.instruments(reel, frame, &scenery)) {
+        buffer.features(frame)?;
+        let scenery =
+            self.scenery.seen_in(&buffer.clip.images[frame - buffer.first()], buffer.sam.view);
+        match self.head.as_mut().map(|head| head.instruments(buffer, frame, &scenery)) {
             Some(Ok((odds, outlines))) => {
-                return Ok((Cues::new(reel, frame, field, Some(odds)), outlines));
+                return Ok((Cues::new(buffer, frame, field, Some(odds)), outlines));
             }
-            Some(Err(error)) => self.do_without(error, reel.sam)?,
+            Some(Err(error)) => self.do_without(error, buffer.sam)?,
             None => {}
         }
-        let usable = regions(reel, frame, &field.inside)?.into_iter().filter_map(|region| {
+        let usable = regions(buffer, frame, &field.inside)?.into_iter().filter_map(|region| {
             // The mask must be one thing: four fifths of it in one piece.
             let patch = patch::parts(&region.patch, patch::count(&region.patch) * 4 / 5).pop()?;
             (region.quality >= LEAST_QUALITY && SIZES.contains(&field.share(&patch)))
                 .then(|| patch::scores(&patch))
         });
-        Ok((Cues::new(reel, frame, field, None), usable.collect()))
+        Ok((Cues::new(buffer, frame, field, None), usable.collect()))
     }
 
     /// The instruments of a frame, most convincing first.
     pub(super) fn search(
         &mut self,
-        reel: &mut Reel,
+        buffer: &mut FrameBuffer,
         frame: usize,
         field: &Field,
-    ) -> Result<(Cues, Vec<Sighting>)> {
-        let (cues, candidates) = self.candidates(reel, frame, field)?;
+    ) -> Result<(Cues, Vec<Detection>)> {
+        let (cues, candidates) = self.candidates(buffer, frame, field)?;
         let judge = |scores: Scores| {
             let patch = patch::both(&patch::of(&scores), &field.inside);
             let evidence = cues.verdict(&patch, field);
             log::debug!("frame {frame}: odds {evidence:.1} at {:?}", patch.bounds(|set| set));
-            (evidence > 0.0).then_some(Sighting { frame, scores, patch, evidence })
+            (evidence > 0.0).then_some(Detection { frame, scores, patch, evidence })
         };
-        let mut likely: Vec<Sighting> = candidates.into_iter().filter_map(judge).collect();
+        let mut likely: Vec<Detection> = candidates.into_iter().filter_map(judge).collect();
         // Of a shaft and the whole instrument that it is a part of, the whole is wanted.
         likely.sort_by_key(|it| std::cmp::Reverse(patch::count(&it.patch)));
-        let mut found: Vec<Sighting> = Vec::new();
+        let mut found: Vec<Detection> = Vec::new();
         for candidate in likely {
             if found.iter().all(|other| patch::share_in(&candidate.patch, &other.patch) < 0.2) {
                 found.push(candidate);
@@ -116,11 +117,11 @@ impl Finder {
         Ok((cues, found))
     }
 
-    pub(in super::super) fn sightings(
+    pub(in super::super) fn detections(
         &mut self,
-        reel: &mut Reel,
+        buffer: &mut FrameBuffer,
         frame: usize,
-    ) -> Result<Vec<Sighting>> {
-        Ok(self.search(reel, frame, &Field::new(&reel.clip.field, reel.sam.view))?.1)
+    ) -> Result<Vec<Detection>> {
+        Ok(self.search(buffer, frame, &Field::new(&buffer.clip.field, buffer.sam.view))?.1)
     }
 }

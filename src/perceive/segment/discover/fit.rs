@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use nalgebra::{SMatrix, SVector};
 
+use super::super::frame_buffer::FrameBuffer;
 use super::super::patch::{self, Field};
-use super::super::reel::Reel;
 use super::super::sam::{DEFAULT_MODEL, Sam};
 use super::cues::{COUNT, Weights};
 use super::finder::Finder;
@@ -48,11 +48,11 @@ fn fit_the_cues() {
         let mut clip = input.still(frame).unwrap();
         clip.images.push(images::read_rgb(&file("later")).unwrap());
         let truth = images::read_values(&file("masks")).unwrap().map(|&number| number > 0);
-        let mut reel = Reel::new(&mut sam, &clip, None);
-        let field = Field::new(&clip.field, reel.sam.view);
-        let truth = patch::of(&reel.sam.view.scores_of(&truth, true));
+        let mut buffer = FrameBuffer::new(&mut sam, &clip, None);
+        let field = Field::new(&clip.field, buffer.sam.view);
+        let truth = patch::of(&buffer.sam.view.scores_of(&truth, true));
         for (finder, examples) in finders.iter_mut().zip(&mut examples) {
-            let (cues, candidates) = finder.candidates(&mut reel, 0, &field).unwrap();
+            let (cues, candidates) = finder.candidates(&mut buffer, 0, &field).unwrap();
             for patch in candidates.iter().map(|it| patch::both(&patch::of(it), &field.inside)) {
                 let Some(mut found) = cues.of(&patch, &field) else { continue };
                 let is_instrument = patch::share_in(&patch, &truth) > 0.6;

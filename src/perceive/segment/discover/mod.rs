@@ -19,9 +19,9 @@ use image::RgbImage;
 pub(super) use self::finder::Finder;
 pub(super) use self::search::MOST_INSTRUMENTS;
 use super::follow::ANCHORS_RECALLED;
+use super::frame_buffer::FrameBuffer;
 use super::prompted::{labels_before, masks_of};
 use super::prompts::{PromptsFile, Target};
-use super::reel::Reel;
 use super::sam::Sam;
 use crate::geometry::Grid;
 use crate::media::{Clip, Input, atomic, images, outputs};
@@ -99,15 +99,15 @@ impl Segmenter for Discovery {
             self.forget(labels_before(clip, previous));
         }
         let known = self.targets.len();
-        let mut reel = Reel::new(&mut self.sam, clip, Some(&self.input));
+        let mut buffer = FrameBuffer::new(&mut self.sam, clip, Some(&self.input));
         let objects = search::Search::run(
-            &mut reel,
+            &mut buffer,
             &mut self.finder,
             &mut self.targets,
             labels_before(clip, previous),
             self.wants_tissue,
         )?;
-        let masks = masks_of(&reel, &self.targets, objects);
+        let masks = masks_of(&buffer, &self.targets, objects);
         if self.wants_tissue {
             self.add_panels(clip, &masks, known);
         }

@@ -3,8 +3,8 @@
 //! A regular grid of clicks is slow and misses thin instruments. Here the encoder's own features
 //! are clustered, and each cluster is clicked once: whatever looks different gets a click.
 
+use super::super::frame_buffer::FrameBuffer;
 use super::super::patch::{self, Patch};
-use super::super::reel::Reel;
 use super::super::sam::{Meaning, Proposal};
 use crate::Result;
 use crate::geometry::{Grid, Size};
@@ -28,33 +28,38 @@ pub(super) struct Region {
 }
 
 /// The regions of a frame. `field` is true for the cells inside the scope's picture.
-pub(super) fn regions(reel: &mut Reel, frame: usize, field: &Patch) -> Result<Vec<Region>> {
-    let (key, view) = (reel.key_of(frame).text("regions"), reel.sam.view);
-    let packed = match reel.probed.remove(&frame).or_else(|| cache::get(&reel.sam.context, &key)) {
-        Some(packed) => packed,
-        None => {
-            let features = reel.features(frame)?;
-            let mut packed = Vec::new();
-            for [x, y] in seeds(&features.coarse.read()?) {
-                // One of the encoder's cells holds 4x4 of a mask's.
-                let cell = [4.0 * x as f32 + 1.5, 4.0 * y as f32 + 1.5];
-                if field.nearest(cell) == Some(true) {
-                    let click = (view.to_pixel(cell), Meaning::Inside);
-                    let proposals = reel.sam.prompt(&features, &[click])?.proposals;
-                    proposals.iter().for_each(|proposal| pack(proposal, &mut packed));
+pub(super) fn regions(
+    buffer: &mut FrameBuffer,
+    frame: usize,
+    field: &Patch,
+) -> Result<Vec<Region>> {
+    let (key, view) = (buffer.key_of(frame).text("regions"), buffer.sam.view);
+    let packed =
+        match buffer.probed.remove(&frame).or_else(|| cache::get(&buffer.sam.context, &key)) {
+            Some(packed) => packed,
+            None => {
+                let features = buffer.features(frame)?;
+                let mut packed = Vec::new();
+                for [x, y] in seeds(&features.coarse.read()?) {
+                    // One of the encoder's cells holds 4x4 of a mask's.
+                    let cell = [4.0 * x as f32 + 1.5, 4.0 * y as f32 + 1.5];
+                    if field.nearest(cell) == Some(true) {
+                        let click = (view.to_pixel(cell), Meaning::Inside);
+                        let proposals = buffer.sam.prompt(&features, &[click])?.proposals;
+                        proposals.iter().for_each(|proposal| pack(proposal, &mut packed));
+                    }
                 }
+                cache::put(&buffer.sam.context, &key, &packed);
+                packed
             }
-            cache::put(&reel.sam.context, &key, &packed);
-            packed
-        }
-    };
+        };
     let unpack = |bytes: &[u8]| {
         let mask = Grid::new(view.cells(), bytes[2..].iter().map(|&set| set > 0).collect());
         let [quality, steadiness] = [bytes[0], bytes[1]].map(|level| f32::from(level) / 255.0);
         Region { patch: patch::both(&mask, field), quality, steadiness }
     };
     let regions = packed.chunks_exact(2 + view.cells().area()).map(unpack).collect();
-    reel.probed.insert(frame, packed);
+    buffer.probed.insert(frame, packed);
     Ok(regions)
 }
 

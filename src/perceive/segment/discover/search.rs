@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 
 use super::super::anchor::Clicks;
 
+use super::super::competing::Followed;
+use super::super::frame_buffer::FrameBuffer;
 use super::super::patch::{self, Field, Patch};
 use super::super::prompted::{follow_targets, glimpse};
 use super::super::prompts::{MOST_OBJECTS, Target};
-use super::super::reel::Reel;
-use super::super::rivals::Followed;
 use super::cues::Cues;
-use super::finder::{Finder, Sighting};
+use super::finder::{Detection, Finder};
 
 use super::super::sorting;
 use super::probe::{Region, regions};
@@ -41,8 +41,8 @@ const SUREST: f32 = 4.0;
 
 const MOSTLY: f32 = 0.6;
 
-fn explains(object: &Followed, sighting: &Sighting) -> bool {
-    patch::share_in(&sighting.patch, &patch::of(&object.trail[&sighting.frame])) >= MOSTLY
+fn explains(object: &Followed, detection: &Detection) -> bool {
+    patch::share_in(&detection.patch, &patch::of(&object.trail[&detection.frame])) >= MOSTLY
 }
 
 /// The object among `glimpses` that `patch` shows.
@@ -53,7 +53,7 @@ fn recognise(glimpses: &[(usize, Patch)], patch: &Patch) -> Option<usize> {
 }
 
 pub(super) struct Search<'a, 'r> {
-    reel: &'a mut Reel<'r>,
+    buffer: &'a mut FrameBuffer<'r>,
     targets: &'a mut Vec<Target>,
     before: Option<&'a Grid<u8>>,
     field: Field,
@@ -66,19 +66,23 @@ pub(super) struct Search<'a, 'r> {
 impl<'a, 'r> Search<'a, 'r> {
     /// Extends `targets`, and returns those in the window. `before` labels its first frame.
     pub(super) fn run(
-        reel: &'a mut Reel<'r>,
+        buffer: &'a mut FrameBuffer<'r>,
         finder: &mut Finder,
         targets: &'a mut Vec<Target>,
         before: Option<&'a Grid<u8>>,
         wants_tissue: bool,
     ) -> Result<Vec<Followed>> {
-        let field = Field::new(&reel.clip.field, reel.sam.view);
+        let field = Field::new(&buffer.clip.field, buffer.sam.view);
         let seen_in = |&key: &usize| {
-            (key, finder.scenery.seen_in(&reel.clip.images[key - reel.first()], reel.sam.view))
+            (
+                key,
+                finder.scenery.seen_in(&buffer.clip.images[key - buffer.first()], buffer.sam.view),
+            )
         };
-        let scenery = reel.keys.iter().map(seen_in).collect();
-        let mut search = Self { reel, targets, before, field, scenery, followed: BTreeMap::new() };
-        let keys = &search.reel.keys;
+        let scenery = buffer.keys.iter().map(seen_in).collect();
+        let mut search =
+            Self { buffer, targets, before, field, scenery, followed: BTreeMap::new() };
+        let keys = &search.buffer.keys;
         let skipped = (SEARCH_EVERY / 2).min(keys.len() / 2);
         let frames: Vec<usize> = keys.iter().copied().skip(skipped).step_by(SEARCH_EVERY).collect();
 
@@ -86,22 +90,22 @@ impl<'a, 'r> Search<'a, 'r> {
         let (mut probed, mut judged, mut seen) = (Vec::new(), Vec::new(), Vec::new());
         for frame in bar.wrap_iter(frames.into_iter()) {
             if wants_tissue {
-                probed.push((frame, regions(search.reel, frame, &search.field.inside)?));
+                probed.push((frame, regions(search.buffer, frame, &search.field.inside)?));
             }
-            let (cues, sightings) = finder.search(search.reel, frame, &search.field)?;
+            let (cues, detections) = finder.search(search.buffer, frame, &search.field)?;
             judged.push((frame, cues));
             // Two instruments that meet end to end pass for one shaft across the picture.
-            for sighting in sightings {
+            for detection in detections {
                 let port =
-                    sorting::port([sighting.patch.clone()], &search.field).unwrap_or_default();
-                let other = sorting::strangers(&sighting.patch, port, &search.field);
-                let parts = [patch::without(&sighting.patch, &other), other]
+                    sorting::port([detection.patch.clone()], &search.field).unwrap_or_default();
+                let other = sorting::strangers(&detection.patch, port, &search.field);
+                let parts = [patch::without(&detection.patch, &other), other]
                     .into_iter()
                     .filter(|it| patch::count(it) > 0);
-                seen.extend(parts.map(|patch| Sighting {
+                seen.extend(parts.map(|patch| Detection {
                     patch,
-                    scores: sighting.scores.clone(),
-                    ..sighting
+                    scores: detection.scores.clone(),
+                    ..detection
                 }));
             }
         }
@@ -115,7 +119,7 @@ impl<'a, 'r> Search<'a, 'r> {
     }
 
     fn follow(&mut self, indices: &[usize]) -> Result<()> {
-        let mut objects = follow_targets(self.reel, self.targets, indices, self.before)?;
+        let mut objects = follow_targets(self.buffer, self.targets, indices, self.before)?;
         objects.iter_mut().filter(|it| it.kind == Kind::Instrument).for_each(|it| self.tidy(it));
         self.followed.extend(indices.iter().copied().zip(objects));
         Ok(())
@@ -137,7 +141,7 @@ impl<'a, 'r> Search<'a, 'r> {
 
     /// Where the window before had it come from, or else its prompts.
     fn port(&self, object: &Followed) -> Pixel {
-        let view = self.reel.sam.view;
+        let view = self.buffer.sam.view;
         let before = self.before.map(|it| patch::of(&view.scores_of(it, object.label)));
         let target = &self.targets[usize::from(object.label) - 1];
         // A speck shows no shaft, but the clicks still say on which side it was.
@@ -157,7 +161,7 @@ impl<'a, 'r> Search<'a, 'r> {
             .flat_map(|a| indices.iter().map(move |b| (a, b)))
             .filter(|(a, b)| a != b);
         for ((own, other), key) in
-            pairs.flat_map(|pair| self.reel.keys.iter().map(move |key| (pair, key)))
+            pairs.flat_map(|pair| self.buffer.keys.iter().map(move |key| (pair, key)))
         {
             let other = patch::of(&self.followed[other].trail[key]);
             if let Some(scores) = self.followed.get_mut(own).and_then(|it| it.trail.get_mut(key)) {
@@ -170,9 +174,9 @@ impl<'a, 'r> Search<'a, 'r> {
         self.followed.iter().filter(move |(_, o)| o.kind == kind).map(|(&index, o)| (index, o))
     }
 
-    fn add_instruments(&mut self, seen: &[Sighting], judged: &[(usize, Cues)]) -> Result<()> {
+    fn add_instruments(&mut self, seen: &[Detection], judged: &[(usize, Cues)]) -> Result<()> {
         // Where two instruments touch, an outline may take in part of the other; so those come last.
-        let touches = |own: &Sighting| {
+        let touches = |own: &Detection| {
             let around = patch::grown(&own.patch, 2);
             seen.iter()
                 .filter(|it| it.frame == own.frame && patch::share_in(&it.patch, &around) > 0.0)
@@ -182,29 +186,30 @@ impl<'a, 'r> Search<'a, 'r> {
         let mut seen: Vec<_> = seen.iter().map(|it| (touches(it), it)).collect();
         seen.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.evidence.total_cmp(&a.1.evidence)));
         let mut refuted: Vec<Followed> = Vec::new();
-        for (_, sighting) in seen {
+        for (_, detection) in seen {
             if self
                 .of_kind(Kind::Instrument)
                 .map(|it| it.1)
                 .chain(&refuted)
-                .any(|it| explains(it, sighting))
+                .any(|it| explains(it, detection))
             {
                 continue;
             }
             let room = self.of_kind(Kind::Instrument).count() < MOST_INSTRUMENTS;
-            let (mut known, count) = (self.owner(sighting), self.targets.len());
+            let (mut known, count) = (self.owner(detection), self.targets.len());
             if known.is_none() && room {
-                let away = self.glimpses(Kind::Instrument, sighting.frame)?;
-                known = recognise(&away, &sighting.patch).or_else(|| self.create(Kind::Instrument));
+                let away = self.glimpses(Kind::Instrument, detection.frame)?;
+                known =
+                    recognise(&away, &detection.patch).or_else(|| self.create(Kind::Instrument));
             }
             let Some(index) = known else { continue };
             let is_new = self.targets[index].prompts.is_empty();
-            self.correct(index, sighting.frame, &sighting.patch)?;
+            self.correct(index, detection.frame, &detection.patch)?;
             if is_new && (!self.holds_up(index, judged) || self.is_double(index)) {
                 refuted.extend(self.withdraw(index, count));
-            } else if is_new && let Some((bearer, body)) = self.bearer_of(index, sighting) {
+            } else if is_new && let Some((bearer, body)) = self.bearer_of(index, detection) {
                 self.withdraw(index, count);
-                self.correct(bearer, sighting.frame, &patch::either(&body, &sighting.patch))?;
+                self.correct(bearer, detection.frame, &patch::either(&body, &detection.patch))?;
             }
         }
         Ok(())
@@ -220,7 +225,7 @@ impl<'a, 'r> Search<'a, 'r> {
     /// Prompts an instrument in one more frame, and follows it again.
     fn correct(&mut self, index: usize, frame: usize, wanted: &Patch) -> Result<()> {
         let prompts = &self.targets[index].prompts;
-        let window = self.reel.first()..self.reel.first() + self.reel.clip.frames();
+        let window = self.buffer.first()..self.buffer.first() + self.buffer.clip.frames();
         if prompts.range(window).count() >= MOST_PROMPTS || prompts.contains_key(&frame) {
             // It may be one that is coming back, and is not being followed yet.
             return if self.followed.contains_key(&index) { Ok(()) } else { self.follow(&[index]) };
@@ -238,7 +243,8 @@ impl<'a, 'r> Search<'a, 'r> {
         };
         let mut away: Vec<usize> = (0..self.targets.len()).filter(is_away).collect();
         away.sort_by_key(|&index| Reverse(self.targets[index].prompts.keys().last().copied()));
-        let look = |index| Ok((index, patch::of(&glimpse(self.reel, self.targets, index, frame)?)));
+        let look =
+            |index| Ok((index, patch::of(&glimpse(self.buffer, self.targets, index, frame)?)));
         away.into_iter().take(RECALLED).map(look).collect()
     }
 
@@ -264,15 +270,15 @@ impl<'a, 'r> Search<'a, 'r> {
                 others.any(|it| patch::share_in(&mask, &patch::of(&it.1.trail[key])) >= MOSTLY)
             })
         };
-        let votes: Vec<bool> = self.reel.keys.iter().filter_map(is_covered).collect();
+        let votes: Vec<bool> = self.buffer.keys.iter().filter_map(is_covered).collect();
         2 * votes.iter().filter(|&&it| it).count() > votes.len()
     }
 
-    /// The instrument that `index` is only a part of, and its mask in the sighting's frame. An open
+    /// The instrument that `index` is only a part of, and its mask in the detection's frame. An open
     /// jaw whose hinge is out of view looks like a shaft, but at other times hangs on the real one.
-    fn bearer_of(&self, index: usize, sighting: &Sighting) -> Option<(usize, Patch)> {
+    fn bearer_of(&self, index: usize, detection: &Detection) -> Option<(usize, Patch)> {
         let trail = &self.followed.get(&index)?.trail;
-        let parts = self.reel.keys.iter().map(|key| (key, patch::of(&trail[key])));
+        let parts = self.buffer.keys.iter().map(|key| (key, patch::of(&trail[key])));
         let parts: Vec<_> = parts.filter(|(_, part)| patch::count(part) > 0).collect();
         let bears = |object: &Followed| {
             let hangs = |(key, part): &(&usize, Patch)| {
@@ -283,9 +289,9 @@ impl<'a, 'r> Search<'a, 'r> {
             let votes: Vec<bool> = parts.iter().filter_map(hangs).collect();
             2 * votes.iter().filter(|&&hangs| hangs).count() > votes.len()
         };
-        let [x, y] = self.field.entry(&sighting.patch)?;
+        let [x, y] = self.field.entry(&detection.patch)?;
         let placed = |(other, object): (usize, &Followed)| {
-            let body = patch::of(&object.trail[&sighting.frame]);
+            let body = patch::of(&object.trail[&detection.frame]);
             let entry = self.field.entry(&body)?;
             Some(((entry[0] - x).hypot(entry[1] - y), other, body))
         };
@@ -297,23 +303,23 @@ impl<'a, 'r> Search<'a, 'r> {
     }
 
     /// The instrument that SAM 2 has lost here, in part or altogether.
-    fn owner(&self, sighting: &Sighting) -> Option<usize> {
-        let reach = SAME_PORT * self.reel.sam.view.cells().width as f32;
-        let entry = self.field.entry(&sighting.patch)?;
+    fn owner(&self, detection: &Detection) -> Option<usize> {
+        let reach = SAME_PORT * self.buffer.sam.view.cells().width as f32;
+        let entry = self.field.entry(&detection.patch)?;
         let gap = |(index, object): (usize, &Followed)| {
-            let mask = patch::of(&object.trail[&sighting.frame]);
+            let mask = patch::of(&object.trail[&detection.frame]);
             if patch::count(&mask) > 0 {
-                let (a, b) = (&mask, &sighting.patch);
+                let (a, b) = (&mask, &detection.patch);
                 return (patch::share_in(a, b).max(patch::share_in(b, a)) > 0.3)
                     .then_some((0.0, index));
             }
             let places = object.trail.iter().filter_map(|(frame, scores)| {
-                Some((frame.abs_diff(sighting.frame), self.field.entry(&patch::of(scores))?))
+                Some((frame.abs_diff(detection.frame), self.field.entry(&patch::of(scores))?))
             });
             let (_, [x, y]) = places.min_by_key(|(frames, _)| *frames)?;
             Some(((x - entry[0]).hypot(y - entry[1]), index)).filter(|(gap, _)| *gap < reach)
         };
-        let port = sorting::port([sighting.patch.clone()], &self.field).unwrap_or_default();
+        let port = sorting::port([detection.patch.clone()], &self.field).unwrap_or_default();
         let alike = self
             .of_kind(Kind::Instrument)
             .filter(|it| !sorting::are_opposite(port, self.port(it.1)));
@@ -361,7 +367,7 @@ impl<'a, 'r> Search<'a, 'r> {
             _ => ("tissue", MOST_OBJECTS * 3 / 4),
         };
         if self.targets.len() >= limit {
-            self.reel.sam.context.monitor.warn(format!(
+            self.buffer.sam.context.monitor.warn(format!(
                 "no further {class} is added after {limit} objects; give prompts, or split the \
                  video with --start and --end"
             ));
@@ -383,8 +389,8 @@ impl<'a, 'r> Search<'a, 'r> {
     fn prompt(&mut self, index: usize, frame: usize, wanted: &Patch) -> Result<()> {
         let mut best = (f32::NEG_INFINITY, Clicks::default());
         for (count, boxed) in [(1, false), (3, false), (5, false), (3, true)] {
-            let clicks = Clicks::around(wanted, count, boxed, self.reel.sam.view);
-            let drawn = patch::of(&self.reel.choose(frame, &clicks, &[])?.logits);
+            let clicks = Clicks::around(wanted, count, boxed, self.buffer.sam.view);
+            let drawn = patch::of(&self.buffer.choose(frame, &clicks, &[])?.logits);
             let likeness = patch::likeness(&drawn, wanted);
             if likeness > best.0 {
                 best = (likeness, clicks);

@@ -1,6 +1,6 @@
 //! What two frozen networks see in each mask cell of a picture.
 
-use super::super::reel::Reel;
+use super::super::frame_buffer::FrameBuffer;
 use super::BUILT_IN;
 use crate::Result;
 use crate::geometry::{Scaling, Size};
@@ -57,9 +57,9 @@ impl Encoder {
         Ok(Self { model: Model::find(BUILT_IN)?, network: None })
     }
 
-    pub(super) fn cells(&mut self, reel: &mut Reel, frame: usize) -> Result<Cells> {
-        let (image, crop) = (&reel.clip.images[frame - reel.first()], reel.sam.view.crop);
-        let (context, count) = (&reel.sam.context, TOKENS.iter().product::<usize>());
+    pub(super) fn cells(&mut self, buffer: &mut FrameBuffer, frame: usize) -> Result<Cells> {
+        let (image, crop) = (&buffer.clip.images[frame - buffer.first()], buffer.sam.view.crop);
+        let (context, count) = (&buffer.sam.context, TOKENS.iter().product::<usize>());
         let key = Key::new("tokens").text(&self.model.describe()).json(&crop).image(image);
         let tokens = match cache::get_floats(context, &key).filter(|it| it.len() == count) {
             Some(values) => Tensor::new(TOKENS, values),
@@ -78,7 +78,7 @@ impl Encoder {
                 tokens
             }
         };
-        let sam = reel.features(frame)?;
+        let sam = buffer.features(frame)?;
         Ok(Cells([tokens, sam.coarse.read()?, sam.medium.read()?, sam.fine.read()?]))
     }
 }

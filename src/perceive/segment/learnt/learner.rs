@@ -1,6 +1,6 @@
 //! Gathers labelled pictures, and fits heads to those that it has so far.
 
-use super::super::reel::Reel;
+use super::super::frame_buffer::FrameBuffer;
 use super::super::sam::{DEFAULT_MODEL, Sam};
 use super::super::stills::painted;
 use super::Trained;
@@ -35,15 +35,16 @@ impl Learner {
         labels: &Grid<u8>,
         trial: Option<&Trained>,
     ) -> Result<Grid<u8>> {
-        let (mut reel, frame) = (Reel::new(&mut self.sam, still, None), still.first_frame.0);
-        let (cells, view) = (self.encoder.cells(&mut reel, frame)?, reel.sam.view);
+        let (mut buffer, frame) =
+            (FrameBuffer::new(&mut self.sam, still, None), still.first_frame.0);
+        let (cells, view) = (self.encoder.cells(&mut buffer, frame)?, buffer.sam.view);
         let label = |x, y| {
             let pixel = view.to_pixel([x as f32, y as f32]);
             let is_inside = still.field.nearest(pixel) == Some(true);
             labels.nearest(still.scaling.to_input(pixel)).filter(|_| is_inside).unwrap_or(0)
         };
         self.examples.add(&cells, &Grid::from_fn(cells.size(), label));
-        let things = trial.map(|it| it.things(&mut reel, frame, &cells)).transpose()?;
+        let things = trial.map(|it| it.things(&mut buffer, frame, &cells)).transpose()?;
         Ok(painted(&things.unwrap_or_default(), &self.legend, view, still)
             .resized_nearest(labels.size()))
     }

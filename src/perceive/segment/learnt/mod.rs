@@ -18,9 +18,9 @@ pub(crate) use self::learner::Learner;
 
 use super::anchor::tidied;
 use super::classes::Thing;
+use super::frame_buffer::FrameBuffer;
 use super::patch::{self, Patch};
 use super::prompts::MOST_OBJECTS;
-use super::reel::Reel;
 
 use super::view::{CERTAIN, Scores};
 use crate::geometry::Grid;
@@ -124,24 +124,24 @@ impl Learnt {
     /// The log odds of an instrument in each cell, and the outline of each that they suggest.
     pub(super) fn instruments(
         &mut self,
-        reel: &mut Reel,
+        buffer: &mut FrameBuffer,
         frame: usize,
         scenery: &Patch,
     ) -> Result<(Scores, Vec<Scores>)> {
-        let beliefs = Beliefs(self.model.head.logits(&self.encoder.cells(reel, frame)?));
+        let beliefs = Beliefs(self.model.head.logits(&self.encoder.cells(buffer, frame)?));
         let odds = beliefs.odds(|label| self.model.is_instrument(label));
         let odds =
             Grid::from_fn(
                 odds.size(),
                 |x, y| if scenery[(x, y)] { -CERTAIN } else { odds[(x, y)] },
             );
-        let outlines = outline::instruments(reel, frame, &odds)?;
+        let outlines = outline::instruments(buffer, frame, &odds)?;
         Ok((odds, outlines))
     }
 
-    pub(super) fn things(&mut self, reel: &mut Reel, frame: usize) -> Result<Vec<Thing>> {
-        let cells = self.encoder.cells(reel, frame)?;
-        self.model.things(reel, frame, &cells)
+    pub(super) fn things(&mut self, buffer: &mut FrameBuffer, frame: usize) -> Result<Vec<Thing>> {
+        let cells = self.encoder.cells(buffer, frame)?;
+        self.model.things(buffer, frame, &cells)
     }
 }
 
@@ -166,7 +166,7 @@ impl Trained {
     }
 
     /// Each class of tissue, and each instrument with the class that it is most like.
-    fn things(&self, reel: &mut Reel, frame: usize, cells: &Cells) -> Result<Vec<Thing>> {
+    fn things(&self, buffer: &mut FrameBuffer, frame: usize, cells: &Cells) -> Result<Vec<Thing>> {
         let beliefs = Beliefs(self.head.logits(cells));
         let (tools, tissues): (Vec<usize>, Vec<usize>) =
             (1..=self.legend.len()).partition(|&label| self.is_instrument(label));
@@ -174,7 +174,7 @@ impl Trained {
         let mut things: Vec<_> =
             tissues.into_iter().map(|label| thing(label, tidied(&beliefs.lead(label)))).collect();
         let odds = beliefs.odds(|label| self.is_instrument(label));
-        for scores in outline::instruments(reel, frame, &odds)? {
+        for scores in outline::instruments(buffer, frame, &odds)? {
             let within = |map: &Grid<f32>| patch::mean_within(map, &patch::of(&scores));
             let likeliest = tools
                 .iter()

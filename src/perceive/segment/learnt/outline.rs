@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 
 use super::super::anchor::{Clicks, tidied};
+use super::super::frame_buffer::FrameBuffer;
 use super::super::patch::{self, Field, Patch};
-use super::super::reel::Reel;
 use super::super::view::{CERTAIN, Scores};
 use crate::Result;
 use crate::geometry::Grid;
@@ -18,16 +18,21 @@ const MOST_PIECES: usize = 8;
 const SAME_ENTRY: f32 = 0.2;
 
 /// Largest first, and apart from each other.
-pub(super) fn instruments(reel: &mut Reel, frame: usize, odds: &Scores) -> Result<Vec<Scores>> {
-    let field = Field::new(&reel.clip.field, reel.sam.view);
+pub(super) fn instruments(
+    buffer: &mut FrameBuffer,
+    frame: usize,
+    odds: &Scores,
+) -> Result<Vec<Scores>> {
+    let field = Field::new(&buffer.clip.field, buffer.sam.view);
     let likely = patch::both(&odds.map(|&it| it > LIKELY), &field.inside);
     let (mut found, mut taken) = (Vec::new(), odds.map(|_| false));
     for piece in patch::parts(&likely, SMALLEST).into_iter().take(MOST_PIECES) {
-        for part in separated(reel, frame, &piece, &field)? {
+        for part in separated(buffer, frame, &piece, &field)? {
             if patch::share_in(&part, &taken) > 0.5 {
                 continue;
             }
-            let drawn = draw(reel, frame, &Clicks::around(&part, 3, true, reel.sam.view), &part)?;
+            let drawn =
+                draw(buffer, frame, &Clicks::around(&part, 3, true, buffer.sam.view), &part)?;
             let others = patch::either(&taken, &patch::without(&piece, &part));
             let near = patch::without(
                 &patch::grown(&patch::either(&part, &patch::of(&drawn)), 1),
@@ -52,26 +57,38 @@ pub(super) fn instruments(reel: &mut Reel, frame: usize, odds: &Scores) -> Resul
 }
 
 /// The reading of `clicks` that is most like `wanted`.
-fn draw(reel: &mut Reel, frame: usize, clicks: &Clicks, wanted: &Patch) -> Result<Grid<f32>> {
-    let features = reel.features(frame)?;
-    let readings = reel.sam.prompt(&features, &clicks.points())?.proposals.into_iter();
+fn draw(
+    buffer: &mut FrameBuffer,
+    frame: usize,
+    clicks: &Clicks,
+    wanted: &Patch,
+) -> Result<Grid<f32>> {
+    let features = buffer.features(frame)?;
+    let readings = buffer.sam.prompt(&features, &clicks.points())?.proposals.into_iter();
     let scored = readings.map(|it| (patch::likeness(&patch::of(&it.logits), wanted), it.logits));
-    Ok(scored.max_by(|a, b| a.0.total_cmp(&b.0)).map_or_else(|| reel.sam.view.nothing(), |it| it.1))
+    Ok(scored
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map_or_else(|| buffer.sam.view.nothing(), |it| it.1))
 }
 
 /// Instruments that touch make one piece, but each comes in from the border by its own way.
-fn separated(reel: &mut Reel, frame: usize, piece: &Patch, field: &Field) -> Result<Vec<Patch>> {
+fn separated(
+    buffer: &mut FrameBuffer,
+    frame: usize,
+    piece: &Patch,
+    field: &Field,
+) -> Result<Vec<Patch>> {
     let shares = by_entry(piece, field);
     if shares.len() < 2 {
         return Ok(vec![piece.clone()]);
     }
     let clicks: Vec<_> =
-        shares.iter().map(|share| Clicks::around(&share.1, 2, false, reel.sam.view)).collect();
+        shares.iter().map(|share| Clicks::around(&share.1, 2, false, buffer.sam.view)).collect();
     let mut drawn = Vec::new();
     for (own, share) in shares.iter().enumerate() {
         let others = clicks.iter().enumerate().filter(|it| it.0 != own);
         let outside = others.flat_map(|it| it.1.inside.iter().copied()).collect();
-        drawn.push(draw(reel, frame, &Clicks { outside, ..clicks[own].clone() }, &share.0)?);
+        drawn.push(draw(buffer, frame, &Clicks { outside, ..clicks[own].clone() }, &share.0)?);
     }
     // A shaft that crosses a corner, or the whole picture, has two ways in.
     let masks: Vec<Patch> = drawn.iter().map(patch::of).collect();

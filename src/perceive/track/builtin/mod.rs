@@ -22,7 +22,7 @@ use rayon::prelude::*;
 
 use self::neighbours::Origin;
 use self::point::Point;
-use self::view::{View, Viewer};
+use self::view::{View, ViewMaker};
 use crate::Result;
 use crate::compute::{Device, Observation, Start, Tracking};
 use crate::media::Clip;
@@ -63,16 +63,17 @@ impl Tracker for Builtin {
             ((y / BAND) as u32, x as u32)
         });
         let sorted: Vec<Query> = columns.iter().map(|&column| queries[column]).collect();
-        let viewer = Viewer::new(clip, masks);
+        let view_maker = ViewMaker::new(clip, masks);
         let query_frames: BTreeSet<usize> = queries.iter().map(|query| query.frame).collect();
         let (Some(&first), Some(&last)) = (query_frames.first(), query_frames.last()) else {
             return Ok(Tracks::default());
         };
-        let views = query_frames.into_par_iter().map(|frame| (frame, viewer.view(frame))).collect();
-        let job = Job {
-            origins: neighbours::origins(&viewer, &views, &sorted),
+        let views =
+            query_frames.into_par_iter().map(|frame| (frame, view_maker.view(frame))).collect();
+        let job = WindowTracker {
+            origins: neighbours::origins(&view_maker, &views, &sorted),
             bar: progress("Tracking", clip.frames() - 1 - first + last),
-            viewer,
+            view_maker,
             views,
         };
         let sweeps: [Vec<usize>; 2] =
@@ -91,7 +92,7 @@ impl Tracker for Builtin {
                 for (&column, observation) in columns.iter().zip(row) {
                     let (from, frame) = (queries[column].frame, step[1]);
                     if frame.cmp(&from) == frame.cmp(&step[0]) {
-                        let pixel = job.viewer.reduction.enlarge(observation.at);
+                        let pixel = job.view_maker.reduction.enlarge(observation.at);
                         let cell = frame * queries.len() + column;
                         tracks.positions[cell] = pixel;
                         tracks.visible[cell] =
@@ -104,8 +105,8 @@ impl Tracker for Builtin {
     }
 }
 
-struct Job<'a> {
-    viewer: Viewer<'a>,
+struct WindowTracker<'a> {
+    view_maker: ViewMaker<'a>,
     /// The query frames.
     views: BTreeMap<usize, View>,
     /// The queries, then points that only help.
@@ -113,7 +114,7 @@ struct Job<'a> {
     bar: ProgressBar,
 }
 
-impl Job<'_> {
+impl WindowTracker<'_> {
     /// Both sweeps. There is a query frame.
     fn run(&self, device: &Device, sweeps: &[Vec<usize>; 2]) -> Result<[Vec<Observation>; 2]> {
         let view = &self.views[&sweeps[0][0]];
@@ -123,7 +124,11 @@ impl Job<'_> {
             let first = neighbours.len() as u32;
             neighbours.extend_from_slice(&origin.neighbours);
             Start {
-                look: [origin.look.redness, origin.look.shade, origin.look.layer],
+                appearance: [
+                    origin.appearance.redness,
+                    origin.appearance.shade,
+                    origin.appearance.layer,
+                ],
                 query_frame: query_frames.partition_point(|&frame| frame < origin.frame) as u32,
                 at: origin.at,
                 neighbours: [first, neighbours.len() as u32],
@@ -131,8 +136,8 @@ impl Job<'_> {
         };
         let starts: Vec<Start> = self.origins.iter().map(start).collect();
         device.track(&Tracking {
-            clear: &self.viewer.rim.grids(&view.pyramid),
-            pixels: &|frame| self.viewer.packed(frame),
+            clear: &self.view_maker.rim.grids(&view.pyramid),
+            pixels: &|frame| self.view_maker.packed(frame),
             has_masks: view.has_masks,
             query_frames: &query_frames,
             starts: &starts,
@@ -146,13 +151,13 @@ impl Job<'_> {
     /// Follows the points through `frames`, each from its own query frame on: `[step][point]`.
     fn sweep(&self, frames: &[usize]) -> Result<Vec<Observation>> {
         let mut points: Vec<Option<Point>> = self.origins.iter().map(|_| None).collect();
-        let mut views = vec![self.viewer.view(frames[0])];
+        let mut views = vec![self.view_maker.view(frames[0])];
         let mut steps = frames.iter().copied().enumerate();
         let mut observed = Vec::with_capacity((frames.len() - 1) * points.len());
         for batch in frames[1..].chunks(BATCH) {
             check_interrupt()?;
             views.drain(..views.len() - 1);
-            views.par_extend(batch.par_iter().map(|&frame| self.viewer.view(frame)));
+            views.par_extend(batch.par_iter().map(|&frame| self.view_maker.view(frame)));
             let flows: Vec<Flow> = views
                 .par_windows(2)
                 .map(|pair| flow::between(&pair[0].pyramid, &pair[1].pyramid))

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
-use super::view::{Look, TISSUE, View, Viewer};
+use super::view::{Appearance, TISSUE, View, ViewMaker};
 use crate::compute::Neighbour;
 use crate::geometry::{Grid, Size};
 use crate::perceive::Query;
@@ -18,9 +18,9 @@ const PER_RING: usize = 8;
 /// Helpers are added where no point lies within this many cells.
 const HELPER_GAP: usize = 2;
 const MOST_HELPERS: usize = 4096;
-/// The squared distance at which a neighbour's say is halved.
+/// The squared distance at which a neighbour's weight is halved.
 const NEAR: f32 = 200.0;
-/// The say of a neighbour on another organ.
+/// The weight of a neighbour on another organ.
 const OTHER_ORGAN: f32 = 0.2;
 /// The squared spread, in pixels, below which neighbours say little about stretch.
 const RIDGE: f32 = 8.0;
@@ -29,7 +29,7 @@ const RIDGE: f32 = 8.0;
 pub(super) struct Origin {
     pub frame: usize,
     pub at: [f32; 2],
-    pub look: Look,
+    pub appearance: Appearance,
     label: u8,
     pub neighbours: Vec<Neighbour>,
 }
@@ -113,7 +113,7 @@ impl Fit {
 }
 
 impl Origin {
-    /// Fits the neighbours whose motion and say `motion_of` knows, then again with less say for
+    /// Fits the neighbours whose motion and weight `motion_of` knows, then again with less weight for
     /// those that were off by more than `tolerance`. `None` if too few are known.
     pub(super) fn fit(
         &self,
@@ -123,8 +123,8 @@ impl Origin {
         let mut samples = [([0.0; 2], [0.0; 2], 0.0); RINGS.len() * PER_RING];
         let mut count = 0;
         for neighbour in &self.neighbours {
-            if let Some((motion, say)) = motion_of(neighbour.index as usize) {
-                samples[count] = (neighbour.offset, motion, neighbour.weight * say);
+            if let Some((motion, reliability)) = motion_of(neighbour.index as usize) {
+                samples[count] = (neighbour.offset, motion, neighbour.weight * reliability);
                 count += 1;
             }
         }
@@ -139,21 +139,21 @@ impl Origin {
         Some(Fit::of(samples)).filter(|fit| fit.motion[0].is_finite() && fit.motion[1].is_finite())
     }
 
-    fn new(viewer: &Viewer, view: &View, frame: usize, at: [f32; 2]) -> Self {
-        let (label, look) = viewer.identify(frame, view, at);
-        Self { frame, at, look, label, neighbours: Vec::new() }
+    fn new(view_maker: &ViewMaker, view: &View, frame: usize, at: [f32; 2]) -> Self {
+        let (label, appearance) = view_maker.identify(frame, view, at);
+        Self { frame, at, appearance, label, neighbours: Vec::new() }
     }
 
     /// How likely `other` is to move with this point.
     fn affinity(&self, other: &Self) -> f32 {
-        if self.look.layer != other.look.layer {
+        if self.appearance.layer != other.appearance.layer {
             return 0.0;
         }
-        let glare = self.look.is_glare() || other.look.is_glare();
+        let glare = self.appearance.is_glare() || other.appearance.is_glare();
         let colour = if glare {
             1.0
         } else {
-            1.0 / (1.0 + 2.0 * self.look.distance_squared(other.look)).powi(2)
+            1.0 / (1.0 + 2.0 * self.appearance.distance_squared(other.appearance)).powi(2)
         };
         if self.label == other.label { colour } else { colour * OTHER_ORGAN }
     }
@@ -161,16 +161,16 @@ impl Origin {
 
 /// The queries in order, then helpers around those that stand alone, all with their neighbours.
 pub(super) fn origins(
-    viewer: &Viewer,
+    view_maker: &ViewMaker,
     views: &BTreeMap<usize, View>,
     queries: &[Query],
 ) -> Vec<Origin> {
-    let new = |frame: usize, at| Origin::new(viewer, &views[&frame], frame, at);
+    let new = |frame: usize, at| Origin::new(view_maker, &views[&frame], frame, at);
     let mut origins: Vec<Origin> = queries
         .iter()
-        .map(|query| new(query.frame, viewer.reduction.reduce(query.pixel)))
+        .map(|query| new(query.frame, view_maker.reduction.reduce(query.pixel)))
         .collect();
-    let reduced = viewer.reduction.size();
+    let reduced = view_maker.reduction.size();
     let size = Size::new(reduced.width.div_ceil(CELL), reduced.height.div_ceil(CELL));
     let mut cells: BTreeMap<usize, Cells> =
         views.keys().map(|&frame| (frame, Cells(Grid::filled(size, None)))).collect();
@@ -185,7 +185,7 @@ pub(super) fn origins(
                 && cells.0.nearest(in_cells(at)) == Some(None)
             {
                 let helper = new(frame, at);
-                if helper.look.layer >= TISSUE && helper.label == origins[index].label {
+                if helper.appearance.layer >= TISSUE && helper.label == origins[index].label {
                     cells.claim(at, origins.len());
                     origins.push(helper);
                 }

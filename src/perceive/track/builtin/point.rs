@@ -2,14 +2,14 @@
 
 use super::neighbours::{Fit, Origin, Warp};
 use super::template::{Match, Template};
-use super::view::{Look, TISSUE, View};
+use super::view::{Appearance, TISSUE, View};
 use crate::compute::Observation;
 use crate::perceive::flow::simd::Simd;
 use crate::perceive::flow::{Flow, Information, gap_squared};
 
 /// The correlation with the query frame that anchors a point to it.
 const KEPT: f32 = 0.75;
-/// The correlation with its last sighting that finds a lost point.
+/// The correlation with its last observation that finds a lost point.
 const SEEN_AGAIN: f32 = 0.6;
 /// The correlation with the last frame that confirms a step, and one that changes speed suddenly.
 const CONFIRMED: f32 = 0.5;
@@ -46,10 +46,10 @@ const RIGID_SLACK: f32 = 100.0;
 /// By how many pixels a neighbour may miss the common motion: in one frame, and since the query.
 const STEP_TOLERANCE: f32 = 0.3;
 const PATH_TOLERANCE: f32 = 1.0;
-/// The squared difference in speed at which a neighbour's say is quartered.
-const KINDRED: f32 = 1.0;
-/// The say of a neighbour whose patch is bare or shows only a line.
-const LEAST_SAY: f32 = 0.02;
+/// The squared difference in speed at which a neighbour's weight is quartered.
+const SPEED_TOLERANCE_SQUARED: f32 = 1.0;
+/// The weight of a neighbour whose patch is bare or shows only a line.
+const MINIMUM_WEIGHT: f32 = 0.02;
 /// A point belongs with its neighbours while its path is this near to theirs, squared.
 const AGREEING: f32 = 4.0;
 
@@ -74,7 +74,7 @@ pub(super) struct Report {
     last_step: [f32; 2],
     anchored: bool,
     /// How well its patch fixes the motion in every direction, up to 1.
-    say: f32,
+    reliability: f32,
 }
 
 pub(super) struct Point<'a> {
@@ -87,7 +87,7 @@ pub(super) struct Point<'a> {
     /// How firmly the latest match fixed `at`.
     firmness: Information,
     state: State,
-    look: Look,
+    appearance: Appearance,
     /// The query frame's patch under `warp`.
     anchor: Template,
     warp: Warp,
@@ -106,7 +106,7 @@ impl<'a> Point<'a> {
         query_view: &'a View,
         flow: &Flow,
     ) -> Self {
-        let &Origin { at, look, .. } = origin;
+        let &Origin { at, appearance, .. } = origin;
         Self {
             origin,
             query_view,
@@ -116,8 +116,8 @@ impl<'a> Point<'a> {
             last_step: [0.0; 2],
             firmness: Information::default(),
             state: State::Anchored,
-            look,
-            anchor: Template::cut(simd, query_view, at, look),
+            appearance,
+            anchor: Template::cut(simd, query_view, at, appearance),
             warp: Warp::IDENTITY,
             last_seen: None,
             conforms: true,
@@ -148,11 +148,12 @@ impl<'a> Point<'a> {
         let starts = [plus(self.at, flow.at_reduced(self.at)), plus(self.at, self.velocity)];
         let (mut matched, uncovered) = self.better_of(simd, &self.anchor, view, starts);
         self.state = State::Anchored;
-        if !(matched.holds(KEPT) && self.look.is_shown(view, matched.at)) {
-            let recent = Template::cut(simd, last, self.at, self.look);
-            let crowded = uncovered < CROWDED && self.conforms && self.look.layer == TISSUE;
+        if !(matched.holds(KEPT) && self.appearance.is_shown(view, matched.at)) {
+            let recent = Template::cut(simd, last, self.at, self.appearance);
+            let crowded = uncovered < CROWDED && self.conforms && self.appearance.layer == TISSUE;
             let chained = if crowded { None } else { self.chain(simd, &recent, view, starts) };
-            let Some(chained) = chained.filter(|found| self.look.is_shown(view, found.at)) else {
+            let Some(chained) = chained.filter(|found| self.appearance.is_shown(view, found.at))
+            else {
                 self.state = State::InDoubt;
                 self.last_seen.get_or_insert_with(|| Box::new(recent));
                 return None;
@@ -167,7 +168,7 @@ impl<'a> Point<'a> {
             step: self.velocity,
             last_step: self.last_step,
             anchored: self.state == State::Anchored,
-            say: (weakest + LEAST_SAY) / (weakest + 1.0),
+            reliability: (weakest + MINIMUM_WEIGHT) / (weakest + 1.0),
         })
     }
 
@@ -181,7 +182,8 @@ impl<'a> Point<'a> {
         view: &View,
         starts @ [flowed, coasted]: [[f32; 2]; 2],
     ) -> Option<Match> {
-        let is_gentle = |at| self.look.layer > TISSUE || gap_squared(at, coasted) < self.sudden();
+        let is_gentle =
+            |at| self.appearance.layer > TISSUE || gap_squared(at, coasted) < self.sudden();
         let (matched, _) = self.better_of(simd, recent, view, starts);
         if matched.holds(if is_gentle(matched.at) { CONFIRMED } else { CONFIRMED_SUDDENLY }) {
             Some(matched)
@@ -199,11 +201,11 @@ impl<'a> Point<'a> {
         view: &View,
         [flowed, coasted]: [[f32; 2]; 2],
     ) -> (Match, f32) {
-        let first = template.find(simd, view, flowed, self.look);
+        let first = template.find(simd, view, flowed, self.appearance);
         if gap_squared(first.at, coasted).min(gap_squared(flowed, coasted)) < DISTINCT {
             return (first, first.uncovered);
         }
-        let second = template.find(simd, view, coasted, self.look);
+        let second = template.find(simd, view, coasted, self.appearance);
         (if second.score > first.score + LEAD { second } else { first }, second.uncovered)
     }
 
@@ -218,7 +220,7 @@ impl<'a> Point<'a> {
         reports: &[Option<Report>],
         rewarp: bool,
     ) {
-        if self.state != State::Anchored || self.look.layer > TISSUE {
+        if self.state != State::Anchored || self.appearance.layer > TISSUE {
             let step = self.common_step(reports);
             if matches!(self.state, State::InDoubt | State::Covered) {
                 self.carry(simd, view, flow.at_reduced(self.before), step);
@@ -241,9 +243,10 @@ impl<'a> Point<'a> {
             self.rewarp(simd, reports);
         }
         if self.state != State::Covered {
-            self.look.adapt(view.look(self.at), ADAPTATION);
-            let own = self.origin.look.redness;
-            self.look.redness = self.look.redness.clamp(own - REDDENING, own + REDDENING);
+            self.appearance.adapt(view.appearance(self.at), ADAPTATION);
+            let own = self.origin.appearance.redness;
+            self.appearance.redness =
+                self.appearance.redness.clamp(own - REDDENING, own + REDDENING);
         }
     }
 
@@ -251,8 +254,9 @@ impl<'a> Point<'a> {
     fn common_step(&self, reports: &[Option<Report>]) -> Option<[f32; 2]> {
         let fit = self.origin.fit(STEP_TOLERANCE, |index| {
             let report = reports[index]?;
-            let unlike = 1.0 + gap_squared(report.last_step, self.last_step) / KINDRED;
-            Some((report.step, report.say / (unlike * unlike)))
+            let unlike =
+                1.0 + gap_squared(report.last_step, self.last_step) / SPEED_TOLERANCE_SQUARED;
+            Some((report.step, report.reliability / (unlike * unlike)))
         });
         Some(fit?.motion)
     }
@@ -260,14 +264,17 @@ impl<'a> Point<'a> {
     fn common_path(&self, reports: &[Option<Report>], only_anchored: bool) -> Option<Fit> {
         self.origin.fit(PATH_TOLERANCE, |index| {
             let report = reports[index].filter(|report| report.anchored || !only_anchored)?;
-            Some((report.path, report.say))
+            Some((report.path, report.reliability))
         })
     }
 
     /// Lets the neighbours decide the step in the directions that the point's own patch leaves open.
     fn steady(&mut self, common: [f32; 2]) {
-        let (bond, slack) =
-            if self.look.layer > TISSUE { (RIGID, RIGID_SLACK) } else { (SUPPLE, SUPPLE_SLACK) };
+        let (bond, slack) = if self.appearance.layer > TISSUE {
+            (RIGID, RIGID_SLACK)
+        } else {
+            (SUPPLE, SUPPLE_SLACK)
+        };
         let pull = bond / (1.0 + gap_squared(common, self.velocity) / slack);
         let miss = minus(common, self.velocity).map(|miss| pull * miss);
         self.velocity = plus(self.velocity, self.firmness.plus(pull).inverse().apply(miss));
@@ -291,7 +298,7 @@ impl<'a> Point<'a> {
         self.at = plus(self.before, self.velocity);
         // Without masks, a thing of the same colour shows itself by moving otherwise.
         let is_clear = view.has_masks || gap_squared(flowing, self.velocity) < self.sudden();
-        let is_seen = is_clear && self.look.is_shown(view, self.at);
+        let is_seen = is_clear && self.appearance.is_shown(view, self.at);
         self.state = if is_seen { State::Chained } else { State::Covered };
         if let Some(found) = self.search(simd, &self.anchor, view, self.at)
             && found.holds(KEPT)
@@ -314,11 +321,11 @@ impl<'a> Point<'a> {
         view: &View,
         start: [f32; 2],
     ) -> Option<Match> {
-        if !self.look.is_shown(view, start) {
+        if !self.appearance.is_shown(view, start) {
             return None;
         }
-        let found = template.find(simd, view, start, self.look);
-        self.look.is_shown(view, found.at).then_some(found)
+        let found = template.find(simd, view, start, self.appearance);
+        self.appearance.is_shown(view, found.at).then_some(found)
     }
 
     #[inline(always)]
@@ -329,8 +336,13 @@ impl<'a> Point<'a> {
         let warp = fit.warp();
         // Beyond these areas the neighbours are more likely wrong than the tissue so stretched.
         if warp.distance(self.warp) > REWARP && (0.25..4.0).contains(&warp.determinant()) {
-            self.anchor =
-                Template::warped(simd, self.query_view, self.origin.at, self.origin.look, warp);
+            self.anchor = Template::warped(
+                simd,
+                self.query_view,
+                self.origin.at,
+                self.origin.appearance,
+                warp,
+            );
             self.warp = warp;
         }
     }

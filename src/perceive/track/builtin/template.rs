@@ -6,7 +6,7 @@
 use pulp::Scalar;
 
 use super::neighbours::Warp;
-use super::view::{Look, View};
+use super::view::{Appearance, View};
 use crate::perceive::flow::plane::split;
 use crate::perceive::flow::simd::{Lanes, Simd};
 use crate::perceive::flow::{Information, gap_squared};
@@ -50,7 +50,7 @@ pub(super) struct Match {
 impl Template {
     /// The whole pixels around `at`.
     #[inline(always)]
-    pub(super) fn cut<S: Simd>(simd: S, view: &View, at: [f32; 2], look: Look) -> Self {
+    pub(super) fn cut<S: Simd>(simd: S, view: &View, at: [f32; 2], appearance: Appearance) -> Self {
         let half = (SIDE / 2 - 1) as f32;
         let (corner, rest) = split([at[0] - half, at[1] - half]);
         let rim = corner.map(|at| at.saturating_sub(1));
@@ -59,7 +59,7 @@ impl Template {
         Self::new(
             simd,
             texture,
-            support(simd, view, corner, look),
+            support(simd, view, corner, appearance),
             [half + rest[0], half + rest[1]],
         )
     }
@@ -90,7 +90,7 @@ impl Template {
         simd: S,
         view: &View,
         at: [f32; 2],
-        look: Look,
+        appearance: Appearance,
         warp: Warp,
     ) -> Self {
         let (back, half) = (warp.inverse(), (SIDE - 1) as f32 / 2.0);
@@ -110,7 +110,8 @@ impl Template {
                 let at = source(x as f32, y as f32);
                 let seen =
                     [view.redness.nearest(at), view.shade.nearest(at), view.layers.nearest(at)];
-                let support = look.support(scalar, seen.map(|value| Lanes::splat(scalar, value)));
+                let support =
+                    appearance.support(scalar, seen.map(|value| Lanes::splat(scalar, value)));
                 *weight = support.sum();
             }
         }
@@ -119,9 +120,15 @@ impl Template {
 
     /// Descends from `start` to the best match nearby.
     #[inline(always)]
-    pub(super) fn find<S: Simd>(&self, simd: S, view: &View, start: [f32; 2], look: Look) -> Match {
+    pub(super) fn find<S: Simd>(
+        &self,
+        simd: S,
+        view: &View,
+        start: [f32; 2],
+        appearance: Appearance,
+    ) -> Match {
         let (corner, _) = split([start[0] - self.centre[0] + 0.5, start[1] - self.centre[1] + 0.5]);
-        let weighted = Weighted::new(simd, self, view, corner, look);
+        let weighted = Weighted::new(simd, self, view, corner, appearance);
         let inverse = weighted.texture.plus(PRIOR).inverse();
         let mut best =
             Match { at: start, score: -1.0, uncovered: weighted.uncovered, ..Match::default() };
@@ -146,9 +153,9 @@ impl Template {
     }
 }
 
-/// How much each pixel of the square at `corner` looks like `look`.
+/// How much each pixel of the square at `corner` looks like `appearance`.
 #[inline(always)]
-fn support<S: Simd>(simd: S, view: &View, corner: [i32; 2], look: Look) -> Rows {
+fn support<S: Simd>(simd: S, view: &View, corner: [i32; 2], appearance: Appearance) -> Rows {
     let (redness, shade) = (view.redness.square::<SIDE>(corner), view.shade.square::<SIDE>(corner));
     let layers = view.layers.square::<SIDE>(corner);
     let mut support = [[0.0; SIDE]; SIDE];
@@ -160,7 +167,7 @@ fn support<S: Simd>(simd: S, view: &View, corner: [i32; 2], look: Look) -> Rows 
                 Lanes::load(simd, shade.row(y), x),
                 Lanes::load(simd, layers.row(y), x),
             ];
-            look.support(simd, seen).store(row, x);
+            appearance.support(simd, seen).store(row, x);
         }
     }
     support
@@ -183,9 +190,9 @@ impl Weighted {
         template: &Template,
         view: &View,
         corner: [i32; 2],
-        look: Look,
+        appearance: Appearance,
     ) -> Self {
-        let mut weights = support(simd, view, corner, look);
+        let mut weights = support(simd, view, corner, appearance);
         let mut slopes = [[[0.0; SIDE]; SIDE]; 2];
         let [mut xx, mut xy, mut yy, mut energy, mut left] = [Lanes::splat(simd, 0.0); 5];
         for (y, weights) in weights.iter_mut().enumerate() {

@@ -42,14 +42,14 @@ pub(super) struct View {
 
 /// What tells a surface from one that passes in front of it.
 #[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Look {
+pub(super) struct Appearance {
     pub redness: f32,
     pub shade: f32,
     pub layer: f32,
 }
 
 /// Makes the views of one clip.
-pub(super) struct Viewer<'a> {
+pub(super) struct ViewMaker<'a> {
     pub clip: &'a Clip,
     pub masks: Option<&'a Masks>,
     pub reduction: Reduction,
@@ -59,7 +59,7 @@ pub(super) struct Viewer<'a> {
     layer_of: [f32; 256],
 }
 
-impl<'a> Viewer<'a> {
+impl<'a> ViewMaker<'a> {
     pub(super) fn new(clip: &'a Clip, masks: Option<&'a Masks>) -> Self {
         let reduction = Reduction::of(clip.size());
         let field =
@@ -106,22 +106,23 @@ impl<'a> Viewer<'a> {
 
     /// The label and the look at `at`. Masks are read at their full size, so that a point on an
     /// instrument's very edge belongs to it.
-    pub(super) fn identify(&self, frame: usize, view: &View, at: [f32; 2]) -> (u8, Look) {
+    pub(super) fn identify(&self, frame: usize, view: &View, at: [f32; 2]) -> (u8, Appearance) {
         let pixel = self.reduction.enlarge(at);
         let label = self.masks.and_then(|masks| masks.frames[frame].nearest(pixel)).unwrap_or(0);
-        let mut look = view.look(at);
-        if look.is_glare() {
+        let mut appearance = view.appearance(at);
+        if appearance.is_glare() {
             // A highlight has the lamp's colour, so the surface's is read beside it.
-            let around =
-                BESIDE_GLARE.map(|radius| ring(at.into(), radius).map(|at| view.look(at.into())));
+            let around = BESIDE_GLARE
+                .map(|radius| ring(at.into(), radius).map(|at| view.appearance(at.into())));
             let matt =
-                around.iter().flatten().filter(|it| !it.is_glare() && it.layer == look.layer);
-            look.redness = median(matt.take(8).map(|it| it.redness)).unwrap_or(look.redness);
+                around.iter().flatten().filter(|it| !it.is_glare() && it.layer == appearance.layer);
+            appearance.redness =
+                median(matt.take(8).map(|it| it.redness)).unwrap_or(appearance.redness);
         }
-        if look.layer != OUTSIDE {
-            look.layer = self.layer_of[usize::from(label)];
+        if appearance.layer != OUTSIDE {
+            appearance.layer = self.layer_of[usize::from(label)];
         }
-        (label, look)
+        (label, appearance)
     }
 
     fn layers(&self, frame: usize) -> Plane {
@@ -142,8 +143,8 @@ impl<'a> Viewer<'a> {
 
 impl View {
     #[inline(always)]
-    pub(super) fn look(&self, at: [f32; 2]) -> Look {
-        Look {
+    pub(super) fn appearance(&self, at: [f32; 2]) -> Appearance {
+        Appearance {
             redness: self.redness.bilinear(at),
             shade: self.shade.bilinear(at),
             layer: self.layers.nearest(at),
@@ -151,7 +152,7 @@ impl View {
     }
 }
 
-impl Look {
+impl Appearance {
     #[inline(always)]
     fn strictness(self) -> [f32; 2] {
         let range = if self.layer > TISSUE { MASKED_RANGE } else { 1.0 };
@@ -178,7 +179,7 @@ impl Look {
             let around = view.layers.square::<2>(split(at).0);
             return around.row(0).contains(&self.layer) || around.row(1).contains(&self.layer);
         }
-        let seen = view.look(at);
+        let seen = view.appearance(at);
         self.layer == seen.layer
             && (self.is_glare() || seen.is_glare() || self.distance_squared(seen) < ADMITTED)
     }

@@ -8,7 +8,7 @@ use super::layers::Layer;
 use super::outlines::LabelSet;
 use super::project::{BLOCK, nearest, projected};
 use super::tissue::{Lattice, View};
-use super::{Job, Patch, evenly};
+use super::{Patch, Workspace, evenly};
 use crate::Result;
 use crate::geometry::Grid;
 
@@ -35,7 +35,7 @@ enum Cover {
 }
 
 pub(super) struct Coverage<'a> {
-    job: &'a Job<'a>,
+    job: &'a Workspace<'a>,
     rigid: &'a LabelSet,
     bodies: &'a [Body],
     lattice: Lattice,
@@ -46,7 +46,7 @@ pub(super) struct Coverage<'a> {
 impl<'a> Coverage<'a> {
     /// Places the `first` patches, and then those that the timesteps still lack.
     pub(super) fn fill(
-        job: &'a Job<'a>,
+        job: &'a Workspace<'a>,
         rigid: &'a LabelSet,
         bodies: &'a [Body],
         first: Vec<Patch>,
@@ -66,7 +66,7 @@ impl<'a> Coverage<'a> {
         Ok(layers)
     }
 
-    fn new(job: &'a Job<'a>, rigid: &'a LabelSet, bodies: &'a [Body]) -> Self {
+    fn new(job: &'a Workspace<'a>, rigid: &'a LabelSet, bodies: &'a [Body]) -> Self {
         let lattice = Lattice::new(job, 0);
         let wanting = |&frame: &usize| {
             let (mask, depth) =

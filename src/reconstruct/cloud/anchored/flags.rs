@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::body::Body;
 use super::outlines::LabelSet;
 use super::project::{BLOCK, nearest, projected};
-use super::{Job, Patch};
+use super::{Patch, Workspace};
 use crate::compute::Moved;
 use crate::geometry::Size;
 
@@ -14,7 +14,7 @@ const BEHIND: f32 = 0.05;
 
 /// Without `tissue_tracked`, tissue is observed only at the timestep that it was taken from.
 pub(super) fn apply(
-    job: &Job,
+    job: &Workspace,
     rigid: &LabelSet,
     bodies: &[Body],
     tissue_tracked: bool,
@@ -49,14 +49,14 @@ pub(super) fn apply(
     });
 }
 
-/// Tissue does not come and go: between its first and last sighting it is only hidden.
-fn has_tissue(job: &Job, label: u8, key: usize) -> bool {
+/// Tissue does not come and go: between its first and last observation it is only hidden.
+fn has_tissue(job: &Workspace, label: u8, key: usize) -> bool {
     let shown = |frames: &[usize]| frames.iter().any(|&frame| job.outlines.shows(frame, label));
     label == 0 || (shown(&job.frames[..=key]) && shown(&job.frames[key..]))
 }
 
 fn look(
-    job: &Job,
+    job: &Workspace,
     rigid: &LabelSet,
     own: u8,
     frame: usize,

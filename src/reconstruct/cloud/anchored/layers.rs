@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::super::assemble;
-use super::{Job, Patch, evenly};
+use super::{Patch, Workspace, evenly};
 use crate::compute::{Moved, zeros};
 use crate::scene::Cloud;
 
@@ -28,7 +28,7 @@ impl Layer {
 }
 
 /// The cloud, and each instance's label: one for every object that has points.
-pub(super) fn join(job: &Job, layers: &[Layer]) -> (Cloud, Vec<u8>) {
+pub(super) fn join(job: &Workspace, layers: &[Layer]) -> (Cloud, Vec<u8>) {
     let patches = layers.iter().flat_map(|layer| &layer.patches);
     let all = patches.flat_map(|patch| patch.seeds.iter().map(move |seed| (patch, *seed)));
     let points: Vec<_> = evenly(&all.collect::<Vec<_>>(), job.inputs.options.max_points).collect();
@@ -52,7 +52,7 @@ pub(super) fn join(job: &Job, layers: &[Layer]) -> (Cloud, Vec<u8>) {
 
 /// One `[timestep][point]` table from those of the layers, thinned evenly to `points` columns.
 fn side_by_side<T: bytemuck::Zeroable + Copy + Send + Sync>(
-    job: &Job,
+    job: &Workspace,
     layers: &[Layer],
     points: usize,
     table: impl Fn(&Moved) -> &Vec<T> + Sync,

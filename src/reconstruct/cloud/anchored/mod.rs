@@ -5,10 +5,10 @@
 
 mod body;
 mod coverage;
+mod edge_depth;
 mod flags;
 mod flicker;
 mod layers;
-mod mend;
 mod outlines;
 mod ownership;
 mod project;
@@ -56,7 +56,7 @@ const RELAX_ROUNDS: usize = 3;
 const LEAST_CONTROLS: usize = 3;
 
 /// What the steps of this preset share.
-struct Job<'a> {
+struct Workspace<'a> {
     inputs: Inputs<'a>,
     /// The frame of each timestep.
     frames: Vec<usize>,
@@ -83,7 +83,7 @@ pub(super) fn build(inputs: &Inputs) -> Result<(Cloud, Vec<u8>)> {
         monitor.warn("some seconds of the video have no depth at all, and so no points");
         return Ok(Default::default());
     };
-    let job = Job::new(inputs);
+    let job = Workspace::new(inputs);
     let mut rigid = LabelSet::of(|label| masks.is_instrument(label));
     let ownership = Ownership::new(&job, &rigid);
     for label in job.labels() {
@@ -95,7 +95,7 @@ pub(super) fn build(inputs: &Inputs) -> Result<(Cloud, Vec<u8>)> {
     let rigid_labels: Vec<u8> = job.labels().filter(|&label| rigid.has(label)).collect();
     let (bodies, middle) = rayon::join(
         || -> Result<Vec<Option<Body>>> {
-            let follow = |&label: &u8| Body::follow(&job, label, ownership.riders_of(label));
+            let follow = |&label: &u8| Body::follow(&job, label, ownership.attached_to(label));
             rigid_labels.par_iter().map(follow).collect()
         },
         || View::new(&job, &rigid, job.frames.len() / 2, 0),
@@ -141,7 +141,7 @@ pub(super) fn build(inputs: &Inputs) -> Result<(Cloud, Vec<u8>)> {
         depth: &geometry.depth,
         cameras: &geometry.cameras,
         pixels: &ownership.pixels,
-        sightings: &ownership.sightings,
+        visibilities: &ownership.visibilities,
         keys: &keys,
         wanted_keys: keys.len(),
         given: &given,
@@ -167,7 +167,7 @@ pub(super) fn build(inputs: &Inputs) -> Result<(Cloud, Vec<u8>)> {
     Ok(layers::join(&job, &layers))
 }
 
-impl<'a> Job<'a> {
+impl<'a> Workspace<'a> {
     fn new(inputs: &Inputs<'a>) -> Self {
         let &Inputs { clip, masks, geometry, options, .. } = inputs;
         let lens = geometry.cameras[clip.frames() / 2].intrinsics;

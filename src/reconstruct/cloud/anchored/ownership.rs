@@ -5,8 +5,8 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::outlines::LabelSet;
-use super::{Job, evenly};
-use crate::compute::Sighting;
+use super::{Workspace, evenly};
+use crate::compute::Visibility;
 use crate::geometry::Grid;
 
 /// More controls than this add time and nothing else: it is one per 5x5 pixels.
@@ -19,11 +19,11 @@ pub(super) struct Ownership {
     /// `[frame][control]`.
     pub pixels: Vec<[f32; 2]>,
     /// `[frame][control]`.
-    pub sightings: Vec<u8>,
+    pub visibilities: Vec<u8>,
     /// Each control's label, ascending.
     pub owners: Vec<u8>,
     /// `(label, track)`.
-    riders: Vec<(u8, usize)>,
+    attached: Vec<(u8, usize)>,
 }
 
 /// What lies under a track in one frame.
@@ -37,18 +37,18 @@ enum Under {
 }
 
 impl Ownership {
-    pub(super) fn new(job: &Job, instruments: &LabelSet) -> Self {
+    pub(super) fn new(job: &Workspace, instruments: &LabelSet) -> Self {
         let (tracks, frames) = (job.inputs.tracks, job.inputs.clip.frames());
         let under = survey(job, instruments);
         let owner = |track: usize| owner(&under, track);
         let owners: Vec<_> =
             (0..tracks.points).into_par_iter().with_min_len(256).map(owner).collect();
 
-        let (mut controls, mut riders) = (Vec::new(), Vec::new());
+        let (mut controls, mut attached) = (Vec::new(), Vec::new());
         for (track, owner) in owners.into_iter().enumerate() {
             match owner {
                 Under::Tissue(label) => controls.push((label, track)),
-                Under::Instrument(label) => riders.push((label, track)),
+                Under::Instrument(label) => attached.push((label, track)),
                 Under::Nothing | Under::Margin => {}
             }
         }
@@ -60,19 +60,20 @@ impl Ownership {
 
         let maintained = job.inputs.options.depth_maintenance;
         let mut pixels = vec![[0.0; 2]; frames * controls.len()];
-        let mut sightings = vec![Sighting::HIDDEN; pixels.len()];
+        let mut visibilities = vec![Visibility::HIDDEN; pixels.len()];
         let width = controls.len().max(1);
-        let rows = pixels.par_chunks_mut(width).zip(sightings.par_chunks_mut(width)).enumerate();
-        rows.for_each(|(frame, (pixels, sightings))| {
+        let rows = pixels.par_chunks_mut(width).zip(visibilities.par_chunks_mut(width)).enumerate();
+        rows.for_each(|(frame, (pixels, visibilities))| {
             let (positions, under) = (tracks.positions_at(frame), &under[frame]);
-            for ((pixel, seen), &(owner, track)) in pixels.iter_mut().zip(sightings).zip(&controls)
+            for ((pixel, seen), &(owner, track)) in
+                pixels.iter_mut().zip(visibilities).zip(&controls)
             {
                 *pixel = positions[track];
-                *seen = if maintained { sighting(owner, under[track]) } else { Sighting::SEEN };
+                *seen = if maintained { visibility(owner, under[track]) } else { Visibility::SEEN };
             }
         });
         let owners = controls.iter().map(|&(label, _)| label).collect();
-        Self { pixels, sightings, owners, riders }
+        Self { pixels, visibilities, owners, attached }
     }
 
     pub(super) fn controls(&self) -> usize {
@@ -90,13 +91,13 @@ impl Ownership {
     }
 
     /// The tracks on an instrument.
-    pub(super) fn riders_of(&self, label: u8) -> Vec<usize> {
-        self.riders.iter().filter(|(owner, _)| *owner == label).map(|&(_, track)| track).collect()
+    pub(super) fn attached_to(&self, label: u8) -> Vec<usize> {
+        self.attached.iter().filter(|(owner, _)| *owner == label).map(|&(_, track)| track).collect()
     }
 }
 
 /// `[frame][track]`.
-fn survey(job: &Job, instruments: &LabelSet) -> Vec<Vec<Under>> {
+fn survey(job: &Workspace, instruments: &LabelSet) -> Vec<Vec<Under>> {
     let (clip, tracks) = (job.inputs.clip, job.inputs.tracks);
     let row = |margin: &mut Grid<bool>, frame: usize| {
         job.outlines.paint_margin(frame, instruments, margin);
@@ -140,11 +141,11 @@ fn owner(under: &[Vec<Under>], track: usize) -> Under {
     votes.iter().max_by_key(weight).map_or(Under::Nothing, |vote| vote.0)
 }
 
-fn sighting(owner: u8, under: Under) -> u8 {
+fn visibility(owner: u8, under: Under) -> u8 {
     match under {
         // Label 0 is no object: masks that fall short must not hide the tissue's tracks.
-        Under::Tissue(label) if label == owner || label == 0 || owner == 0 => Sighting::SEEN,
-        Under::Tissue(_) | Under::Instrument(_) => Sighting::SLIPPED,
-        Under::Nothing | Under::Margin => Sighting::HIDDEN,
+        Under::Tissue(label) if label == owner || label == 0 || owner == 0 => Visibility::SEEN,
+        Under::Tissue(_) | Under::Instrument(_) => Visibility::SLIPPED,
+        Under::Nothing | Under::Margin => Visibility::HIDDEN,
     }
 }

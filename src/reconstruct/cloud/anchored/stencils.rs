@@ -5,21 +5,21 @@
 use nalgebra::{Matrix2, Vector2};
 use rayon::prelude::*;
 
-use super::Job;
+use super::Workspace;
 use super::ownership::Ownership;
-use crate::compute::{Sighting, Stencil, Tree};
+use crate::compute::{Stencil, Tree, Visibility};
 
 /// Keeps the plane's slope in check where the neighbours lie in a row, as a share of their spread.
 const RIDGE: f32 = 0.05;
 
 /// One for each control, from the timestep nearest the middle that shows it.
-pub(super) fn of(job: &Job, ownership: &Ownership) -> Vec<Stencil> {
+pub(super) fn of(job: &Workspace, ownership: &Ownership) -> Vec<Stencil> {
     let (geometry, width) = (job.inputs.geometry, ownership.controls());
     let mut keys: Vec<usize> = (0..job.frames.len()).collect();
     keys.sort_by_key(|key| key.abs_diff(job.frames.len() / 2));
     let depth = |key: usize, control: usize| {
         let (frame, cell) = (job.frames[key], job.frames[key] * width + control);
-        let seen = ownership.sightings[cell] == Sighting::SEEN;
+        let seen = ownership.visibilities[cell] == Visibility::SEEN;
         seen.then(|| geometry.depth[frame].nearest(ownership.pixels[cell]))?.filter(|&z| z > 0.0)
     };
     let pixel = |key: usize, control: usize| ownership.pixels[job.frames[key] * width + control];

@@ -1,13 +1,13 @@
 //! The tissue that one timestep shows, as seeds on a lattice.
 
-use super::mend::mend;
+use super::edge_depth::extrapolate;
 use super::outlines::LabelSet;
-use super::{Job, Patch};
+use super::{Patch, Workspace};
 use crate::Result;
 use crate::compute::Seed;
 use crate::geometry::{Grid, Size};
 
-/// Cells mended from their own object, and then from any tissue. A wider steep region is a real
+/// Cells filled from their own object, and then from any tissue. A wider steep region is a real
 /// slope, and a wider region without depth is a real hole.
 const RINGS: usize = 3;
 
@@ -21,7 +21,7 @@ pub(super) struct Lattice {
 
 impl Lattice {
     /// `shift` moves it, so that a timestep that is taken twice gives new points.
-    pub(super) fn new(job: &Job, shift: usize) -> Self {
+    pub(super) fn new(job: &Workspace, shift: usize) -> Self {
         let (Size { width, height }, spacing) = (job.inputs.clip.size(), job.spacing);
         let first = [width, height].map(|side| (spacing / 2 + shift).min(side - 1));
         let [columns, rows] = [width - first[0], height - first[1]].map(|n| n.div_ceil(spacing));
@@ -49,7 +49,7 @@ pub(super) struct View {
 }
 
 impl View {
-    pub(super) fn new(job: &Job, rigid: &LabelSet, key: usize, shift: usize) -> Result<Self> {
+    pub(super) fn new(job: &Workspace, rigid: &LabelSet, key: usize, shift: usize) -> Result<Self> {
         let (frame, cells, clip) = (job.frames[key], Lattice::new(job, shift), job.inputs.clip);
         let (lattice, pixel) = (cells.size, |cell| cells.pixel(cell));
         let pixels =
@@ -84,20 +84,20 @@ impl View {
             }
             filtered[(x, y)]
         });
-        let pending = mend(&mut depth, pending, RINGS, |a, b| labels[a] == labels[b]);
+        let pending = extrapolate(&mut depth, pending, RINGS, |a, b| labels[a] == labels[b]);
         let (spoilt, steep): (Vec<_>, Vec<_>) =
             pending.into_iter().partition(|&cell| margin[pixel(cell)]);
         for cell in steep {
             depth[cell] = map[pixel(cell)];
         }
         // Tissue between two instruments has no clean depth nearby, so its least spoilt must do.
-        let (level, steep): (Vec<_>, Vec<_>) = mend(&mut depth, spoilt, RINGS, |_, _| true)
+        let (level, steep): (Vec<_>, Vec<_>) = extrapolate(&mut depth, spoilt, RINGS, |_, _| true)
             .into_iter()
             .partition(|&cell| filtered[cell] > 0.0);
         for cell in level {
             depth[cell] = filtered[cell];
         }
-        for cell in mend(&mut depth, steep, RINGS, |_, _| true) {
+        for cell in extrapolate(&mut depth, steep, RINGS, |_, _| true) {
             depth[cell] = map[pixel(cell)];
         }
         Ok(Self { key, pixels, labels, depth })

@@ -1,10 +1,10 @@
 //! An instrument as a rigid shaft with a tip, which moves as its model says.
 //!
 //! Tracks fail on a shiny shaft, and imported ones may hold no point on a late instrument, so they
-//! only correct this motion (`riders`). The result is a patch of seeds and controls to move it.
+//! only correct this motion (`attached`). The result is a patch of seeds and controls to move it.
 
+mod attached;
 mod path;
-mod riders;
 
 mod surface;
 
@@ -13,7 +13,7 @@ use nalgebra::{Vector2, Vector3};
 use self::path::Path;
 
 use super::outlines::MARGIN;
-use super::{Job, Patch, evenly};
+use super::{Patch, Workspace, evenly};
 use crate::Result;
 use crate::compute::{Control, Seed};
 use crate::geometry::stats::{median, quantile};
@@ -42,12 +42,12 @@ pub(super) struct Body {
 }
 
 impl Body {
-    /// `riders` are the tracks on it. `None` if it never has a depth.
-    pub(super) fn follow(job: &Job, label: u8, riders: Vec<usize>) -> Result<Option<Self>> {
+    /// `attached` are the tracks on it. `None` if it never has a depth.
+    pub(super) fn follow(job: &Workspace, label: u8, attached: Vec<usize>) -> Result<Option<Self>> {
         let Some(mut path) = Path::of(job, label) else { return Ok(None) };
         let (key, frame) = (path.best_key, job.frames[path.best_key]);
         let seeds = surface::seeds(job, label, &path, key)?;
-        let corrections = riders::correct(job, label, &riders, &mut path);
+        let corrections = attached::correct(job, label, &attached, &mut path);
 
         let camera = job.inputs.geometry.cameras[frame];
         let in_world = |seed: Seed| camera.unproject(seed.pixel, seed.depth).into();
@@ -79,14 +79,14 @@ impl Body {
     }
 
     /// What another timestep shows of it.
-    pub(super) fn patch_at(&self, job: &Job, key: usize) -> Result<Patch> {
+    pub(super) fn patch_at(&self, job: &Workspace, key: usize) -> Result<Patch> {
         let label = self.label();
         Ok(Patch { label, key, seeds: surface::seeds(job, label, &self.path, key)? })
     }
 
     /// Draws in the points that cannot be where rigid motion puts them, such as those of a jaw that
     /// has closed: onto the mask if they would be in plain view, and else toward the axis.
-    pub(super) fn keep_on_mask(&self, job: &Job, key: usize, positions: &mut [[f32; 3]]) {
+    pub(super) fn keep_on_mask(&self, job: &Workspace, key: usize, positions: &mut [[f32; 3]]) {
         let (frame, label) = (job.frames[key], self.label());
         if !job.outlines.shows(frame, label) {
             return;
@@ -140,7 +140,7 @@ impl Body {
 }
 
 /// Whether an object floats in front of the tissue, as a tool under an unfamiliar name does.
-pub(super) fn stands_out(job: &Job, label: u8) -> bool {
+pub(super) fn stands_out(job: &Workspace, label: u8) -> bool {
     let area = |frame: &&usize| job.outlines.area(**frame, label);
     let Some(frame) = job.frames.iter().max_by_key(area) else { return false };
     let depth = &job.inputs.geometry.depth[*frame];

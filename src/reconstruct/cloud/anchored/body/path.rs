@@ -2,7 +2,7 @@
 
 use nalgebra::{Rotation3, Vector3};
 
-use super::super::Job;
+use super::super::Workspace;
 use crate::geometry::stats::median;
 use crate::geometry::{Camera, Pixel};
 use crate::instrument::{Video, fit_loose};
@@ -49,7 +49,7 @@ pub(super) struct Path {
 
 impl Path {
     /// `None` if it never has a place.
-    pub(super) fn of(job: &Job, label: u8) -> Option<Self> {
+    pub(super) fn of(job: &Workspace, label: u8) -> Option<Self> {
         let (inputs, keys) = (job.inputs, job.frames.len());
         let known = inputs.instruments.iter().find(|it| it.object == usize::from(label));
         let Instrument { states, .. } = known.cloned().or_else(|| {
@@ -99,7 +99,7 @@ impl Path {
     }
 }
 
-fn best_key(job: &Job, label: u8, present: &[bool]) -> Option<usize> {
+fn best_key(job: &Workspace, label: u8, present: &[bool]) -> Option<usize> {
     let area = |frame: &usize| Some(job.outlines.area(*frame, label) as f32).filter(|&it| it > 0.0);
     let score = |key: usize| {
         let own = area(&job.frames[key]).filter(|_| present[key])?;

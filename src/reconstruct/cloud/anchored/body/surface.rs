@@ -5,8 +5,8 @@
 
 use nalgebra::Vector2;
 
-use super::super::Job;
-use super::super::mend::mend;
+use super::super::Workspace;
+use super::super::edge_depth::extrapolate;
 
 use super::path::Path;
 
@@ -22,7 +22,7 @@ const RELIEF: f32 = 0.75;
 /// Cells further than this from any believed depth lie on the cylinder.
 const RINGS: usize = 4;
 
-pub(super) fn seeds(job: &Job, label: u8, path: &Path, key: usize) -> Result<Vec<Seed>> {
+pub(super) fn seeds(job: &Workspace, label: u8, path: &Path, key: usize) -> Result<Vec<Seed>> {
     let (frame, line) = (job.frames[key], path.lines[key]);
     if !job.outlines.shows(frame, label) {
         return Ok(Vec::new());
@@ -67,7 +67,7 @@ pub(super) fn seeds(job: &Job, label: u8, path: &Path, key: usize) -> Result<Vec
     let samples: Vec<_> = believed.map(|&cell| (behind(cell), relief[cell])).collect();
     let (at_tip, slope) = robust_line(&samples).unwrap_or((1.0, 0.0));
     cells.iter().for_each(|&cell| relief[cell] /= (at_tip + slope * behind(cell)).max(1e-3));
-    for cell in mend(&mut relief, pending, RINGS, |_, _| true) {
+    for cell in extrapolate(&mut relief, pending, RINGS, |_, _| true) {
         relief[cell] = 1.0;
     }
 

@@ -12,7 +12,7 @@ const OVERLAP_DIVISOR: usize = 4;
 ///
 /// `run` gets frame numbers, ascending or descending, and queries whose frames index into those.
 /// Only what it says of the frames after each query is used.
-pub(crate) fn relay(
+pub(crate) fn track_in_chunks(
     frames: usize,
     stretch: usize,
     queries: &[Query],
@@ -108,13 +108,13 @@ mod tests {
     fn points_cross_stretches_both_ways_unless_hidden_for_a_whole_overlap() {
         let queries = [(0, 0.0), (39, 0.0), (17, 0.0), (0, 1.0), (0, 2.0)]
             .map(|(frame, y)| Query { frame, pixel: [frame as f32, y] });
-        let tracks = relay(40, 12, &queries, slide).unwrap();
+        let tracks = track_in_chunks(40, 12, &queries, slide).unwrap();
         for frame in 0..40 {
             assert!(tracks.positions_at(frame)[..4].iter().all(|[x, _]| *x == frame as f32));
             let expected = [true, true, true, !(11..13).contains(&frame), frame < 5];
             assert_eq!(tracks.visible_at(frame), expected, "frame {frame}");
         }
         assert_eq!(tracks.positions_at(39)[4], [11.0, 2.0]);
-        assert_eq!(relay(1, 12, &queries[..1], slide).unwrap().visible, [true]);
+        assert_eq!(track_in_chunks(1, 12, &queries[..1], slide).unwrap().visible, [true]);
     }
 }

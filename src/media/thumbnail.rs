@@ -55,10 +55,10 @@ impl Thumbnail {
             / (3 * self.0.len()).max(1) as f32
     }
 
-    pub(super) fn look(&self) -> Look {
+    pub(super) fn appearance(&self) -> Appearance {
         let lit: Vec<_> = self.0.iter().filter(|[r, g, b]| r.max(*g).max(*b) > LIT).collect();
         if lit.len() * 5 <= self.0.len() {
-            return Look::Veiled;
+            return Appearance::Veiled;
         }
         let share = |accept: fn(f32, f32, f32) -> bool| {
             lit.iter().filter(|[r, g, b]| accept(*r, *g, *b)).count() as f32 / lit.len() as f32
@@ -71,20 +71,20 @@ impl Thumbnail {
         let spread = greys.map(|grey| (grey - mean).abs()).sum::<f32>() / lit.len() as f32;
         let has_contrast = spread > 20.0;
         if drapes > 0.3 || warm < 0.25 && (drapes > 0.1 || has_contrast) {
-            Look::Theatre
+            Appearance::Theatre
         } else if flesh >= 0.6 {
-            Look::Tissue
+            Appearance::Tissue
         } else if has_contrast {
-            Look::Pale
+            Appearance::Pale
         } else {
-            Look::Veiled
+            Appearance::Veiled
         }
     }
 }
 
 /// What a frame's colours suggest, under white light.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Look {
+pub(super) enum Appearance {
     /// Mostly red, pink, purple or yellow.
     Tissue,
     /// Darkness, or an even veil of smoke.

@@ -13,7 +13,7 @@ const STEEPEST_STEP: f32 = 0.03;
 
 /// Gives the `pending` cells, which hold 0, a value from the known cells that they are `joined`
 /// to, ring by ring. Returns the cells that `rings` rings did not reach.
-pub(super) fn mend(
+pub(super) fn extrapolate(
     values: &mut Grid<f32>,
     mut pending: Vec<(usize, usize)>,
     rings: usize,
@@ -21,7 +21,7 @@ pub(super) fn mend(
 ) -> Vec<(usize, usize)> {
     let size = values.size();
     for ring in 0..rings {
-        let mut mended = Vec::new();
+        let mut extrapolated = Vec::new();
         pending.retain(|&cell| {
             let known = |(across, down): (isize, isize), cells: isize| {
                 let x = cell.0.checked_add_signed(across * cells).filter(|&x| x < size.width)?;
@@ -38,14 +38,14 @@ pub(super) fn mend(
             if count > 0 {
                 // The median takes one side of a step, where a mean would float between them.
                 estimates[..count].sort_unstable_by(f32::total_cmp);
-                mended.push((cell, estimates[count / 2]));
+                extrapolated.push((cell, estimates[count / 2]));
             }
             count == 0
         });
-        if mended.is_empty() {
+        if extrapolated.is_empty() {
             break;
         }
-        for (cell, value) in mended {
+        for (cell, value) in extrapolated {
             values[cell] = value;
         }
     }
@@ -61,7 +61,8 @@ mod tests {
     fn each_side_of_an_edge_continues_its_own_slope() {
         let mut depth = Grid::new(Size::new(7, 1), vec![1.00, 1.01, 0.0, 0.0, 2.0, 2.0, 0.0]);
         let side = |(x, _): (usize, usize)| [0, 0, 0, 1, 1, 1, 2][x];
-        let left = mend(&mut depth, vec![(2, 0), (3, 0), (6, 0)], 4, |a, b| side(a) == side(b));
+        let left =
+            extrapolate(&mut depth, vec![(2, 0), (3, 0), (6, 0)], 4, |a, b| side(a) == side(b));
         assert!((depth[(2, 0)] - 1.02).abs() < 1e-6 && depth[(3, 0)] == 2.0, "{depth:?}");
         assert_eq!(left, [(6, 0)]);
     }

@@ -39,7 +39,7 @@ impl<'a> Actor<'a> {
 }
 
 /// For each role, the actors of which any may play it.
-pub(super) type Cast<'a> = Vec<Vec<Actor<'a>>>;
+pub(super) type Referents<'a> = Vec<Vec<Actor<'a>>>;
 
 pub(super) fn names(actors: &[Actor], joint: &str) -> String {
     actors.iter().map(|actor| actor.name()).collect::<Vec<_>>().join(joint)
@@ -51,7 +51,7 @@ pub(super) fn by_kind<'a>(actors: &[Actor<'a>]) -> [Vec<Actor<'a>>; 2] {
         .map(|kind| actors.iter().copied().filter(|it| it.is(kind)).collect())
 }
 
-pub(super) fn wrong_cast<T>(actors: &[Actor], wanted: &str) -> Found<T> {
+pub(super) fn wrong_referents<T>(actors: &[Actor], wanted: &str) -> Found<T> {
     let named = if actors.is_empty() { "none".into() } else { names(actors, ", ") };
     decline(format!("such a question takes {wanted}, and this one names {named}"))
 }
@@ -65,8 +65,8 @@ impl<'a> Inquiry<'a> {
     }
 
     /// With `is_single`, each role gets one actor, as a place or a length needs.
-    pub(super) fn cast(&mut self, clause: &Clause, is_single: bool) -> Found<Cast<'a>> {
-        let (mut cast, mut open): (Cast, Vec<_>) = Default::default();
+    pub(super) fn referents(&mut self, clause: &Clause, is_single: bool) -> Found<Referents<'a>> {
+        let (mut referents, mut open): (Referents, Vec<_>) = Default::default();
         for phrase in &clause.roles {
             let is_vague = ["tissue", "anything", "something"].contains(&phrase.text.as_str())
                 && phrase.picker.is_none()
@@ -84,7 +84,7 @@ impl<'a> Inquiry<'a> {
                 self.candidates(phrase, clause)?
             };
             if is_any {
-                actors.retain(|it| it.is(Kind::Instrument) && !cast.contains(&vec![*it]));
+                actors.retain(|it| it.is(Kind::Instrument) && !referents.contains(&vec![*it]));
                 actors.insert(0, Actor::Tissue);
             }
             // Organs always touch each other, and nobody means that by "anything".
@@ -98,27 +98,28 @@ impl<'a> Inquiry<'a> {
                 && !phrase.is_asked
                 && phrase.noun.as_ref().is_some_and(|it| it.kind.is_some())
             {
-                cast.extend(actors.into_iter().map(|actor| vec![actor]));
+                referents.extend(actors.into_iter().map(|actor| vec![actor]));
                 continue;
             }
             let is_one = phrase.number == Number::One
                 && !phrase.is_asked
                 && !actors.contains(&Actor::Tissue);
             open.extend(
-                (is_one || is_single && !phrase.is_asked).then_some((cast.len(), Some(phrase))),
+                (is_one || is_single && !phrase.is_asked)
+                    .then_some((referents.len(), Some(phrase))),
             );
-            cast.push(actors);
+            referents.push(actors);
         }
-        if cast.is_empty() && clause.verb.is_some() {
+        if referents.is_empty() && clause.verb.is_some() {
             open.extend(is_single.then_some((0, None)));
-            cast.push(self.every(if clause.does(&[Verb::Stretch]) {
+            referents.push(self.every(if clause.does(&[Verb::Stretch]) {
                 Kind::Tissue
             } else {
                 Kind::Instrument
             }));
         }
         if let ([role], true) = (
-            &cast[..],
+            &referents[..],
             clause.does(&CONTACTS)
                 && !clause.roles.iter().any(|it| it.number == Number::All && !it.is_asked),
         ) {
@@ -128,34 +129,34 @@ impl<'a> Inquiry<'a> {
                 && !is_single
                 && self.toolbox.find(ANY_TISSUE).is_err();
             open.extend(is_single.then_some((1, None)));
-            cast.push(if is_any {
+            referents.push(if is_any {
                 vec![Actor::Tissue]
             } else {
                 self.every(if has_instrument { Kind::Tissue } else { Kind::Instrument })
             });
         }
-        if cast.iter().any(Vec::is_empty) {
+        if referents.iter().any(Vec::is_empty) {
             return decline("the scene has no object that could do that");
         }
         open.sort_by_key(|&(role, phrase)| {
-            (cast[role].len(), phrase.is_some_and(|it| it.is_other))
+            (referents[role].len(), phrase.is_some_and(|it| it.is_other))
         });
         for (role, phrase) in open {
-            let settled: Vec<Actor> = (0..cast.len())
-                .filter(|&it| it != role && cast[it].len() == 1)
-                .map(|it| cast[it][0])
+            let settled: Vec<Actor> = (0..referents.len())
+                .filter(|&it| it != role && referents[it].len() == 1)
+                .map(|it| referents[it][0])
                 .collect();
-            if cast[role].iter().any(|it| !settled.contains(it)) {
-                cast[role].retain(|it| !settled.contains(it));
+            if referents[role].iter().any(|it| !settled.contains(it)) {
+                referents[role].retain(|it| !settled.contains(it));
             }
-            if cast[role].len() > 1
+            if referents[role].len() > 1
                 || phrase.and_then(|it| it.noun.as_ref()).is_some_and(|it| it.guessed)
                 || phrase.is_none()
             {
-                cast[role] = vec![self.choose(clause, phrase, &cast[role], &settled)?];
+                referents[role] = vec![self.choose(clause, phrase, &referents[role], &settled)?];
             }
         }
-        Ok(cast)
+        Ok(referents)
     }
 
     /// The actors that fit a phrase's words. There is at least one.
@@ -277,19 +278,19 @@ impl<'a> Inquiry<'a> {
             times: if is_placed { self.times.clone() } else { vec![self.whole()] },
             ..self.aside()
         };
-        let mut cast = aside.cast(
+        let mut referents = aside.referents(
             &Clause { roles: picker.roles[1..].to_vec(), verb: None, ..Clause::default() },
             false,
         )?;
-        cast.insert(0, actors.to_vec());
-        if cast.len() == 1 && picker.does(&CONTACTS) {
-            cast.push(self.every(if actors[0].is(Kind::Tissue) {
+        referents.insert(0, actors.to_vec());
+        if referents.len() == 1 && picker.does(&CONTACTS) {
+            referents.push(self.every(if actors[0].is(Kind::Tissue) {
                 Kind::Instrument
             } else {
                 Kind::Tissue
             }));
         }
-        let found = aside.select(picker, &cast, 0, is_one && picker.does(&[Verb::Near]))?;
+        let found = aside.select(picker, &referents, 0, is_one && picker.does(&[Verb::Near]))?;
         let found: Vec<Actor> = found.into_iter().map(|it| it.0).collect();
         if let Some(word) = picker.unused() {
             return super::parse::refuse(word);

@@ -15,7 +15,7 @@ use crate::perceive::networks::cache::Key;
 use crate::{Error, Result};
 
 /// Frames are numbered as in the whole input.
-pub(super) struct Reel<'a> {
+pub(super) struct FrameBuffer<'a> {
     pub sam: &'a mut Sam,
     pub clip: &'a Clip,
     /// Where prompted frames outside the window come from.
@@ -29,7 +29,7 @@ pub(super) struct Reel<'a> {
     pub probed: BTreeMap<usize, Vec<u8>>,
 }
 
-impl<'a> Reel<'a> {
+impl<'a> FrameBuffer<'a> {
     pub(super) fn new(sam: &'a mut Sam, clip: &'a Clip, input: Option<&'a Input>) -> Self {
         // A zoom changes the border from one window to the next.
         sam.view = View::new(&clip.field, sam.view.side);
@@ -93,10 +93,10 @@ impl<'a> Reel<'a> {
         &mut self,
         frame: usize,
         clicks: &Clicks,
-        rivals: &[[f32; 2]],
+        competing: &[[f32; 2]],
     ) -> Result<Proposal> {
         let features = self.features(frame)?;
-        choose(self.sam.view, clicks, rivals, |points| self.sam.prompt(&features, points))
+        choose(self.sam.view, clicks, competing, |points| self.sam.prompt(&features, points))
     }
 
     pub(super) fn features(&mut self, frame: usize) -> Result<Arc<Features>> {

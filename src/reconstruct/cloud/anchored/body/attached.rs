@@ -1,16 +1,16 @@
-//! Corrects a shaft's motion by the tracks that ride on it.
+//! Corrects a shaft's motion by the tracks that are attached to it.
 //!
 //! A mask cannot tell a tip that sinks into tissue from one that stops, and it does not show jaws
 //! opening or the shaft rolling. Tracks can, but on a shiny shaft many stay behind; those are left out.
 
 use nalgebra::{Vector2, Vector3};
 
-use super::super::{Job, evenly};
+use super::super::{Workspace, evenly};
 
 use super::path::Path;
 use crate::geometry::stats::{median, robust_line};
 
-const MOST_RIDERS: usize = 256;
+const MOST_ATTACHED: usize = 256;
 /// A track must be seen at this many timesteps, and a correction needs this many tracks.
 const LEAST: usize = 3;
 /// A track rides if it strays from the shaft by less than this share of how far it travels...
@@ -47,7 +47,7 @@ impl Corrections {
     }
 }
 
-struct Rider {
+struct AttachedTrack {
     /// Per timestep, where it is on the instrument's mask.
     pixels: Vec<Option<Vector2<f32>>>,
     /// The timestep nearest the best one at which it is seen, and its place in the world then.
@@ -56,21 +56,27 @@ struct Rider {
 }
 
 /// Slides `path` along its axes to where the tracks say, and returns what is left over.
-pub(super) fn correct(job: &Job, label: u8, tracks: &[usize], path: &mut Path) -> Corrections {
+pub(super) fn correct(
+    job: &Workspace,
+    label: u8,
+    tracks: &[usize],
+    path: &mut Path,
+) -> Corrections {
     let keys = job.frames.len();
     let camera = |key: usize| &job.inputs.geometry.cameras[job.frames[key]];
     let pixel =
         |key: usize, point: Vector3<f32>| camera(key).project(point.into()).map(Vector2::from);
-    let mut riders: Vec<Rider> = evenly(tracks, MOST_RIDERS)
-        .filter_map(|track| Rider::new(job, label, track, path))
+    let mut attached: Vec<AttachedTrack> = evenly(tracks, MOST_ATTACHED)
+        .filter_map(|track| AttachedTrack::new(job, label, track, path))
         .collect();
-    riders.retain(|rider| {
+    attached.retain(|attachment| {
         let (mut stray, mut travel, mut seen) = (0.0, 0.0, 0.0);
-        for (key, at, carried) in rider.sightings(path) {
+        for (key, at, carried) in attachment.visibilities(path) {
             let from = |point| {
                 pixel(key, point).map_or(f32::INFINITY, |pixel| (pixel - at).norm_squared())
             };
-            (stray, travel, seen) = (stray + from(carried), travel + from(rider.place), seen + 1.0);
+            (stray, travel, seen) =
+                (stray + from(carried), travel + from(attachment.place), seen + 1.0);
         }
         stray
             < (STRAY_PER_TRAVEL.powi(2) * travel)
@@ -82,7 +88,9 @@ pub(super) fn correct(job: &Job, label: u8, tracks: &[usize], path: &mut Path) -
     // Later rounds reconcile tracks whose homes differ.
     for _ in 0..3 {
         let mut slides = vec![Vec::new(); keys];
-        for (key, at, carried) in riders.iter().flat_map(|rider| rider.sightings(path)) {
+        for (key, at, carried) in
+            attached.iter().flat_map(|attachment| attachment.visibilities(path))
+        {
             let ends = pixel(key, carried).zip(pixel(key, carried + 0.1 * width * path.axes[key]));
             slides[key].extend(ends.map(|(here, ahead)| {
                 let slide = 0.1 * (at - here).dot(&(ahead - here)) / (ahead - here).norm_squared();
@@ -100,9 +108,9 @@ pub(super) fn correct(job: &Job, label: u8, tracks: &[usize], path: &mut Path) -
     }
 
     let mut offsets = vec![Vec::new(); keys];
-    for rider in &riders {
-        let place = path.motion(rider.home, path.best_key)(&rider.place);
-        for (key, at, carried) in rider.sightings(path) {
+    for attachment in &attached {
+        let place = path.motion(attachment.home, path.best_key)(&attachment.place);
+        for (key, at, carried) in attachment.visibilities(path) {
             let depth = camera(key).camera_from_world.apply(carried.into())[2];
             let offset = Vector3::from(camera(key).unproject(at.into(), depth)) - carried;
             if offset.norm() < MOST_OFFSET_IN_WIDTHS * width {
@@ -129,8 +137,8 @@ fn agreed(mut slides: Vec<(f32, f32)>) -> Option<(f32, f32)> {
     Some(stretching.unwrap_or((usual, 0.0)))
 }
 
-impl Rider {
-    fn new(job: &Job, label: u8, track: usize, path: &Path) -> Option<Self> {
+impl AttachedTrack {
+    fn new(job: &Workspace, label: u8, track: usize, path: &Path) -> Option<Self> {
         let (tracks, masks) = (job.inputs.tracks, job.inputs.masks);
         let on_mask = |&frame: &usize| {
             let at = tracks.positions_at(frame)[track];
@@ -146,7 +154,7 @@ impl Rider {
     }
 
     /// Each timestep at which it is seen, its pixel, and where the shaft alone would carry it.
-    fn sightings<'a>(
+    fn visibilities<'a>(
         &'a self,
         path: &'a Path,
     ) -> impl Iterator<Item = (usize, Vector2<f32>, Vector3<f32>)> + 'a {

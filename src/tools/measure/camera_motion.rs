@@ -14,7 +14,7 @@ impl Toolbox {
             && self.find(object.clone()).is_err()
     }
 
-    pub(in crate::tools) fn gaze(&self, range: Span) -> Result<Motion> {
+    pub(in crate::tools) fn camera_motion(&self, range: Span) -> Result<Motion> {
         let mut steps = self.joined(range, |part| {
             let depth = part.window.scene_depth;
             let step = |timestep: Timestep| {

@@ -10,7 +10,7 @@ use crate::media::{Clip, overlay};
 use crate::perceive::Handover;
 use crate::scene::{Instrument, Masks, Tracks};
 
-pub(super) struct Job<'a> {
+pub(super) struct DepthInputs<'a> {
     pub clip: &'a Clip,
     pub masks: &'a Masks,
     pub tracks: &'a Tracks,
@@ -33,7 +33,7 @@ pub(super) struct Estimate {
     pub to_own_unit: f32,
 }
 
-impl Job<'_> {
+impl DepthInputs<'_> {
     /// The previous window, if its last frame is this one's first.
     pub(super) fn start(&self) -> Option<&Handover> {
         self.previous.filter(|_| self.clip.continues)
@@ -93,6 +93,6 @@ pub(crate) fn poses_over_plane(
 ) -> Vec<Pose> {
     let (masks, fps, instruments) =
         (fits.video.masks, fits.video.fps, &fits.instruments().collect::<Vec<_>>());
-    Job { clip, masks, tracks, previous: None, instruments, lens, fps }
+    DepthInputs { clip, masks, tracks, previous: None, instruments, lens, fps }
         .poses_by(&vec![lens; clip.frames()], &|_, _| depth)
 }

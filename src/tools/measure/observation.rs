@@ -13,13 +13,13 @@ use crate::tools::Toolbox;
 const WINDOWS_KEPT: usize = 256;
 
 #[derive(Debug, Clone)]
-pub(crate) struct Sighting {
+pub(crate) struct Observation {
     pub state: InstrumentState,
     pub touch: Option<Touch>,
     pub camera: Camera,
 }
 
-impl Sighting {
+impl Observation {
     pub(crate) fn position(&self) -> Option<Vec3> {
         Some(self.state.place?.position)
     }
@@ -47,42 +47,42 @@ impl Toolbox {
     }
 
     /// An instrument at each timestep of one window.
-    pub(in crate::tools) fn sightings(
+    pub(in crate::tools) fn observations(
         &self,
         window: usize,
         object: ObjectId,
-    ) -> Result<Vec<Option<Sighting>>> {
+    ) -> Result<Vec<Option<Observation>>> {
         let (all, window) = (self.instruments(window)?, self.scene.window(window)?);
         let own = all.iter().find(|instrument| instrument.object == object);
-        let sighting = |(k, &camera): (usize, &Camera)| {
+        let observation = |(k, &camera): (usize, &Camera)| {
             let frame = k * self.scene.stride();
-            Some(Sighting {
+            Some(Observation {
                 state: own?.states[frame]?,
                 touch: own?.touches[frame].clone(),
                 camera,
             })
         };
-        Ok(window.cameras.iter().enumerate().map(sighting).collect())
+        Ok(window.cameras.iter().enumerate().map(observation).collect())
     }
 
     /// The same for each timestep of `range`.
-    pub(in crate::tools) fn sightings_over(
+    pub(in crate::tools) fn observations_over(
         &self,
         instrument: ObjectId,
         range: Span,
-    ) -> Result<Vec<Option<Sighting>>> {
+    ) -> Result<Vec<Option<Observation>>> {
         self.joined(range, |part| {
             let skipped = part.span.first.0 - part.window.span().first.0;
-            Ok(self.sightings(part.index, instrument)?.into_iter().skip(skipped).collect())
+            Ok(self.observations(part.index, instrument)?.into_iter().skip(skipped).collect())
         })
     }
 
-    pub(in crate::tools) fn sighting(
+    pub(in crate::tools) fn observation(
         &self,
         instrument: ObjectId,
         timestep: Timestep,
-    ) -> Result<Option<Sighting>> {
+    ) -> Result<Option<Observation>> {
         let moment = Span { first: timestep, last: timestep };
-        Ok(self.sightings_over(instrument, moment)?.pop().flatten())
+        Ok(self.observations_over(instrument, moment)?.pop().flatten())
     }
 }
