@@ -7,9 +7,10 @@ use clap::builder::RangedU64ValueParser;
 
 use super::console;
 use super::endpoint::{EndpointArgs, Sampling};
+use super::flags::TimeArgs;
 use crate::agent::model::Protocol;
 use crate::agent::{AgentOptions, Answer, Question, ask_model, ask_rules};
-use crate::geometry::{Span, Timestep};
+use crate::geometry::Timestep;
 use crate::media::atomic::AtomicFile;
 use crate::scene::Scene;
 use crate::tools::Toolbox;
@@ -31,12 +32,8 @@ pub(crate) struct Args {
     scene: PathBuf,
     /// The question, in quotes
     question: String,
-    /// The moment that the question is about
-    #[arg(long, value_name = "K", conflicts_with = "range")]
-    timestep: Option<usize>,
-    /// The timesteps that the question is about, both included
-    #[arg(long, num_args = 2, value_names = ["FIRST", "LAST"], action = clap::ArgAction::Set)]
-    range: Option<Vec<usize>>,
+    #[command(flatten)]
+    time: TimeArgs,
     /// Print the answer and every tool call as JSON
     #[arg(long)]
     json: bool,
@@ -114,10 +111,8 @@ pub(crate) fn run(args: Args) -> Result<()> {
         AtomicFile::create(path)?;
     }
     let mut question = Question::new(args.question);
-    question.timestep = args.timestep.map(Timestep);
-    if let Some(&[first, last]) = args.range.as_deref() {
-        question.range = Some(Span::new(first, last));
-    }
+    question.timestep = args.time.timestep.map(Timestep);
+    question.range = args.time.range();
 
     let answer = match &client {
         None => ask_rules(&toolbox, &question)?,

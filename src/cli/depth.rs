@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::console;
+use super::flags::CacheArgs;
 use super::input::InputArgs;
 use super::segment::SegmentArgs;
 use super::track::TrackArgs;
@@ -77,9 +78,8 @@ impl DepthArgs {
 #[derive(Debug, clap::Args)]
 #[command(about = None, long_about = None)]
 pub(super) struct StageArgs {
-    /// Neither read nor write the networks' cached outputs
-    #[arg(long)]
-    no_cache: bool,
+    #[command(flatten)]
+    cache: CacheArgs,
     #[command(flatten, next_help_heading = "Depth")]
     depth: DepthArgs,
     #[command(flatten, next_help_heading = "Masks (none are made unless one of these is given)")]
@@ -97,7 +97,7 @@ impl StageArgs {
             segment: self.segment.options(),
             track: self.track.options(),
             depth: self.depth.options(),
-            no_cache: self.no_cache,
+            no_cache: self.cache.no_cache,
             ..Options::default()
         }
     }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::console;
 use super::endpoint::{EndpointArgs, Sampling, number_within};
+use super::flags::TextArgs;
 use super::input::InputArgs;
 use crate::Result;
 use crate::eval::errors::{Class, Detection, DetectorOptions, Method, THRESHOLD, WEIGHTS};
@@ -59,9 +60,8 @@ pub(crate) struct DetectorArgs {
     /// Add measurements from the video's scene, or from a folder of scenes named like the videos
     #[arg(long, value_name = "DIR")]
     scene: Option<PathBuf>,
-    /// Your own prompts or knowledge, to replace those of the same name (see RUN/texts)
-    #[arg(long, value_name = "DIR")]
-    texts: Option<PathBuf>,
+    #[command(flatten)]
+    texts: TextArgs,
     #[command(flatten)]
     endpoint: EndpointArgs,
 }
@@ -69,8 +69,17 @@ pub(crate) struct DetectorArgs {
 impl DetectorArgs {
     /// `run` is `None` if no model will be asked.
     pub(crate) fn options(self, run: Option<&RunOptions>) -> Result<DetectorOptions> {
-        let Self { method, class, weights, threshold, frames, image_side, scene, texts, endpoint } =
-            self;
+        let Self {
+            method,
+            class,
+            weights,
+            threshold,
+            frames,
+            image_side,
+            scene,
+            texts: TextArgs { texts },
+            endpoint,
+        } = self;
         let model = run.map(|run| endpoint.for_run(run, PUBLISHED)).transpose()?.flatten();
         let (classes, weights) = (class, weights.try_into().unwrap_or(WEIGHTS));
         Ok(DetectorOptions {

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use regex::Regex;
 
 use super::console;
+use super::flags::CacheArgs;
 use super::input::InputArgs;
 use crate::Result;
 use crate::learn::{Training, learn};
@@ -37,9 +38,8 @@ pub(crate) struct Args {
     /// The operations to score on [default: the smallest, up to a fifth of the pictures]
     #[arg(long, value_name = "NAME,..", value_delimiter = ',')]
     hold_out: Vec<String>,
-    /// Neither read nor write cached results
-    #[arg(long)]
-    no_cache: bool,
+    #[command(flatten)]
+    cache: CacheArgs,
     #[command(flatten)]
     reading: InputArgs,
 }
@@ -55,5 +55,5 @@ pub(crate) fn run(args: Args) -> Result<()> {
         output: &args.output,
         read: args.reading.options(),
     };
-    console::print(learn(&job, &Context { cache: !args.no_cache, ..Context::default() })?)
+    console::print(learn(&job, &Context { cache: !args.cache.no_cache, ..Context::default() })?)
 }

@@ -30,6 +30,7 @@ mod doctor;
 mod endpoint;
 mod eval;
 mod export;
+mod flags;
 mod info;
 mod input;
 mod learn;

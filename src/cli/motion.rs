@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::batch::ShareArgs;
 use super::console;
+use super::flags::ModelArgs;
 use super::input::InputArgs;
 use crate::media::list;
 use crate::reconstruct::batch::find_cases;
@@ -34,17 +35,13 @@ pub(crate) struct Args {
     output: PathBuf,
     /// Clicks on the instruments, or a folder with NAME.json for each case [default: the file beside
     /// a video; without one they are found]
-    #[arg(long, value_name = "P.json|DIR")]
+    #[arg(long, value_name = "P.json|DIR", conflicts_with = "finder")]
     prompts: Option<PathBuf>,
     /// Find the instruments even where prompts lie beside a video
     #[arg(long, conflicts_with = "prompts")]
     no_prompts: bool,
-    /// A model from `lap4d learn` to find instruments with [default: instrument-finder]
-    #[arg(long, value_name = "MODEL", conflicts_with = "prompts")]
-    finder: Option<String>,
-    /// Another export of SAM 2 to follow them with [default: sam2.1-tiny]
-    #[arg(long, value_name = "MODEL")]
-    sam: Option<String>,
+    #[command(flatten)]
+    models: ModelArgs,
     /// The diameter of the shafts (5 is usual), which turns lengths into estimated millimetres
     #[arg(long, value_name = "MM", allow_negative_numbers = true)]
     shaft_diameter: Option<f32>,
@@ -71,7 +68,8 @@ pub(crate) fn run(args: Args) -> Result<()> {
     let mut options =
         Options { read: args.reading.options(), backend: args.backend, ..Options::default() };
     let segment = &mut options.segment;
-    (segment.prompts, segment.finder, segment.sam) = (args.prompts, args.finder, args.sam);
+    (segment.prompts, segment.finder, segment.sam) =
+        (args.prompts, args.models.finder, args.models.sam);
     segment.segmenter = args.no_prompts.then(|| "auto".into());
     (options.depth.shaft_diameter_mm, options.depth.field_of_view) =
         (args.shaft_diameter, args.fov);

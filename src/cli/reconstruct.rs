@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::console;
 use super::depth::DepthArgs;
+use super::flags::CacheArgs;
 use super::input::InputArgs;
 use super::segment::SegmentArgs;
 use super::track::TrackArgs;
@@ -44,9 +45,8 @@ pub(crate) struct PipelineArgs {
     /// Replace a scene that is already there
     #[arg(long)]
     force: bool,
-    /// Neither read nor write the networks' cached outputs, as benchmarks need
-    #[arg(long)]
-    no_cache: bool,
+    #[command(flatten)]
+    cache: CacheArgs,
     #[command(flatten, next_help_heading = "Input")]
     read: InputArgs,
     #[command(flatten, next_help_heading = "Masks")]
@@ -90,7 +90,7 @@ impl PipelineArgs {
             depth: self.depth.options(),
             backend: self.cloud.backend,
             force: self.force,
-            no_cache: self.no_cache,
+            no_cache: self.cache.no_cache,
             ..Options::default()
         };
         let (cloud, flags) = (&mut options.cloud, &self.cloud);

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::console;
 use super::endpoint::EndpointArgs;
+use super::flags::{CacheArgs, ModelArgs};
 use super::input::InputArgs;
 use crate::eval::report::Table;
 use crate::geometry::Grid;
@@ -25,10 +26,10 @@ Examples:
 #[command(next_help_heading = "Masks")]
 pub(crate) struct SegmentArgs {
     /// Named clicks or boxes for SAM 2 to follow [default: the objects are found without any]
-    #[arg(long, value_name = "P.json", conflicts_with_all = ["masks", "segmenter"])]
+    #[arg(long, value_name = "P.json", conflicts_with_all = ["masks", "segmenter", "finder"])]
     prompts: Option<PathBuf>,
     /// Your own masks: a folder with one PNG per frame
-    #[arg(long, value_name = "DIR", conflicts_with = "segmenter")]
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["segmenter", "sam", "finder"])]
     masks: Option<PathBuf>,
     /// What the masks' values mean [default: their classes.json, else CholecSeg8k's]
     #[arg(long, value_name = "C.json")]
@@ -36,17 +37,14 @@ pub(crate) struct SegmentArgs {
     /// A class segmenter (from `lap4d learn`, or an ONNX model), or `auto` to find objects without one
     #[arg(long, value_name = "auto|MODEL")]
     segmenter: Option<String>,
-    /// Another export of SAM 2 to follow objects with (its name or manifest) [default: sam2.1-tiny]
-    #[arg(long, value_name = "MODEL", conflicts_with = "masks")]
-    sam: Option<String>,
-    /// A model from `lap4d learn` to find instruments with [default: instrument-finder]
-    #[arg(long, value_name = "MODEL", conflicts_with_all = ["prompts", "masks"])]
-    finder: Option<String>,
+    #[command(flatten)]
+    models: ModelArgs,
 }
 
 impl SegmentArgs {
     pub(crate) fn options(&self) -> SegmentOptions {
-        let Self { prompts, masks, classes, segmenter, sam, finder } = self.clone();
+        let Self { prompts, masks, classes, segmenter, models: ModelArgs { sam, finder } } =
+            self.clone();
         SegmentOptions { prompts, masks, classes, segmenter, sam, finder }
     }
 }
@@ -63,9 +61,8 @@ pub(crate) struct Args {
     /// Treat each picture on its own, and write the instruments' tips too
     #[arg(long, conflicts_with_all = ["prompts", "masks", "classes", "propose_names"])]
     stills: bool,
-    /// Neither read nor write cached results
-    #[arg(long)]
-    no_cache: bool,
+    #[command(flatten)]
+    cache: CacheArgs,
     /// Send the numbered picture of the objects found to --endpoint, and save its names for them
     #[arg(long, conflicts_with_all = ["prompts", "masks"])]
     propose_names: bool,
@@ -95,7 +92,7 @@ pub(crate) fn run(args: Args) -> Result<()> {
         false => None,
     };
     console::stop_gently_on_ctrl_c();
-    let context = Context::new(&Monitor::default(), !args.no_cache);
+    let context = Context::new(&Monitor::default(), !args.cache.no_cache);
     if args.stills {
         return stills(&args, &context);
     }

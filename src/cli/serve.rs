@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::ask::LimitArgs;
 use super::console;
 use super::endpoint::EndpointArgs;
+use super::flags::{CacheArgs, ModelArgs};
 use super::input::InputArgs;
 use crate::Result;
 use crate::reconstruct::{BackendChoice, Options};
@@ -31,12 +32,8 @@ pub(crate) struct Args {
     /// Print the address, and open no browser
     #[arg(long)]
     no_open: bool,
-    /// A model from `lap4d learn` to find instruments with [default: instrument-finder]
-    #[arg(long, value_name = "MODEL")]
-    finder: Option<String>,
-    /// Another export of SAM 2 to follow objects with [default: sam2.1-tiny]
-    #[arg(long, value_name = "MODEL")]
-    sam: Option<String>,
+    #[command(flatten)]
+    models: ModelArgs,
     /// `auto` is Depth Anything 3, or `builtin` if that cannot be had; MODEL is as for `reconstruct`
     #[arg(long, value_name = "auto|builtin|MODEL", default_value = "auto")]
     depth: String,
@@ -46,9 +43,8 @@ pub(crate) struct Args {
     /// Where the geometry stage and the built-in tracker run
     #[arg(long, value_enum, default_value_t)]
     backend: BackendChoice,
-    /// Neither read nor write cached results
-    #[arg(long)]
-    no_cache: bool,
+    #[command(flatten)]
+    cache: CacheArgs,
     #[command(flatten)]
     reading: InputArgs,
     #[command(flatten)]
@@ -64,11 +60,11 @@ pub(crate) fn run(args: Args) -> Result<()> {
     let mut options = Options {
         read: args.reading.options(),
         backend: args.backend,
-        no_cache: args.no_cache,
+        no_cache: args.cache.no_cache,
         ..Options::default()
     };
     options.read.check()?;
-    (options.segment.finder, options.segment.sam) = (args.finder, args.sam);
+    (options.segment.finder, options.segment.sam) = (args.models.finder, args.models.sam);
     (options.depth.source, options.depth.field_of_view) =
         (super::depth::named(&args.depth), args.fov);
     let client = args.endpoint.client_with(args.limits.sampling())?;

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::console;
+use super::flags::CacheArgs;
 use super::input::InputArgs;
 use super::segment::SegmentArgs;
 use crate::media::Input;
@@ -48,9 +49,8 @@ impl TrackArgs {
 #[derive(Debug, clap::Args)]
 #[command(about = None, long_about = None)]
 pub(super) struct StageArgs {
-    /// Neither read nor write the networks' cached outputs
-    #[arg(long)]
-    no_cache: bool,
+    #[command(flatten)]
+    cache: CacheArgs,
     /// Where the built-in tracker runs
     #[arg(long, value_enum, default_value_t)]
     backend: BackendChoice,
@@ -69,7 +69,7 @@ impl StageArgs {
             segment: self.segment.options(),
             track: self.track.options(),
             backend: self.backend,
-            no_cache: self.no_cache,
+            no_cache: self.cache.no_cache,
             ..Options::default()
         }
     }

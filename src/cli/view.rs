@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::console;
+use super::flags::TimeArgs;
 use crate::Result;
 use crate::geometry::Span;
 use crate::scene::Scene;
@@ -27,21 +28,15 @@ pub(crate) struct Args {
     /// Start with the points coloured by object
     #[arg(long)]
     by_object: bool,
-    /// Show only this moment, as for a screenshot
-    #[arg(long, value_name = "K", conflicts_with = "range")]
-    timestep: Option<usize>,
-    /// Show only these timesteps, both included
-    #[arg(long, num_args = 2, value_names = ["FIRST", "LAST"], action = clap::ArgAction::Set)]
-    range: Option<Vec<usize>>,
+    #[command(flatten)]
+    time: TimeArgs,
 }
 
 pub(crate) fn run(args: Args) -> Result<()> {
     console::stop_gently_on_ctrl_c();
     let scene = Scene::open(&args.scene)?;
-    let range = match args.range.as_deref() {
-        Some(&[first, last]) => Some(Span::new(first, last)),
-        _ => args.timestep.map(|timestep| Span::new(timestep, timestep)),
-    };
+    let range =
+        args.time.range().or(args.time.timestep.map(|timestep| Span::new(timestep, timestep)));
     let options = ViewOptions { viewpoint: args.viewpoint, by_object: args.by_object, range };
     if let Some(path) = args.output {
         view::save_recording(&scene, &options, &path)?;

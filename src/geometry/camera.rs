@@ -116,6 +116,11 @@ impl Pose {
     }
 
     #[inline]
+    pub(crate) fn moved(&self, point: super::Point) -> super::Point {
+        self.apply(point.into()).into()
+    }
+
+    #[inline]
     pub(crate) fn apply_inverse(&self, point: [f32; 3]) -> [f32; 3] {
         let [a, b, c] = &self.0;
         let [x, y, z] = [point[0] - a[3], point[1] - b[3], point[2] - c[3]];

@@ -56,7 +56,7 @@ impl AtomicFile {
             .sync_data()
             .map_err(|error| Error::writing(&self.destination, error))?;
         outputs::make_way(self.draft.path(), &self.destination)?;
-        outputs::claim(folder_of(&self.destination), &[self.draft.path().into()]);
+        outputs::claim(folder_of(&self.destination), [[self.draft.path(), &self.destination]]);
         self.replace()
     }
 

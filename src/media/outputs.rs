@@ -1,8 +1,8 @@
 //! The one rule for every output: no input is written over, and no file that is not lap4d's own
 //! is destroyed.
 //!
-//! A file is lap4d's own if its checksum is in the hidden list of its folder. So one that the user
-//! has edited is theirs, whatever its name and format.
+//! A file is lap4d's own if its name and checksum are in the hidden list of its folder. So one that
+//! the user has edited, renamed or copied is theirs, whatever its format.
 
 use std::collections::HashSet;
 use std::fs::{self, File};
@@ -18,7 +18,7 @@ use super::series::name;
 use crate::monitor::lock;
 use crate::{Error, Result};
 
-/// The list of a folder, with one checksum to a line.
+/// The list of a folder, with a checksum and a name on each line.
 pub(crate) const LIST: &str = ".lap4d-written";
 
 /// The files that the running command was given to read.
@@ -124,19 +124,24 @@ impl Own {
     pub(crate) fn holds(&self, file: &Path) -> bool {
         // The length settles most cases, so a long recording is not read.
         let start = format!("{}-", file.metadata().map_or(0, |it| it.len()));
-        let is_listed = || content::of_file(file).is_ok_and(|it| self.0.contains(&it));
+        let is_listed = || line(file, file).is_some_and(|it| self.0.contains(&it));
         !file.is_symlink() && self.0.iter().any(|it| it.starts_with(&start)) && is_listed()
     }
 }
 
-/// Lists files as lap4d's own in `folder`. If that fails, they are merely set aside next time.
-pub(crate) fn claim(folder: &Path, files: &[PathBuf]) {
+fn line(draft: &Path, destination: &Path) -> Option<String> {
+    Some(format!("{} {:?}", content::of_file(draft).ok()?, name(destination)))
+}
+
+/// Lists drafts as lap4d's own in `folder`, each under the name of its destination. If that fails,
+/// they are merely set aside next time.
+pub(crate) fn claim<'a>(folder: &Path, files: impl IntoIterator<Item = [&'a Path; 2]>) {
     let known = Own::of(folder).0;
     let new = files
-        .iter()
-        .filter_map(|file| content::of_file(file).ok())
+        .into_iter()
+        .filter_map(|[draft, destination]| line(draft, destination))
         .filter(|it| !known.contains(it));
-    let lines: String = new.map(|checksum| checksum + "\n").collect();
+    let lines: String = new.map(|line| line + "\n").collect();
     let list = File::options().create(true).append(true).open(folder.join(LIST));
     if let Err(error) = list.and_then(|mut list| list.write_all(lines.as_bytes())) {
         log::debug!("{}: {error}", folder.join(LIST).display());
@@ -208,6 +213,12 @@ mod tests {
             [read("a.b.2.csv"), read("a.b.csv")],
             ["edit", "last"].map(|it| Some(it.into()))
         );
+
+        // A copy of one of ours under another's name is an edit too.
+        write(&at("c.csv"), b"else").unwrap();
+        fs::copy(at("a.b.csv"), at("c.csv")).unwrap();
+        write(&at("c.csv"), b"else").unwrap();
+        assert_eq!(read("c.1.csv"), Some("last".into()));
 
         // An earlier release listed nothing.
         fs::remove_file(at(LIST)).unwrap();

@@ -13,6 +13,7 @@
 //! # Ok::<(), lap4d::Error>(())
 //! ```
 
+mod blend;
 mod files;
 mod instruments;
 mod noise;
@@ -25,7 +26,6 @@ mod tests;
 mod texture;
 mod tissue;
 mod truth;
-mod vector;
 
 use rayon::prelude::*;
 use serde::Serialize;

@@ -2,13 +2,13 @@
 
 use image::RgbImage;
 
+use super::blend::mix;
 use super::instruments::Rod;
 use super::noise::Noise;
 use super::script::Moment;
 use super::tissue::Place;
-use super::vector::{Point, cross, dot, length, minus, mix, unit};
 use super::{Body, Phantom};
-use crate::geometry::{Grid, Size};
+use crate::geometry::{Grid, Point, Size};
 
 /// Pixels between the nodes at which the tissue is solved for; its motion is smooth at this scale.
 const NODE_STEP: usize = 4;
@@ -78,7 +78,7 @@ impl Phantom {
 
     /// The line of sight through `pixel`, with a z of 1.
     pub(super) fn ray(&self, pixel: [f32; 2]) -> Point {
-        self.intrinsics.unproject(pixel, 1.0)
+        self.intrinsics.unproject(pixel, 1.0).into()
     }
 
     /// The place on the tissue that lies on `ray`, by Newton's method from `place`, and where
@@ -92,9 +92,9 @@ impl Phantom {
         const NUDGE: f32 = 1e-3;
         const LONGEST_STEP: f32 = 0.04;
         let in_camera = |place| {
-            moment.camera_from_world.apply(self.tissue.position(place, &moment.deformation))
+            moment.camera_from_world.moved(self.tissue.position(place, &moment.deformation))
         };
-        let miss = |[x, y, z]: Point| [x / z - ray[0], y / z - ray[1]];
+        let miss = |at: Point| [at.x / at.z - ray.x, at.y / at.z - ray.y];
         // A fiftieth of a pixel.
         let close_enough = 0.02 / self.intrinsics.fx;
         let mut point = in_camera(place);
@@ -138,10 +138,10 @@ impl Phantom {
         Grid::from_fn(size, |x, y| {
             let (place, point) = solved[(x, y)];
             let (right, below) = ((x + 1).min(size.width - 1), (y + 1).min(size.height - 1));
-            let across = minus(solved[(right, y)].1, solved[(x.saturating_sub(1), y)].1);
-            let down = minus(solved[(x, below)].1, solved[(x, y.saturating_sub(1))].1);
-            let (inward, sight) = (unit(cross(across, down)), unit(point));
-            let light = light_at(point) * (0.48 + 0.52 * dot(inward, sight).max(0.0));
+            let across = solved[(right, y)].1 - solved[(x.saturating_sub(1), y)].1;
+            let down = solved[(x, below)].1 - solved[(x, y.saturating_sub(1))].1;
+            let (inward, sight) = (across.cross(&down).normalize(), point.normalize());
+            let light = light_at(point) * (0.48 + 0.52 * inward.dot(&sight).max(0.0));
             let lift = point[2] - self.tissue.depth_at_rest(place);
             [place[0], place[1], lift, sight[0] - inward[0], sight[1] - inward[1], light]
         })
@@ -175,7 +175,7 @@ impl Phantom {
                     let pixel = [x as f32, y as f32];
                     if let Some(z) = rod.hit(self.ray(pixel)).filter(|&z| z < depth[(x, y)]) {
                         depth[(x, y)] = z;
-                        visit((x, y), rod, self.intrinsics.unproject(pixel, z));
+                        visit((x, y), rod, self.intrinsics.unproject(pixel, z).into());
                     }
                 }
             }
@@ -204,7 +204,7 @@ impl Phantom {
 /// The light is at the camera. It falls with the square of distance, which a display's gamma
 /// turns into about its first power.
 fn light_at(point: Point) -> f32 {
-    0.56 / length(point)
+    0.56 / point.norm()
 }
 
 /// Blurs the given pixels a little, as a lens would, so that instruments have no jagged outline.

@@ -6,12 +6,12 @@ use nalgebra::Rotation3;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
+use super::blend::{mix, smoothstep};
 use super::instruments::{self, Rod, WIRE_RADIUS};
 use super::stories::{self, Part};
 use super::tissue::{Deformation, Place, Pull, Tissue};
-use super::vector::{Point, along, length, minus, mix, smoothstep, times, unit};
 use super::{PhantomOptions, Story, Variant};
-use crate::geometry::Pose;
+use crate::geometry::{Point, Pose};
 
 /// The state of everything in one frame, in the world's axes at a depth scale of 1.
 #[derive(Debug, Clone)]
@@ -46,7 +46,7 @@ pub(super) struct Script {
     hover: [Point; 2],
     hook_port: Point,
     /// How far the camera's centre and its angles drift.
-    drift: [Point; 2],
+    drift: [[f32; 3]; 2],
     /// What the instruments do instead, in any story but the grip.
     parts: Option<[Part; 2]>,
 }
@@ -99,14 +99,18 @@ impl Script {
             pulling,
             gripped,
             gripped_depth: tissue.depth_at_rest(gripped),
-            pull,
+            pull: pull.into(),
             reach: if dragged { 0.6 } else { 0.25 },
-            breath: [between(-0.002, 0.002), between(0.002, 0.004), between(-0.004, -0.002)],
+            breath: Point::new(
+                between(-0.002, 0.002),
+                between(0.002, 0.004),
+                between(-0.004, -0.002),
+            ),
             breath_phase: between(0.0, TAU),
-            grasper_port: [side * 0.4, between(-0.2, 0.12), 0.17],
+            grasper_port: Point::new(side * 0.4, between(-0.2, 0.12), 0.17),
             hook_entry: [hook_starts, hook_starts + between(0.14, 0.18)],
-            hover: [hovered, swept].map(|[x, y]| times([x, y, 1.0], 0.4)),
-            hook_port: [-side * 0.42, between(0.02, 0.22), 0.19],
+            hover: [hovered, swept].map(|[x, y]| Point::new(x, y, 1.0) * 0.4),
+            hook_port: Point::new(-side * 0.42, between(0.02, 0.22), 0.19),
             drift,
             parts: (options.story != Story::Grip)
                 .then(|| stories::parts(options.story, options.seed, anatomy)),
@@ -120,7 +124,7 @@ impl Script {
         let gap_at = |script: &Self, time| {
             tissue.distance(script.hook_tip(time), &script.deformation(time)) - WIRE_RADIUS
         };
-        let deeper = |tip: Point, by: f32| times(tip, 1.0 + by / tip[2]);
+        let deeper = |tip: Point, by: f32| tip * (1.0 + by / tip[2]);
         for _ in 0..4 {
             for (end, time) in [self.hook_entry[1], 1.0].into_iter().enumerate() {
                 self.hover[end] = deeper(self.hover[end], gap_at(self, time) - gap);
@@ -175,7 +179,7 @@ impl Script {
             .map(|n| lifting(tissue.position(actions[n].place, &Deformation::default()), ports[n]));
         let pulls = [0, 1].map(|n| Pull {
             place: actions[n].place,
-            shift: along(actions[n].drag, lifts[n], actions[n].height.min(0.0)),
+            shift: actions[n].drag + lifts[n] * actions[n].height.min(0.0),
             reach: if parts[n].grips { self.reach } else { DENT_REACH },
         });
         let deformation = Deformation { pulls, ..self.deformation(time) };
@@ -185,10 +189,10 @@ impl Script {
             let free = smoothstep(0.0, 0.03, action.height);
             let [moved, resting] =
                 [deformation, Deformation::default()].map(|it| tissue.position(action.place, &it));
-            let below = mix(moved, along(resting, action.drag, 1.0), free);
-            let tip = along(below, lifts[n], action.height.max(0.0));
-            let back = minus(ports[n], tip);
-            along(tip, unit(back), action.withdrawn.min(0.9 * length(back)))
+            let below = moved.lerp(&(resting + action.drag), free);
+            let tip = below + lifts[n] * action.height.max(0.0);
+            let back = ports[n] - tip;
+            tip + back.normalize() * action.withdrawn.min(0.9 * back.norm())
         });
         let [grasper, _] = actions;
         let grasper = instruments::grasper_to(grasper_tip, ports[0], grasper.opening, grasper.bend);
@@ -218,9 +222,9 @@ impl Script {
     fn deformation(&self, time: f32) -> Deformation {
         let held = smoothstep(self.pulling[0], self.pulling[1], time);
         let relaxed = smoothstep(self.grip[1], self.grip[1] + RETREAT, time);
-        let shift = times(self.pull, held * (1.0 - relaxed));
+        let shift = self.pull * (held * (1.0 - relaxed));
         Deformation {
-            breath: times(self.breath, (0.8 * TAU * time + self.breath_phase).sin()),
+            breath: self.breath * (0.8 * TAU * time + self.breath_phase).sin(),
             pulls: [Pull { place: self.gripped, shift, reach: self.reach }, Pull::default()],
         }
     }
@@ -230,24 +234,24 @@ impl Script {
         if time > self.grip[1] {
             // The grasper stays behind as the tissue springs back, unless that is toward it.
             let shift = &mut held.pulls[0].shift;
-            *shift = [self.pull[0], self.pull[1], self.pull[2].min(shift[2])];
+            *shift = Point::new(self.pull.x, self.pull.y, self.pull.z.min(shift.z));
         }
         let contact = held.apply(self.gripped, self.gripped_depth);
         // It arrives and leaves at speed, so that no frame is almost a touch.
         let away = ((self.grip[0] - time) / self.grip[0]).max((time - self.grip[1]) / RETREAT);
         let away = 1.0 - (1.0 - away.clamp(0.0, 1.0)).powi(2);
-        along(contact, lifting(contact, self.grasper_port), STANDOFF * away)
+        contact + lifting(contact, self.grasper_port) * (STANDOFF * away)
     }
 
     fn hook_tip(&self, time: f32) -> Point {
         let [starts, arrives] = self.hook_entry;
-        let tip = mix(self.hover[0], self.hover[1], smoothstep(arrives - 0.05, 1.05, time));
+        let tip = self.hover[0].lerp(&self.hover[1], smoothstep(arrives - 0.05, 1.05, time));
         let outside = 1.0 - smoothstep(starts - 0.04, arrives, time);
-        along(tip, unit(minus(self.hook_port, tip)), HOOK_TRAVEL * outside)
+        tip + (self.hook_port - tip).normalize() * (HOOK_TRAVEL * outside)
     }
 }
 
 /// The way in which a tip leaves the tissue at `contact`: toward its port and the camera.
 fn lifting(contact: Point, port: Point) -> Point {
-    unit(along(unit(minus(port, contact)), unit(contact), -0.8))
+    ((port - contact).normalize() + contact.normalize() * -0.8).normalize()
 }

@@ -4,8 +4,9 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::Story;
+use super::blend::{mix, smoothstep};
 use super::tissue::{Anatomy, Place};
-use super::vector::{Point, mix, smoothstep, times};
+use crate::geometry::Point;
 
 /// What one instrument does at one moment.
 #[derive(Debug, Clone, Copy, Default)]
@@ -56,7 +57,7 @@ impl Part {
         let share = if end > start { smoothstep(start, end, time) } else { 1.0 };
         let numbers = |key: Action| [key.height, key.opening, key.bend, key.withdrawn];
         let [height, opening, bend, withdrawn] = mix(numbers(from), numbers(to), share);
-        let (place, drag) = (mix(from.place, to.place, share), mix(from.drag, to.drag, share));
+        let (place, drag) = (mix(from.place, to.place, share), from.drag.lerp(&to.drag, share));
         Action { place, height, drag, opening, bend, withdrawn }
     }
 }
@@ -123,7 +124,7 @@ impl Author {
     }
 
     fn pull(&mut self, low: f32, high: f32) -> Point {
-        [self.signed(low, high), self.signed(low, high), -self.between(0.0, high)]
+        Point::new(self.signed(low, high), self.signed(low, high), -self.between(0.0, high))
     }
 
     fn taps(&mut self, site: Place) -> Part {
@@ -158,10 +159,10 @@ impl Author {
         for sign in [1.0, -1.0] {
             part.then(self.between(0.2, 0.3), |to| {
                 to.place = [0, 1].map(|axis| site[axis] + sign * way[axis]);
-                to.drag = times([way[0], way[1], 0.0], 0.08 * sign);
+                to.drag = Point::new(way[0], way[1], 0.0) * (0.08 * sign);
             });
         }
-        part.then(0.12, |to| (to.height, to.drag) = (0.08, [0.0; 3]));
+        part.then(0.12, |to| (to.height, to.drag) = (0.08, Point::zeros()));
         part
     }
 
@@ -170,7 +171,7 @@ impl Author {
         let mut part = Part { grips: true, ..Part::new(site, 0.0) };
         let [x, y] = self.anatomy.fundus;
         let length = self.between(0.02, 0.04);
-        part.then(1.0, |to| to.drag = times([x, y, -0.5], length));
+        part.then(1.0, |to| to.drag = Point::new(x, y, -0.5) * length);
         part
     }
 
@@ -185,7 +186,7 @@ impl Author {
             part.then(self.between(0.1, 0.16), |to| to.drag = pull);
             part.then(0.04, |to| {
                 to.place = [0, 1].map(|axis| next[axis] + 2.5 * pull[axis]);
-                (to.height, to.drag) = (lift, [0.0; 3]);
+                (to.height, to.drag) = (lift, Point::zeros());
             });
             part.wait(self.between(0.03, 0.08));
         }
@@ -200,8 +201,8 @@ impl Author {
             part.then(self.between(0.08, 0.12), |to| to.opening = opening);
         }
         part.then(0.12, |to| (to.place, to.height) = (site, -0.012));
-        part.then(self.between(0.2, 0.3), |to| to.drag = [push[0], push[1], 0.0]);
-        part.then(0.12, |to| (to.height, to.drag) = (0.08, [0.0; 3]));
+        part.then(self.between(0.2, 0.3), |to| to.drag = Point::new(push.x, push.y, 0.0));
+        part.then(0.12, |to| (to.height, to.drag) = (0.08, Point::zeros()));
         part
     }
 
@@ -213,8 +214,8 @@ impl Author {
         part.then(0.14, |to| (to.place, to.height, to.bend) = (site, -0.004, bend));
         part.then(0.05, |to| to.opening = 0.0);
         part.then(self.between(0.2, 0.3), |to| (to.drag, to.bend) = (pull, 0.3 * bend));
-        part.then(0.12, |to| to.drag = times(pull, 0.3));
-        part.then(0.12, |to| (to.height, to.drag, to.opening) = (0.09, [0.0; 3], 0.3));
+        part.then(0.12, |to| to.drag = pull * 0.3);
+        part.then(0.12, |to| (to.height, to.drag, to.opening) = (0.09, Point::zeros(), 0.3));
         part
     }
 
@@ -223,7 +224,7 @@ impl Author {
         let (pull, back) = (self.pull(0.02, 0.04), self.near(site, 0.15));
         let mut part = Part { grips: true, ..Part::new(site, -0.004) };
         part.then(self.between(0.15, 0.25), |to| to.drag = pull);
-        part.then(0.08, |to| (to.height, to.drag) = (0.06, [0.0; 3]));
+        part.then(0.08, |to| (to.height, to.drag) = (0.06, Point::zeros()));
         part.then(0.18, |to| to.withdrawn = OUT_OF_VIEW);
         part.then(self.between(0.05, 0.15), |to| to.place = back);
         part.then(0.22, |to| to.withdrawn = 0.0);

@@ -1,5 +1,5 @@
-use super::vector::{length, minus};
 use super::*;
+use crate::geometry::Point;
 
 fn small(seed: u64, variant: Variant) -> Phantom {
     let size = Size::new(137, 119);
@@ -17,7 +17,8 @@ fn maps_agree_with_the_truth_and_spots_return_to_their_pixels() {
             let pixel = [x as f32, y as f32];
             let spot = phantom.spot(frame, pixel);
             let lifted = phantom.camera(frame).unproject(pixel, depth);
-            worst = worst.max(length(minus(lifted, phantom.position(&spot, frame))));
+            worst = worst
+                .max((Point::from(lifted) - Point::from(phantom.position(&spot, frame))).norm());
             other_label += usize::from(spot.body as u8 != labels[(x, y)]);
             let (seen_at, visible) = phantom.observe(&spot, frame);
             let miss = (seen_at[0] - pixel[0]).hypot(seen_at[1] - pixel[1]);
@@ -63,7 +64,8 @@ fn in_every_story_a_tip_touches_just_when_it_is_on_the_tissue() {
         let (story, mut touches) = (phantom.options.story, 0);
         for (body, frame) in (0..80).flat_map(|n| [(Body::Grasper, n), (Body::Hook, n)]) {
             let tip = phantom.tip(body, frame);
-            let gap = phantom.tissue.distance(tip.position, &phantom.moment(frame).deformation);
+            let gap =
+                phantom.tissue.distance(tip.position.into(), &phantom.moment(frame).deformation);
             assert!(tip.touches.is_none() || gap < 0.002, "{story:?} {seed}, {frame}: {gap}");
             assert!(story != Story::Hover || gap > 0.02, "{seed}, {frame}: {gap}");
             touches += usize::from(tip.touches.is_some());

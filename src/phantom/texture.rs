@@ -1,8 +1,8 @@
 //! What liver, gallbladder and fat look like.
 
 use super::Body;
+use super::blend::{mix, shaded, smoothstep};
 use super::noise::Noise;
-use super::vector::{mix, smoothstep, times};
 
 /// Red, green and blue from 0 to 1 as a display shows them, then the fine slope along x and y
 /// that breaks highlights up.
@@ -15,7 +15,7 @@ pub(super) fn finish(body: Body, noise: Noise, at: [f32; 2]) -> Finish {
         _ => (liver(noise.other(30), at), [0.0; 2]),
     };
     let grain = noise.other(40).smooth(at, 110.0);
-    let [red, green, blue] = times(colour, 1.0 + 0.05 * grain);
+    let [red, green, blue] = shaded(colour, 1.0 + 0.05 * grain);
     let ripple = |index| {
         0.13 * noise.other(index).smooth(at, 13.0) + 0.1 * noise.other(index + 1).smooth(at, 60.0)
     };
@@ -25,7 +25,7 @@ pub(super) fn finish(body: Body, noise: Noise, at: [f32; 2]) -> Finish {
 fn liver(noise: Noise, at: [f32; 2]) -> [f32; 3] {
     let tone = 0.5 + 0.6 * noise.cloudy(at, 4.0);
     let colour = mix([0.42, 0.16, 0.20], [0.62, 0.30, 0.30], tone);
-    let colour = times(colour, 1.0 + 0.11 * noise.other(3).cloudy(at, 38.0));
+    let colour = shaded(colour, 1.0 + 0.11 * noise.other(3).cloudy(at, 38.0));
     let capsule =
         noise.other(4).veins(at, 6.0, 0.035) * (0.55 + 0.45 * noise.other(5).smooth(at, 5.0));
     mix(colour, [0.76, 0.52, 0.55], 0.4 * capsule)
@@ -34,7 +34,7 @@ fn liver(noise: Noise, at: [f32; 2]) -> [f32; 3] {
 fn gallbladder(noise: Noise, at: [f32; 2]) -> [f32; 3] {
     let tone = smoothstep(-0.6, 0.6, noise.cloudy(at, 5.0));
     let colour = mix([0.60, 0.62, 0.56], [0.82, 0.68, 0.62], tone);
-    let colour = times(colour, 1.0 + 0.07 * noise.other(3).cloudy(at, 34.0));
+    let colour = shaded(colour, 1.0 + 0.07 * noise.other(3).cloudy(at, 34.0));
     let flush = smoothstep(-0.4, 0.6, noise.other(4).smooth(at, 6.0));
     let colour =
         mix(colour, [0.74, 0.34, 0.34], 0.55 * flush * noise.other(5).veins(at, 17.0, 0.1));
@@ -46,7 +46,7 @@ fn fat(noise: Noise, at: [f32; 2]) -> ([f32; 3], [f32; 2]) {
     let (way, inside) = noise.cell(bent, 15.0);
     let tone = 0.5 + 0.6 * noise.other(3).cloudy(at, 7.0);
     let colour = mix([0.78, 0.47, 0.30], [0.88, 0.71, 0.44], tone);
-    let colour = times(colour, 1.0 + 0.06 * noise.other(4).cloudy(at, 40.0));
+    let colour = shaded(colour, 1.0 + 0.06 * noise.other(4).cloudy(at, 40.0));
     let crease =
         (1.0 - smoothstep(0.0, 0.35, inside)) * (0.3 + 0.3 * noise.other(5).smooth(at, 9.0));
     let colour = mix(colour, [0.70, 0.33, 0.19], crease);

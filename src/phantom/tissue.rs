@@ -7,10 +7,10 @@ use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
 use super::Body;
+use super::blend::{mix, shaded, smoothstep};
 use super::noise::Noise;
 use super::texture::{Finish, finish};
-use super::vector::{Point, along, length, minus, mix, smoothstep, times};
-use crate::geometry::{Grid, Intrinsics, Size};
+use crate::geometry::{Grid, Intrinsics, Point, Size};
 
 pub(super) type Place = [f32; 2];
 
@@ -53,11 +53,14 @@ impl Deformation {
         let [x, y] = place;
         // The diaphragm lies beyond the top of the picture.
         let breathing = 0.7 - 0.6 * y + 0.3 * x * x;
-        let unpulled = along([x * depth, y * depth, depth], self.breath, breathing);
-        self.pulls.iter().filter(|pull| pull.shift != [0.0; 3]).fold(unpulled, |point, pull| {
-            let (dx, dy) = (x - pull.place[0], y - pull.place[1]);
-            along(point, pull.shift, (-(dx * dx + dy * dy) / (2.0 * pull.reach * pull.reach)).exp())
-        })
+        let unpulled = Point::new(x, y, 1.0) * depth + self.breath * breathing;
+        self.pulls.iter().filter(|pull| pull.shift != Point::zeros()).fold(
+            unpulled,
+            |point, pull| {
+                let (dx, dy) = (x - pull.place[0], y - pull.place[1]);
+                point + pull.shift * (-(dx * dx + dy * dy) / (2.0 * pull.reach * pull.reach)).exp()
+            },
+        )
     }
 }
 
@@ -142,7 +145,7 @@ impl Tissue {
             let place = [0, 1].map(|axis| corner[axis] + texel[axis] as f32 / texels_per_place);
             let (body, depth, light) = anatomy.at(place);
             let [red, green, blue, slope_x, slope_y] = finish(body, anatomy.noise, place);
-            let [red, green, blue] = times([red, green, blue], light);
+            let [red, green, blue] = shaded([red, green, blue], light);
             (body, (depth, [red, green, blue, slope_x, slope_y]))
         };
         let (bodies, (relief, finishes)) = (0..size.area()).into_par_iter().map(paint).unzip();
@@ -200,7 +203,7 @@ impl Tissue {
             for index in 0..81 {
                 let (column, row) = ((index % 9 - 4) as f32, (index / 9 - 4) as f32);
                 let place = [centre[0] + column * step, centre[1] + row * step];
-                let distance = length(minus(self.position(place, deformation), point));
+                let distance = (self.position(place, deformation) - point).norm();
                 if distance < least {
                     (best, least) = (place, distance);
                 }

@@ -4,9 +4,8 @@ use serde::Serialize;
 
 use super::instruments::{JAW_LENGTH, SHAFT_RADIUS, WIRE_RADIUS};
 use super::tissue::Place;
-use super::vector::{Point, length, minus, mix, times};
 use super::{Body, Phantom};
-use crate::geometry::stats::median;
+use crate::geometry::{Point, stats::median};
 
 /// One bit of surface, which keeps its identity as it moves.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -81,7 +80,8 @@ impl Phantom {
         match self.first_rod(frame, ray).filter(|&(_, depth)| depth < on_tissue[2]) {
             Some((index, depth)) => {
                 let rod = &moment.rods[index];
-                let local = rod.local(moment.camera_from_world.apply_inverse(times(ray, depth)));
+                let local =
+                    rod.local(moment.camera_from_world.apply_inverse((ray * depth).into()).into());
                 Spot { body: rod.body, anchor: Anchor::Rod { index, local } }
             }
             None => Spot { body: self.tissue.body(place), anchor: Anchor::Tissue(place) },
@@ -90,14 +90,14 @@ impl Phantom {
 
     /// Where `spot` is in the world at `frame`, seen or not.
     pub(crate) fn position(&self, spot: &Spot, frame: usize) -> [f32; 3] {
-        times(self.unscaled_position(spot, frame), self.options.depth_scale)
+        (self.unscaled_position(spot, frame) * self.options.depth_scale).into()
     }
 
     /// Where `spot` is in the picture at `frame`, and whether it can be seen there. A spot behind
     /// the camera gets a pixel far outside the picture.
     pub(crate) fn observe(&self, spot: &Spot, frame: usize) -> ([f32; 2], bool) {
         let moment = self.moment(frame);
-        let [x, y, z] = moment.camera_from_world.apply(self.unscaled_position(spot, frame));
+        let [x, y, z] = moment.camera_from_world.apply(self.unscaled_position(spot, frame).into());
         let z = z.max(HIDING_MARGIN);
         let pixel = self.intrinsics.project([x, y, z]).unwrap_or([f32::NAN; 2]);
         let ray = self.ray(pixel);
@@ -112,10 +112,10 @@ impl Phantom {
     pub(crate) fn tip(&self, instrument: Body, frame: usize) -> TrueTip {
         let (moment, is_hook) = (self.moment(frame), instrument == Body::Hook);
         let ends = [0, 1].map(|jaw| moment.rods[jaw].point());
-        let tip = if is_hook { moment.hook_tip } else { mix(ends[0], ends[1], 0.5) };
-        let position = times(tip, self.options.depth_scale);
+        let tip = if is_hook { moment.hook_tip } else { ends[0].lerp(&ends[1], 0.5) };
+        let position = (tip * self.options.depth_scale).into();
         let pixel = self.camera(frame).project(position);
-        let gap = length(minus(ends[0], ends[1]));
+        let gap = (ends[0] - ends[1]).norm();
         TrueTip {
             position,
             pixel: pixel.filter(|&pixel| self.size().pixel_at(pixel).is_some()),
@@ -130,8 +130,8 @@ impl Phantom {
         let gripped = Spot { body: Body::Gallbladder, anchor: Anchor::Tissue(script.gripped) };
         let hover = [script.frame_at(script.hook_entry[1]), frames.end - 1];
         let hovering = self.moment(hover[0].midpoint(hover[1]));
-        let hook_tip = hovering.camera_from_world.apply(hovering.hook_tip);
-        let ray = times(hook_tip, 1.0 / hook_tip[2]);
+        let hook_tip = hovering.camera_from_world.moved(hovering.hook_tip);
+        let ray = hook_tip / hook_tip.z;
         let moments = || self.moments.iter();
         let gap = |tip, frame: usize| self.tissue.distance(tip, &self.moments[frame].deformation);
         let (depth, _) = self.maps(frames.end / 2);
@@ -142,11 +142,11 @@ impl Phantom {
             shaft_diameter: 2.0 * SHAFT_RADIUS * scale,
             grip: script.grip.map(|time| script.frame_at(time)),
             pull: script.pulling.map(|time| script.frame_at(time)),
-            pull_vector: times(script.pull, scale),
-            pull_direction: script.pull.map(|component| component.signum() as i8),
+            pull_vector: (script.pull * scale).into(),
+            pull_direction: script.pull.map(|component| component.signum() as i8).into(),
             contact_positions: frames.clone().map(|frame| self.position(&gripped, frame)).collect(),
             contact_pixels: frames.clone().map(|frame| self.observe(&gripped, frame).0).collect(),
-            grasper_tips: moments().map(|moment| times(moment.grasper_tip, scale)).collect(),
+            grasper_tips: moments().map(|moment| (moment.grasper_tip * scale).into()).collect(),
             grasper_gaps: (moments().enumerate())
                 .map(|(frame, moment)| gap(moment.grasper_tip, frame) * scale)
                 .collect(),
@@ -156,7 +156,7 @@ impl Phantom {
                 .unwrap_or(hover[0]),
             hover,
             hovered: self.tissue.body(self.tissue_on(hovering, ray, [ray[0], ray[1]]).0),
-            hook_tips: moments().map(|moment| times(moment.hook_tip, scale)).collect(),
+            hook_tips: moments().map(|moment| (moment.hook_tip * scale).into()).collect(),
             hook_gaps: (moments().enumerate())
                 .map(|(frame, moment)| (gap(moment.hook_tip, frame) - WIRE_RADIUS) * scale)
                 .collect(),

@@ -46,7 +46,7 @@ np.savez(
     world_points=depth,
     intrinsic=geometry["intrinsics"][None],
     extrinsic=geometry["extrinsics"][None],
-        error=geometry["error"],
+    error=geometry["error"],
 )
 np.savez("unstated", **{key: it for key, it in geometry.items() if key != "error"})
 

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use crate::Result;
 use crate::cli::console;
 use crate::cli::endpoint::{EndpointArgs, JudgeArgs, Sampling};
+use crate::cli::flags::TextArgs;
 use crate::eval::m3cot::{self, Options};
 use crate::eval::run::{RunOptions, count_up_to};
 
@@ -46,9 +47,8 @@ pub(crate) struct Args {
     /// Shrink images to this longest side
     #[arg(long, value_name = "PIXELS", default_value_t = 768, value_parser = count_up_to(16384))]
     image_side: usize,
-    /// Your own prompts, to replace those of the same name (see RUN/texts)
-    #[arg(long, value_name = "DIR")]
-    texts: Option<PathBuf>,
+    #[command(flatten)]
+    texts: TextArgs,
     #[command(flatten)]
     run: RunOptions,
     #[command(flatten)]
@@ -81,7 +81,7 @@ pub(crate) fn run(args: Args) -> Result<()> {
         paths: args.paths,
         set_recipe: args.set_recipe,
         image_side: args.image_side,
-        texts: args.texts,
+        texts: args.texts.texts,
         run: args.run,
     };
     m3cot::evaluate(&options)?.conclude(console::print)

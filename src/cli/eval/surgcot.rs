@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use crate::Result;
 use crate::cli::console;
 use crate::cli::endpoint::{EndpointArgs, JudgeArgs, Sampling};
+use crate::cli::flags::TextArgs;
 use crate::eval::run::{RunOptions, count_up_to};
 use crate::eval::surgcot::{self, Options, Setting};
 
@@ -35,9 +36,8 @@ pub(crate) struct Args {
     /// Add measurements from the video's scene, or from a folder of scenes named like the videos
     #[arg(long, value_name = "DIR")]
     scene: Option<PathBuf>,
-    /// Your own prompts, to replace those of the same name (see RUN/texts)
-    #[arg(long, value_name = "DIR")]
-    texts: Option<PathBuf>,
+    #[command(flatten)]
+    texts: TextArgs,
     #[command(flatten)]
     run: RunOptions,
     #[command(flatten)]
@@ -47,8 +47,18 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Result<()> {
-    let Args { data, videos, setting, frames, image_side, scene, texts, run, endpoint, judge } =
-        args;
+    let Args {
+        data,
+        videos,
+        setting,
+        frames,
+        image_side,
+        scene,
+        texts: TextArgs { texts },
+        run,
+        endpoint,
+        judge,
+    } = args;
     let (model, judge) = (endpoint.for_run(&run, PUBLISHED)?, judge.client(&endpoint)?);
     let (videos, settings) = (videos.unwrap_or_default(), setting);
     let options =

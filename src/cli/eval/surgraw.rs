@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use crate::Result;
 use crate::cli::console;
 use crate::cli::endpoint::{EndpointArgs, JudgeArgs, Sampling};
+use crate::cli::flags::TextArgs;
 use crate::eval::run::{RunOptions, count_up_to};
 use crate::eval::surgraw::{self, Columns, Method, Options, Stage};
 
@@ -35,9 +36,8 @@ pub(crate) struct Args {
     /// Shrink images to this longest side
     #[arg(long, value_name = "PIXELS", default_value_t = 1280, value_parser = count_up_to(16384))]
     image_side: usize,
-    /// Your own prompts or graph, to replace those of the same name (see RUN/texts)
-    #[arg(long, value_name = "DIR")]
-    texts: Option<PathBuf>,
+    #[command(flatten)]
+    texts: TextArgs,
     /// The column of image paths [default: image_path]
     #[arg(long, value_name = "NAME")]
     image_column: Option<String>,
@@ -74,7 +74,7 @@ pub(crate) fn run(args: Args) -> Result<()> {
         without: args.without,
         documents: args.documents,
         image_side: args.image_side,
-        texts: args.texts,
+        texts: args.texts.texts,
         run: args.run,
     };
     surgraw::evaluate(&options)?.conclude(console::print)

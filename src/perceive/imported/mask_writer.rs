@@ -113,13 +113,13 @@ impl MaskWriter {
         let mut files = files_in(draft)?;
         files.retain(|file| !file.ends_with(outputs::LIST));
         if !folder.exists() {
-            outputs::claim(draft, &files);
+            outputs::claim(draft, files.iter().map(|it| [it.as_path(); 2]));
             return fs::rename(draft, folder).map_err(failed);
         }
         // Old masks go first and new ones come last. Stopped halfway, the folder then has too
         // few to be read, and never a mixture.
         clear(folder, draft)?;
-        outputs::claim(folder, &files);
+        outputs::claim(folder, files.iter().map(|it| [it.as_path(); 2]));
         files.sort_by(|a, b| b.cmp(a));
         let place = |file: &PathBuf| fs::rename(file, folder.join(&*name(file)));
         files.iter().try_for_each(place).map_err(failed)

@@ -23,6 +23,7 @@ pub(super) enum Turn {
     Breaks(usize),
     Altered,
     Missing,
+    Refuses(u16),
 }
 
 /// Serves one file under any name, and keeps the head of each request.
@@ -77,9 +78,11 @@ fn respond(content: &[u8], head: &str, turn: Turn) -> Vec<u8> {
         Turn::Breaks(count) => body.truncate(count),
         Turn::Altered => body[0] ^= 1,
         Turn::Missing => status = 404,
+        Turn::Refuses(code) => status = code,
     }
-    let head =
-        format!("HTTP/1.1 {status} -\r\nConnection: close\r\nContent-Length: {length}\r\n\r\n");
+    let head = format!(
+        "HTTP/1.1 {status} -\r\nConnection: close\r\nRetry-After: 0\r\nContent-Length: {length}\r\n\r\n"
+    );
     [head.into_bytes(), body].concat()
 }
 
@@ -142,6 +145,14 @@ fn a_damaged_download_is_thrown_away_and_a_damaged_file_replaced() {
     fails(on_hub(&bench, &hub, PULL).env("HF_HUB_OFFLINE", "1"), 2, &["damaged", "HF_HUB_OFFLINE"]);
     succeeds(&mut on_hub(&bench, &hub, PULL));
     assert!(is_stored(&bench));
+}
+
+#[test]
+fn a_busy_hub_is_asked_again() {
+    let Some(bench) = Bench::new() else { return };
+    let hub = publish(&bench, &[Turn::Refuses(429), Turn::Refuses(503)]);
+    succeeds(&mut on_hub(&bench, &hub, PULL));
+    assert!(is_stored(&bench) && hub.heads().len() == 3);
 }
 
 #[test]

@@ -48,7 +48,13 @@ fn without_pip_the_release_is_fetched_and_must_have_its_pinned_hash() {
     let releases = Server::start(b"not the release".to_vec(), &[]);
     let mut pull = bench.command("models pull toy.json --to stock");
     pull.env("PATH", "").env("LAP4D_RUNTIME_RELEASES", releases.url());
-    fails(&mut pull, 1, &["pip is not installed", "ONNX Runtime", "damaged"]);
+    fails(pull.env("HF_HUB_OFFLINE", "1"), 2, &["ONNX Runtime", "HF_HUB_OFFLINE"]);
+    assert!(releases.heads().is_empty());
+    fails(
+        pull.env_remove("HF_HUB_OFFLINE"),
+        1,
+        &["pip is not installed", "ONNX Runtime", "damaged"],
+    );
     assert!(releases.heads()[0].starts_with("get /v1.22.0/onnxruntime-"));
     let left = fs::read_dir(bench.path().join("stock/runtime")).unwrap();
     assert!(left.map(Result::unwrap).all(|entry| entry.path().is_file()), "only a lock may stay");
