@@ -1,22 +1,20 @@
 //! A seeded mutation fuzzer for the parsers. `make fuzz` runs the same tests for far longer.
 //!
-//! It has no coverage to steer by. Instead a target describes how each input ended, and an input
-//! that ends in a new way is mutated further.
+//! proptest makes the edits and shrinks a failure. There is no coverage to steer by, so a target
+//! describes how each input ended, and one that ends in a new way joins the next generation.
 
-use std::collections::{BTreeMap, HashSet};
+use std::cell::RefCell;
+use std::collections::HashSet;
 use std::io::{Cursor, Write};
 use std::ops::Range;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use rand::seq::IndexedRandom;
-use rand::{RngExt, SeedableRng};
-use rand_chacha::ChaCha8Rng;
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+use proptest::test_runner::{RngSeed, TestError, TestRunner};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
-const MOST_KEPT: usize = 300;
-/// Each panic prints, so a common one must not recur for ever.
-const MOST_PANICS: usize = 100;
+const GENERATIONS: u64 = 10;
 const NUMBERS: &str = "0 1 2 3 -1 7 255 256 65535 65536 1000000 4294967295 4294967296 0.5 -0.0 \
                        9223372036854775807 18446744073709551615 1e-45 3e38 1e308 null NaN";
 /// Among them NaN, the infinities and the greatest `f32`.
@@ -32,38 +30,49 @@ fn setting(name: &str) -> Option<u64> {
 /// Gives `target` the samples and then `rounds` mutants of them, into which it also writes `words`.
 /// `LAP4D_FUZZ` multiplies the rounds, and `LAP4D_FUZZ_SEED` chooses other mutants.
 ///
-/// Fails if the target panics, and saves one input for each different panic.
+/// Fails if the target panics, and saves the input with the fewest edits that makes it.
 pub fn fuzz(
     rounds: u64,
     samples: &[impl AsRef<[u8]>],
     words: &[&str],
     target: impl Fn(&[u8]) -> String,
 ) {
-    let random = ChaCha8Rng::seed_from_u64(setting("LAP4D_FUZZ_SEED").unwrap_or(0));
     let samples: Vec<Vec<u8>> = samples.iter().map(|sample| sample.as_ref().to_vec()).collect();
-    let mut endings: HashSet<String> = samples.iter().map(|bytes| gist(&target(bytes))).collect();
-    let mut mutator = Mutator { random, samples, kept: Vec::new(), words };
-    let (mut crashes, mut panics) = (BTreeMap::new(), 0);
+    let longest = 4 * samples.iter().map(Vec::len).max().unwrap();
+    let endings: HashSet<String> = samples.iter().map(|bytes| gist(&target(bytes))).collect();
+    let (endings, kept) = (RefCell::new(endings), RefCell::new(samples.clone()));
     let rounds = rounds * setting("LAP4D_FUZZ").unwrap_or(1);
-    for _ in 0..rounds {
-        let mutant = mutator.mutant();
-        match catch_unwind(AssertUnwindSafe(|| target(&mutant))) {
-            Ok(ending) if endings.insert(gist(&ending)) => mutator.keep(mutant),
-            Ok(_) => {}
-            Err(panic) => {
-                let text = panic.downcast_ref::<&str>().map(|text| text.to_string());
-                let text = text.or(panic.downcast_ref::<String>().cloned()).unwrap_or_default();
-                crashes.entry(gist(&text)).or_insert_with(|| (text, saved(&mutant)));
-                panics += 1;
+    for generation in 0..GENERATIONS {
+        let seed = setting("LAP4D_FUZZ_SEED").unwrap_or(0) * GENERATIONS + generation;
+        let mut runner = TestRunner::new(ProptestConfig {
+            cases: rounds.div_ceil(GENERATIONS) as u32,
+            rng_seed: RngSeed::Fixed(seed),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        });
+        let parents = prop_oneof![select(samples.clone()), select(kept.borrow().clone())];
+        let most = |count| prop::collection::vec(edits(words), 1..=count);
+        let mutants = (parents.clone(), parents, prop_oneof![3 => most(2), 1 => most(6)]).prop_map(
+            |(mut bytes, other, edits)| {
+                edits.iter().for_each(|edit| apply(edit, &mut bytes, &other));
+                bytes
+            },
+        );
+        let outcome = runner.run(&mutants, |mutant| {
+            let ending = gist(&target(&mutant));
+            if endings.borrow_mut().insert(ending) && mutant.len() <= longest {
+                kept.borrow_mut().push(mutant);
             }
+            Ok(())
+        });
+        if let Err(TestError::Fail(cause, input)) = &outcome {
+            panic!("{cause}, on the input in {}", saved(input).display());
         }
-        if panics == MOST_PANICS {
-            break;
-        }
+        outcome.unwrap();
     }
-    assert!(crashes.is_empty(), "panics, with their inputs: {:#?}", crashes.values());
-    assert!(endings.len() > 1, "every mutant ended alike, so none reached the parser");
-    println!("{rounds} mutants ended in {} ways", endings.len());
+    let endings = endings.into_inner().len();
+    assert!(endings > 1, "every mutant ended alike, so none reached the parser");
+    println!("{rounds} mutants ended in {endings} ways");
 }
 
 /// [`fuzz`] for a parser of text.
@@ -95,78 +104,80 @@ fn saved(input: &[u8]) -> std::path::PathBuf {
     path
 }
 
-struct Mutator<'a> {
-    random: ChaCha8Rng,
-    samples: Vec<Vec<u8>>,
-    /// Mutants that ended in a new way.
-    kept: Vec<Vec<u8>>,
-    words: &'a [&'a str],
+/// A range of any input. Short ones are as likely as long ones, and headers get more than their share.
+#[derive(Debug, Clone)]
+struct Stretch {
+    reach: usize,
+    start: Index,
+    doublings: u32,
+    length: Index,
 }
 
-impl Mutator<'_> {
-    fn keep(&mut self, mutant: Vec<u8>) {
-        let longest = self.samples.iter().map(Vec::len).max().unwrap_or(0);
-        if mutant.len() <= 4 * longest {
-            if self.kept.len() == MOST_KEPT {
-                self.kept.swap_remove(self.random.random_range(0..MOST_KEPT));
-            }
-            self.kept.push(mutant);
+impl Stretch {
+    fn of(&self, bytes: &[u8]) -> Range<usize> {
+        let start = self.start.index(bytes.len().min(self.reach) + 1);
+        start..start + self.length.index((1 << self.doublings).min(bytes.len() - start) + 1)
+    }
+}
+
+#[derive(Debug, Clone)]
+enum Edit {
+    SetByte(u8),
+    Delete,
+    Repeat(usize),
+    CopyFromOther(Stretch),
+    Fill(u32),
+    InsertLetter(&'static str),
+    InsertWord(String),
+    ReplaceWord(String),
+    ReplaceNumber(&'static str),
+}
+
+fn edits(words: &[&str]) -> impl Strategy<Value = (Stretch, Edit)> {
+    let reaches = prop_oneof![4 => Just(usize::MAX), 1 => Just(128)];
+    let stretches = (reaches, any::<Index>(), 0..14u32, any::<Index>())
+        .prop_map(|(reach, start, doublings, length)| Stretch { reach, start, doublings, length });
+    let words = select(words.iter().chain(&[" "]).map(|word| word.to_string()).collect::<Vec<_>>());
+    let edits = prop_oneof![
+        1 => Just(Edit::Delete),
+        1 => any::<u8>().prop_map(Edit::SetByte),
+        1 => (1..4usize).prop_map(Edit::Repeat),
+        1 => stretches.clone().prop_map(Edit::CopyFromOther),
+        2 => select(&WORDS_OF_32_BITS).prop_map(Edit::Fill),
+        1 => select(&LETTERS).prop_map(Edit::InsertLetter),
+        1 => words.clone().prop_map(Edit::InsertWord),
+        1 => words.prop_map(Edit::ReplaceWord),
+        3 => select(NUMBERS.split(' ').collect::<Vec<_>>()).prop_map(Edit::ReplaceNumber),
+    ];
+    (stretches, edits)
+}
+
+fn apply((stretch, edit): &(Stretch, Edit), bytes: &mut Vec<u8>, other: &[u8]) {
+    let stretch = stretch.of(bytes);
+    let at = stretch.start;
+    let (replaced, by): (Range<usize>, Vec<u8>) = match edit {
+        Edit::SetByte(byte) => (at..bytes.len().min(at + 1), vec![*byte]),
+        Edit::Delete => (stretch, Vec::new()),
+        Edit::Repeat(times) => (at..at, bytes[stretch].repeat(*times)),
+        Edit::CopyFromOther(source) => (stretch, other[source.of(other)].to_vec()),
+        Edit::Fill(word) => {
+            let aligned = at / 4 * 4..stretch.end.next_multiple_of(4).min(bytes.len());
+            (aligned.clone(), word.to_le_bytes().into_iter().cycle().take(aligned.len()).collect())
         }
-    }
-
-    fn parent(&mut self) -> Vec<u8> {
-        let is_fresh = self.kept.is_empty() || self.random.random();
-        let parents = if is_fresh { &self.samples } else { &self.kept };
-        parents.choose(&mut self.random).unwrap().clone()
-    }
-
-    fn mutant(&mut self) -> Vec<u8> {
-        let mut bytes = self.parent();
-        self.mutate(&mut bytes);
-        while self.random.random() {
-            self.mutate(&mut bytes);
+        Edit::InsertLetter(letter) => (at..at, letter.as_bytes().into()),
+        Edit::InsertWord(word) => {
+            let start = run_from(bytes, at, u8::is_ascii_alphabetic).start;
+            (start..start, word.as_bytes().into())
         }
-        bytes
-    }
-
-    /// Short stretches are as likely as long ones, and headers get more than their share.
-    fn stretch(&mut self, length: usize) -> Range<usize> {
-        let reach = if self.random.random_bool(0.2) { length.min(128) } else { length };
-        let start = self.random.random_range(0..=reach);
-        let longest = (1 << self.random.random_range(0..14)).min(length - start);
-        start..start + self.random.random_range(0..=longest)
-    }
-
-    fn mutate(&mut self, bytes: &mut Vec<u8>) {
-        let stretch = self.stretch(bytes.len());
-        let at = stretch.start;
-        let (replaced, by): (Range<usize>, Vec<u8>) = match self.random.random_range(0..12) {
-            0 => (at..bytes.len().min(at + 1), vec![self.random.random()]),
-            1 => (stretch, Vec::new()),
-            2 => (at..at, bytes[stretch].repeat(self.random.random_range(1..4))),
-            3 => {
-                let other = self.parent();
-                (stretch, other[self.stretch(other.len())].to_vec())
-            }
-            4 | 5 => {
-                let word = WORDS_OF_32_BITS.choose(&mut self.random).unwrap().to_le_bytes();
-                let aligned = at / 4 * 4..stretch.end.next_multiple_of(4).min(bytes.len());
-                (aligned.clone(), word.into_iter().cycle().take(aligned.len()).collect())
-            }
-            6 => (at..at, LETTERS.choose(&mut self.random).unwrap().as_bytes().to_vec()),
-            7 | 8 => {
-                let word = self.words.choose(&mut self.random).unwrap_or(&" ").as_bytes().to_vec();
-                let old = run_from(bytes, at, u8::is_ascii_alphabetic);
-                (if self.random.random() { old } else { old.start..old.start }, word)
-            }
-            _ => {
-                let numbers: Vec<&str> = NUMBERS.split(' ').collect();
-                let number = numbers.choose(&mut self.random).unwrap().as_bytes().to_vec();
-                (run_from(bytes, at, |byte| byte.is_ascii_digit() || *byte == b'.'), number)
-            }
-        };
-        bytes.splice(replaced, by);
-    }
+        Edit::ReplaceWord(word) => {
+            (run_from(bytes, at, u8::is_ascii_alphabetic), word.as_bytes().into())
+        }
+        Edit::ReplaceNumber(number) => {
+            let old = run_from(bytes, at, |byte| byte.is_ascii_digit() || *byte == b'.');
+            (old, number.as_bytes().into())
+        }
+    };
+    bytes.splice(replaced, by);
 }
 
 /// The whole run of accepted bytes at `at` or next after it.
