@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Compiles kernels/all.cu to kernels/all.ptx with NVRTC. It needs no GPU and no CUDA toolkit.
+"""Compiles every kernel into kernels/all.ptx with NVRTC. It needs no GPU and no CUDA toolkit.
 
     pip install -r tests/requirements.txt
     python scripts/compile_kernels.py [--check]
@@ -34,7 +34,8 @@ def load_nvrtc() -> ctypes.CDLL:
 def compile_for(nvrtc: ctypes.CDLL, architecture: str) -> bytes:
     """PTX for a `compute_` architecture, machine code for an `sm_` one. Warnings are errors."""
     program = ctypes.c_void_p()
-    source = (KERNELS / "all.cu").read_bytes()
+    names = sorted(file.relative_to(KERNELS).as_posix() for file in KERNELS.rglob("*.cu"))
+    source = "".join(f'#include "{name}"\n' for name in names).encode()
     nvrtc.nvrtcCreateProgram(ctypes.byref(program), source, b"all.cu", 0, None, None)
 
     def fetch(what: str) -> bytes:
@@ -50,7 +51,7 @@ def compile_for(nvrtc: ctypes.CDLL, architecture: str) -> bytes:
     log = fetch("ProgramLog").rstrip(b"\0").decode().strip()
     complaints = [line for line in log.splitlines() if "are deprecated" not in line]
     if status != 0 or complaints:
-        sys.exit(f"kernels/all.cu does not compile cleanly for {architecture}:\n{log}")
+        sys.exit(f"the kernels do not compile cleanly for {architecture}:\n{log}")
     return fetch("CUBIN" if architecture.startswith("sm_") else "PTX")
 
 

@@ -18,8 +18,8 @@
 #include <tuple>
 
 #include "device.h"
-// After the definitions that it needs.
-#include "../../kernels/all.cu"
+// Written by stand_in.rs. It comes after the definitions that it needs.
+#include "kernels.h"
 
 namespace {
 
@@ -100,13 +100,8 @@ Work prepare(void (*kernel)(Parameters, Pointers...), void** arguments) {
 
 using Function = Work (*)(void**);
 #define ENTRY(name) {#name, [](void** arguments) { return prepare(name, arguments); }}
-#define TRACKER(name) {#name, [](void** arguments) { return prepare(tracker::name, arguments); }}
-const std::map<std::string, Function> FUNCTIONS = {
-    ENTRY(bind), ENTRY(blend), ENTRY(carry), ENTRY(filter), ENTRY(gaps), ENTRY(lift), ENTRY(relax),
-    ENTRY(steady),
-    TRACKER(advance), TRACKER(cohere), TRACKER(consult), TRACKER(contrast), TRACKER(halve),
-    TRACKER(outline), TRACKER(search), TRACKER(spread), TRACKER(unpack),
-};
+using namespace tracker;
+const std::map<std::string, Function> FUNCTIONS = {KERNELS};
 
 }  // namespace
 
