@@ -1,8 +1,16 @@
-# make installs [CLIP=clip.mp4 PROMPTS=clicks.json]: both ways to install, each run on a clip.
+# What a release must pass besides the tests.
 
-.PHONY: installs
+RELEASED ?= 722e370
+
+.PHONY: installs compatible
+
+# Both ways to install, each run away from the checkout.
 installs:
 	scripts/system-packages.sh build
-	CARGO_TARGET_DIR="$(TARGET)" tests/external/install.sh \
-		"$(abspath $(or $(CLIP),../shared/data/clips/video25_00402.mp4))" \
-		"$(abspath $(or $(PROMPTS),../shared/data/prompts/video25_00402.json))"
+	CARGO_TARGET_DIR="$(TARGET)" tests/external/install.sh
+
+# Programs written against a release still compile. Needs `cargo install cargo-semver-checks`.
+compatible:
+	cargo semver-checks --baseline-rev $(RELEASED) --release-type minor
+	git show $(RELEASED):examples/reconstruct_and_ask.rs > examples/released.rs
+	cargo check --release --locked --example released; status=$$?; rm examples/released.rs; exit $$status

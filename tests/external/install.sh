@@ -1,8 +1,7 @@
 #!/usr/bin/env bash
-# install.sh CLIP PROMPTS: installs the last commit from git and from its package, removes the
-# sources, and runs the main job with each binary in an empty folder with an empty cache.
+# Installs the last commit from git and from its package, removes the sources, and runs the main
+# jobs with each binary in an empty folder with an empty cache.
 set -euo pipefail
-clip=$1 prompts=$2
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
@@ -23,7 +22,16 @@ for way in git package; do
     mkdir "$work/$way/empty"
     cd "$work/$way/empty"
     export LAP4D_CACHE="$work/$way/cache" HF_HOME="$work/$way/hub"
-    ../bin/lap4d reconstruct "$clip" --prompts "$prompts" --depth builtin -o scene
+    ../bin/lap4d demo -o demo
+    ../bin/lap4d phantom --frames 24 -o clip
+    ../bin/lap4d reconstruct clip/frames --prompts clip/prompts.json --depth builtin -o scene
     ../bin/lap4d view scene -o scene.rrd
-    ../bin/lap4d info scene
+    ../bin/lap4d motion clip/frames --shaft-diameter 5 -o study
+    exec {output}< <(exec ../bin/lap4d serve scene --no-open)
+    server=$!
+    read -r address <&"$output"
+    page=$(curl --silent --fail "$address") || true
+    kill "$server"
+    grep --quiet '<title>lap4d' <<<"$page"
+    echo "installed from $way: demo, reconstruct, motion and serve ran"
 done
