@@ -2,7 +2,10 @@
 
 use std::path::Path;
 
-use rerun::{Arrows3D, Clear, LineStrips3D, Points3D, Radius, Scalars, SeriesLines, TextDocument};
+use re_sdk_types::archetypes::{
+    Arrows3D, Clear, LineStrips3D, Points3D, Scalars, SeriesLines, SeriesPoints, TextDocument,
+};
+use re_sdk_types::components::Radius;
 use serde_json::Value;
 
 use super::answer_picture::{ANSWER, origin_of, spans_in};
@@ -101,7 +104,7 @@ impl Shown<'_> {
         let (ranges, chosen) =
             (spans_in(self.call, "ranges"), format!("series/{}/ranges", self.number));
         if ranges.is_some() {
-            let dots = rerun::SeriesPoints::new().with_names([format!("{}. ranges", self.number)]);
+            let dots = SeriesPoints::new().with_names([format!("{}. ranges", self.number)]);
             self.recording
                 .log_static(&chosen, &dots.with_colors([colour]).with_marker_sizes([4.0]))?;
         }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use image::RgbImage;
-use rerun::Points3D;
-use rerun::components::{PointShading, ValueRange};
+use re_sdk_types::archetypes::Points3D;
+use re_sdk_types::components::{PointShading, ValueRange};
 
 use super::landmark::Landmark;
 use super::recording::rerun_colour;

@@ -2,16 +2,17 @@
 //!
 //! The SDK's builder cannot place a 3D view's eye, so this logs the blueprint's entities itself.
 
-use rerun::components::PointShading;
-use rerun::datatypes::{Bool, Float32, Uuid};
-use rerun::external::re_log_types::BlueprintActivationCommand;
-use rerun::external::re_sdk_types::VisualizableArchetype;
-use rerun::external::re_sdk_types::blueprint::archetypes as parts;
-use rerun::external::re_sdk_types::blueprint::components::{
+use re_sdk::external::re_log_types::BlueprintActivationCommand;
+use re_sdk::{RecordingStream, RecordingStreamBuilder, RecordingStreamResult};
+use re_sdk_types::VisualizableArchetype;
+use re_sdk_types::archetypes::Points3D;
+use re_sdk_types::blueprint::archetypes as parts;
+use re_sdk_types::blueprint::components::{
     AutoLayout, AutoViews, BackgroundKind, ColumnShare, ContainerKind, Corner2D, IncludedContent,
     LoopMode, PanelState, PlayState, RootContainer, RowShare,
 };
-use rerun::{Points3D, RecordingStream, RecordingStreamBuilder, RecordingStreamResult};
+use re_sdk_types::components::PointShading;
+use re_sdk_types::datatypes::{Bool, Float32, Uuid};
 
 use super::recording::{APPLICATION, SECONDS, object_path, rerun_colour};
 use super::{ViewOptions, Viewpoint};
@@ -179,13 +180,13 @@ impl Panes<'_> {
     fn restyle(
         &self,
         view: Uuid,
-        entity: &rerun::EntityPath,
+        entity: &re_sdk::EntityPath,
         look: &Points3D,
     ) -> RecordingStreamResult<()> {
         let base =
             parts::ViewContents::blueprint_base_visualizer_path_for_entity(view.into(), entity);
         let visualizer = look.visualizer();
-        let path = base.join(&rerun::EntityPath::from_single_string(visualizer.id.0.to_string()));
+        let path = base.join(&re_sdk::EntityPath::from_single_string(visualizer.id.0.to_string()));
         self.0.log(path.clone(), &parts::VisualizerInstruction::new(visualizer.visualizer_type))?;
         self.0.log_serialized_batches(path, false, visualizer.overrides)?;
         self.0.log(base, &parts::ActiveVisualizers::new([visualizer.id]))

@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
-use rerun::components::{Colormap, ImageFormat, TransformRelation};
-use rerun::sink::LogSink;
-use rerun::{
-    AnnotationContext, AsComponents, ChannelDatatype, Clear, DepthImage, EncodedImage, EntityPath,
-    EntityPathPart, LineStrips3D, Pinhole, Points3D, Radius, RecordingStream,
-    RecordingStreamBuilder, Rgba32, SegmentationImage, Transform3D, ViewCoordinates,
+use re_sdk::sink::LogSink;
+use re_sdk::{AsComponents, EntityPath, EntityPathPart, RecordingStream, RecordingStreamBuilder};
+use re_sdk_types::archetypes::{
+    AnnotationContext, Clear, DepthImage, EncodedImage, LineStrips3D, Pinhole, Points3D,
+    SegmentationImage, Transform3D, ViewCoordinates,
 };
+use re_sdk_types::components::{Colormap, ImageFormat, MediaType, Radius, TransformRelation};
+use re_sdk_types::datatypes::{ChannelDatatype, Rgba32};
 
 use super::cloud::{Sight, WindowView};
 use super::layout::{AnswerPanes, Layout};
@@ -234,7 +235,7 @@ impl<'a> Recording<'a> {
         let is_still = self.range.count() == 1;
         for frame in (first..).take(if is_still { 1 } else { self.scene.stride() }) {
             let Some(jpeg) = self.scene.jpeg(frame)? else { break };
-            let picture = EncodedImage::new(jpeg).with_media_type(rerun::MediaType::jpeg());
+            let picture = EncodedImage::new(jpeg).with_media_type(MediaType::jpeg());
             if frame == first {
                 // Masks exist at timesteps only, and would lag behind the frames in between.
                 self.log("masks/frame", &picture)?;

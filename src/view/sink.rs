@@ -5,10 +5,9 @@ use std::io::{self, BufWriter};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use rerun::external::re_build_info::CrateVersion;
-use rerun::external::re_log_encoding::rrd::{EncodeError, Encoder, EncodingOptions};
-use rerun::log::LogMsg;
-use rerun::sink::{LogSink, SinkFlushError};
+use re_sdk::external::re_log_encoding::rrd::{EncodeError, Encoder, EncodingOptions};
+use re_sdk::log::LogMsg;
+use re_sdk::sink::{LogSink, SinkFlushError};
 
 use crate::monitor::lock;
 
@@ -31,7 +30,7 @@ fn unwrapped(error: EncodeError) -> io::Error {
 impl FileSink {
     pub(super) fn new(file: File) -> io::Result<Self> {
         let encoder = Encoder::new_eager(
-            CrateVersion::LOCAL,
+            re_sdk::build_info().version,
             EncodingOptions::PROTOBUF_COMPRESSED,
             BufWriter::new(file),
         );

@@ -10,7 +10,7 @@ use crate::media::atomic::AtomicFile;
 use crate::scene::Scene;
 use crate::{Error, Result};
 
-/// The viewer reads only recordings of its own version, so this follows the `rerun` crate.
+/// The viewer reads only recordings of its own version, so this follows the `re_sdk` crate.
 pub(crate) const INSTALL_VIEWER: &str = "pip install rerun-sdk==0.36.3";
 
 const RECORDING: &str = "scene.rrd";
@@ -81,7 +81,7 @@ mod tests {
     #[test]
     fn the_viewer_to_install_is_the_version_that_we_write() {
         let version = super::INSTALL_VIEWER.rsplit("==").next().unwrap();
-        let dependency = format!("rerun = {{ version = \"={version}\"");
+        let dependency = format!("re_sdk = {{ version = \"={version}\"");
         assert!(include_str!("../../Cargo.toml").contains(&dependency));
     }
 }
