@@ -14,7 +14,8 @@ const PROMPT: &str = "How many surgical instruments do you see? Answer with one 
 pub struct Counting(pub Scene);
 
 impl Benchmark for Counting {
-    type Question = Timestep;
+    /// The scene's checksum is part of it, so that a run is not resumed on another scene.
+    type Question = (String, Timestep);
     type Label = usize;
     type Answer = Option<usize>;
 
@@ -22,20 +23,24 @@ impl Benchmark for Counting {
         "counting".into()
     }
 
-    fn cases(&self) -> Result<Vec<Case<Timestep, usize>>> {
-        let mut cases = Vec::new();
+    fn cases(&self) -> Result<Vec<Case<Self::Question, usize>>> {
+        let (mut cases, scene) = (Vec::new(), self.0.checksum()?);
         for timestep in (0..self.0.timesteps()).map(Timestep) {
             let Some(masks) = self.0.masks(timestep)? else { continue };
             let shown = self.0.objects().iter().filter(|it| masks.values().contains(&Some(it.id)));
             let count = shown.filter(|it| it.kind == Kind::Instrument).count();
-            let mut case = Case::new(timestep.0.to_string(), timestep, count);
+            let mut case = Case::new(timestep.0.to_string(), (scene.clone(), timestep), count);
             case.video = "scene".into();
             cases.push(case);
         }
         Ok(cases)
     }
 
-    fn answer(&self, timestep: &Timestep, model: Option<&Client>) -> Result<Option<usize>> {
+    fn answer(
+        &self,
+        (_, timestep): &Self::Question,
+        model: Option<&Client>,
+    ) -> Result<Option<usize>> {
         // Without a model this is the control, which always says 2.
         let Some(model) = model else { return Ok(Some(2)) };
         let frame = self.0.image(timestep.0 * self.0.stride())?;

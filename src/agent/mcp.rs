@@ -26,6 +26,11 @@ const LARGEST_PNG: usize = 700_000;
 
 /// Serves the tools of named scenes to an MCP client on stdio, until it hangs up.
 pub fn serve_mcp(scenes: Vec<(String, Toolbox)>) -> Result<()> {
+    let names: std::collections::HashSet<_> = scenes.iter().map(|(name, _)| name).collect();
+    if names.len() != scenes.len().max(1) {
+        let cause = "there is no scene, or two have one name";
+        return Err(Error::bad_input("MCP", cause, "Give each scene a name of its own"));
+    }
     let broken = |error: &dyn std::fmt::Display| {
         Error::failed("MCP", error, "Start this command from an MCP client; see `lap4d mcp --help`")
     };

@@ -51,6 +51,10 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Result<()> {
+    if !console::is_own_process() {
+        let cause = "it times the running program, which is not lap4d";
+        return Err(crate::Error::bad_input("bench", cause, "Run `lap4d bench`"));
+    }
     console::stop_gently_on_ctrl_c();
     let python = args.sam2_python.unwrap_or_else(|| args.python.clone());
     let real = |(video, prompts)| RealClip { video, prompts, peer: args.sam2_peer, python };

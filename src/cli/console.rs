@@ -58,10 +58,15 @@ pub(super) fn take_terminal() {
     }
 }
 
+/// False when another program calls `run_command`.
+pub(super) fn is_own_process() -> bool {
+    HAS_TERMINAL.load(Relaxed)
+}
+
 /// For commands that have something to tidy: the first Ctrl-C stops the work at its next check,
 /// and the second ends the process at once.
 pub(super) fn stop_gently_on_ctrl_c() {
-    if !HAS_TERMINAL.load(Relaxed) {
+    if !is_own_process() {
         return;
     }
     let installed = ctrlc::set_handler(|| {

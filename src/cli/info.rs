@@ -69,7 +69,7 @@ pub(crate) fn run(args: Args) -> Result<()> {
     let show = |info: Info| {
         if args.json { console::print_json(&info) } else { console::print(lines(&info).join("\n")) }
     };
-    if Scene::is_meant_by(&args.path) {
+    if Scene::looks_like_one(&args.path) {
         let scene = Scene::open(&args.path)?;
         scene.verify()?;
         return show(of_scene(&scene));

@@ -89,8 +89,6 @@ macro_rules! operations {
             /// For each side, its points' distances to the other tree: at least the `wanted` lowest and
             /// any that tie with those.
             fn gaps(trees: &[Tree], sides: &[Side]) -> Vec<Vec<Gap>>;
-
-
         }
     };
 }

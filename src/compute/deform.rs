@@ -22,7 +22,7 @@ pub(crate) struct Deformation<'a> {
     pub cameras: &'a [Camera],
     /// `[frame][track]`.
     pub pixels: &'a [[f32; 2]],
-    /// `[frame][track]`, each a [`Visibility`](super::Sighting).
+    /// `[frame][track]`, each a [`Visibility`](super::Visibility).
     pub visibilities: &'a [u8],
     /// The frames at which controls are needed. `carry` needs them in order of time.
     pub keys: &'a [u32],

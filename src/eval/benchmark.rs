@@ -41,7 +41,10 @@ impl<Q: Serialize + Sync, L: Sync> Item for Case<Q, L> {
     }
 
     fn asked(&self) -> Value {
-        serde_json::to_value(&self.question).unwrap_or_default()
+        let mut asked = serde_json::to_value(&self.question).unwrap_or_default();
+        // A hash map's order differs from run to run.
+        asked.sort_all_objects();
+        asked
     }
 }
 
@@ -61,7 +64,8 @@ pub trait Benchmark: Sync {
     fn cases(&self) -> Result<Vec<Case<Self::Question, Self::Label>>>;
 
     /// Answers one question. What `model` replies is saved, and not asked for again.
-    /// [`Error::Failed`] fails this case alone; any other error stops the run.
+    /// [`Error::Failed`] fails this case, and after 20 in a row the rest fail unasked. Any other
+    /// error stops the run.
     fn answer(&self, question: &Self::Question, model: Option<&Client>) -> Result<Self::Answer>;
 
     /// From 0 for wrong to 1 for right.
@@ -101,14 +105,23 @@ pub fn evaluate<B: Benchmark>(
             "Give cases, and let runs and concurrency be 1 or more",
         ));
     }
+    if name == "grounding" {
+        return Err(Error::bad_input(name, "a built-in benchmark has this name", "Choose another"));
+    }
     for Case { id, question, .. } in &cases {
         serde_json::to_value(question)
             .map_err(|error| Error::bad_input(id, error, "Give its question a JSON form"))?;
     }
     let mut run = Run::open(options, &name)?;
-    let phase = Phase::answers(model, json!({"benchmark": benchmark.settings()}));
+    let mut settings = json!({"benchmark": benchmark.settings()});
+    settings.sort_all_objects();
+    let phase = Phase::answers(model, settings);
     let runs = run.answer(&phase, &cases, |case, calls| {
-        benchmark.answer(&case.question, calls.client().ok())
+        let answer = benchmark.answer(&case.question, calls.client().ok())?;
+        // An answer that cannot be read back, as NaN cannot, would damage the journal.
+        serde_json::to_value(answer)
+            .and_then(serde_json::from_value::<B::Answer>)
+            .map_err(|error| Error::failed("the answer", error, "Give one that JSON can hold"))
     })?;
 
     let mut items = Table::new("Items", ["id", "video", "run", "answer", "label", "correct"]);
@@ -125,7 +138,7 @@ pub fn evaluate<B: Benchmark>(
                 ));
             }
             let (answer, label) =
-                (outcome.as_ref().map_or_else(Clone::clone, spelt), spelt(&case.label));
+                (outcome.as_ref().map_or_else(Clone::clone, to_text), to_text(&case.label));
             let cells: [Cell; 6] = [
                 case.id.as_str().into(),
                 case.video.as_str().into(),
@@ -145,7 +158,7 @@ pub fn evaluate<B: Benchmark>(
 
     shown.sort_by(|a, b| a.0.total_cmp(&b.0));
     let cards = shown.into_iter().take(CARDS).map(|(score, case, answer, label)| {
-        let facts = [("question", spelt(&case.question)), ("answer", answer), ("label", label)];
+        let facts = [("question", to_text(&case.question)), ("answer", answer), ("label", label)];
         Ok(Card {
             title: case.id.clone(),
             verdict: format!("{:.0} %", 100.0 * score),
@@ -177,7 +190,7 @@ pub fn evaluate<B: Benchmark>(
     })
 }
 
-fn spelt(value: &impl Serialize) -> String {
+fn to_text(value: &impl Serialize) -> String {
     match serde_json::to_value(value).unwrap_or_default() {
         Value::String(text) => text,
         other => other.to_string(),

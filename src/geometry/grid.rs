@@ -209,6 +209,7 @@ impl Grid<f32> {
     }
 }
 
+/// By `(x, y)`. An `x` past the width is not checked, and reads from a later row.
 impl<T> Index<(usize, usize)> for Grid<T> {
     type Output = T;
 

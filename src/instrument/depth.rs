@@ -2,20 +2,14 @@
 
 use super::Video;
 use super::smoother::{Estimate, Series};
+use super::tuning::depth::*;
 use crate::geometry::stats::{median, robust_line};
 use crate::geometry::{Grid, Intrinsics, Pixel};
 use crate::scene::{Geometry, Instrument, Shaft};
 
-/// Depth is read at this many places along the axis.
-const STATIONS: usize = 32;
-/// Any source flickers by this share, and a line along a shaft is no surer than that.
-const FLICKER: f32 = 0.004;
-/// How much the velocities of that line change in a second: its end's and its slope's.
-const AGILITY: [f32; 2] = [0.5, 2.0];
-
-/// One frame. Depths are logarithms.
+/// What one frame says of a tip's depth. Depths are logarithms.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Reading {
+pub(super) struct DepthSample {
     /// The tip's depth in diameters, from the shaft's width.
     pub by_width: f32,
     /// The tip's depth and the shaft's taper, from the source's depth on the instrument.
@@ -24,7 +18,7 @@ pub(super) struct Reading {
     pub tissue: Option<f32>,
 }
 
-impl Reading {
+impl DepthSample {
     pub(super) fn of_width(shaft: &Shaft, lens: Intrinsics) -> Self {
         Self { by_width: (focal(lens, shaft) / shaft.width).ln(), by_source: None, tissue: None }
     }
@@ -45,7 +39,7 @@ pub(super) fn read(
     video: &Video,
     geometry: &Geometry,
     instrument: &Instrument,
-) -> Vec<Option<Reading>> {
+) -> Vec<Option<DepthSample>> {
     let lens = |frame: usize| geometry.cameras[frame].intrinsics;
     let frames = || instrument.states.iter().enumerate();
     let line = |frame: usize, shaft: &Shaft| {
@@ -60,11 +54,11 @@ pub(super) fn read(
     let by_source = smooth(0, AGILITY[0]).zip(smooth(1, AGILITY[1]));
     let reading = |(n, state): (usize, &Option<crate::scene::InstrumentState>)| {
         let shaft = &state.as_ref()?.shaft;
-        Some(Reading {
+        Some(DepthSample {
             by_source: by_source.as_ref().map(|(depths, slopes)| {
                 (depths[n].value.x, slopes[n].value.x / video.field.size().side())
             }),
-            ..Reading::of_width(shaft, lens(n))
+            ..DepthSample::of_width(shaft, lens(n))
         })
     };
     frames().map(reading).collect()

@@ -2,34 +2,8 @@
 //! rest alone. The constants are round values that suit the development data.
 
 use super::evidence::{Flow, Motion};
+use super::tuning::drag::*;
 use crate::geometry::stats::student;
-
-/// Tissue at a tip goes this share of the tip's way if the tip glides on it, pushes it or holds it.
-const GLIDED: f32 = 0.1;
-const PUSHED: f32 = 0.3;
-const HELD: f32 = 0.7;
-/// A hold drags no more than a push in this share of the steps, and a press only glides in that.
-const SLACK: f32 = 0.4;
-const GLIDING: f32 = 0.5;
-/// A held organ comes along as a whole in this share of the steps.
-const LOOSE: f32 = 0.5;
-/// The noise of a shift, as a share of the picture's side, and as a share of the scatter of the
-/// tracks that it is compared with.
-const SHIFT_NOISE: f32 = 0.0004;
-const SCATTER_NOISE: f32 = 0.5;
-/// A tip's way is misjudged by this share of its own uncertainty.
-const TIP_NOISE: f32 = 0.2;
-/// A drag is off by this share of the tip's way, and by that share of itself.
-const WAY_SPREAD: f32 = 0.015;
-const DRAG_SPREAD: f32 = 0.2;
-/// An organ that sways against the rest of the picture bends at the tip by this share of the sway.
-/// A sway of its own is up to that many times the one that is seen.
-const BENDING: f32 = 0.5;
-const SWAYING: f32 = 2.0;
-/// Steps share their tracks' errors, so each counts this much.
-const STEP_WEIGHT: f32 = 0.8;
-/// No one step is surer than these ratios, against and for, since tracks fail now and then.
-const SUREST: [f32; 2] = [20.0, 11.0];
 
 /// How much likelier one tissue's motion is if it is held, and if it is pressed, than if it is free.
 pub(super) fn likelihoods(motion: &Motion, [near, far]: [Flow; 2]) -> [f32; 2] {

@@ -4,24 +4,9 @@ use std::f32::consts::TAU;
 
 use super::frame::is_at_border;
 use super::silhouette::Silhouette;
+use super::tuning::end::*;
 use crate::geometry::{Pixel, across, ring};
 
-/// The jaws begin where the mask last holds a disc of this radius, in widths of the shaft like all
-/// lengths here.
-const WRIST_RADIUS: f32 = 0.4;
-/// The tip is the farthest point from the axis this far behind the front, which holds for a
-/// wrist that is bent too.
-const PIVOT: f32 = 2.5;
-/// A second jaw has a notch this deep beside it.
-const NOTCH: f32 = 0.15;
-/// A jaw's end is the middle of its last stretch of this length.
-const CAP: f32 = 0.15;
-
-/// No jaw is shorter than the first. Shut jaws do not show their hinge, and count as the second.
-const SHORTEST_JAW: f32 = 1.0;
-const USUAL_JAW: f32 = 1.5;
-/// Seen at a slant, one jaw looks no shorter than this share of the other.
-const SHORTER_JAW: f32 = 0.6;
 /// The hull is searched in steps of 20 degrees, up to 100 to either side.
 const TURN: f32 = TAU / 18.0;
 const TURNS: i32 = 5;

@@ -4,24 +4,10 @@ use std::collections::BTreeMap;
 
 use super::Video;
 use super::frame::Frame;
+use super::tuning::evidence::*;
 use crate::geometry::stats::{bell, median};
 use crate::geometry::{Grid, Pixel, ring};
 use crate::scene::{Geometry, InstrumentState, Tracks};
-
-// Lengths are in reaches: the shaft's width, but within these shares of the picture's side.
-const REACH: [f32; 2] = [0.045, 0.1];
-/// A mask may lack a wire or a jaw's end, so a tip may touch what lies about this far from it.
-const TOUCHING: f32 = 0.5;
-/// Tissue within the first distance of a tip would move with it. From the second to the third it
-/// shows how the tissue would move without.
-const NEAR: f32 = 1.2;
-const FAR: [f32; 2] = [2.5, 5.0];
-/// Only this many of the nearest tracks count, and fewer than the second say nothing.
-const TRACKS: [usize; 2] = [12, 3];
-/// Beyond that, one track in this many is enough.
-const SPARSE: usize = 13;
-/// Masks leave thin gaps between them, so what has no label counts less than what has one.
-const UNLABELLED: f32 = 0.2;
 
 /// One tissue at a tip.
 #[derive(Debug, Clone, Copy)]

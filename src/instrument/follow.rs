@@ -5,25 +5,19 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::frame::Frame;
-use super::shaft::{self, Cut};
+use super::shaft::{self, CrossSection};
 use super::silhouette::Silhouette;
 use super::stay::Stay;
+use super::tuning::follow::*;
 use super::{Trace, Video};
 use crate::geometry::Pixel;
 use crate::geometry::stats::{bell, robust_line};
 use crate::scene::InstrumentState;
 
-/// A port stays put, so frames this far apart agree on which end of an instrument is its tip.
-const PORT_VOTE_S: f32 = 2.0;
-/// An instrument that leaves dwindles first. A mask longer than this share of the picture's side
-/// that vanishes for no longer than this has dropped out, or is covered.
-const WELL_IN_VIEW: f32 = 0.2;
-const DROPOUT_S: f32 = 1.0;
-
 /// One frame's mask, and which way it points.
 pub(super) struct View<'a> {
     pub shape: Silhouette<'a>,
-    pub cuts: Vec<Cut>,
+    pub cuts: Vec<CrossSection>,
     /// Roughly along the shaft, toward the tip.
     pub heading: Pixel,
 }
@@ -40,12 +34,12 @@ pub(super) fn follow(
     let mut views: Vec<_> = frames.map(|frame| View::of(video.frame(frame), label)).collect();
     let (mut states, start, fps) = (vec![None; views.len()], trace.last, video.fps);
     orient(&mut views, start, fps);
-    trace.habit.learn(&views, fps);
+    trace.usual.learn(&views, fps);
     for frames in stays(&views, start.is_some(), fps) {
         let (views, start) = (&views[frames.clone()], start.filter(|_| frames.start == 0));
         let stay = Stay { views, start, has_jaws, fps };
         for (slot, state) in
-            states[frames].iter_mut().zip(stay.states(&mut trace.habit).unwrap_or_default())
+            states[frames].iter_mut().zip(stay.states(&mut trace.usual).unwrap_or_default())
         {
             *slot = Some(state);
         }
@@ -71,7 +65,8 @@ impl<'a> View<'a> {
             (0..).step_by(4).take_while(inside).count() as f32 + 1.0
         };
         let (ahead, behind) = (room(*heading), room(-heading));
-        let along = |cut: &Cut| (cut.middle - shape.bar.centre).dot(heading) / shape.bar.length;
+        let along =
+            |cut: &CrossSection| (cut.middle - shape.bar.centre).dot(heading) / shape.bar.length;
         let widths: Vec<_> = cuts
             .iter()
             .filter(|cut| cut.is_whole)

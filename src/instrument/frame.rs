@@ -3,13 +3,9 @@
 use image::RgbImage;
 use nalgebra::Vector3;
 
+use super::tuning::frame::*;
 use crate::geometry::{Grid, Pixel};
 use crate::scene::Masks;
-
-/// Masks often stop short of the picture's border, by up to this share of its side.
-const RIM: f32 = 0.012;
-/// A mask's edge is off by about this share of the picture's side: a third of one of SAM 2's cells.
-const GRAIN: f32 = 0.003;
 
 #[derive(Clone, Copy)]
 pub(super) struct Frame<'a> {

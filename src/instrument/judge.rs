@@ -5,19 +5,12 @@ use std::collections::BTreeMap;
 use super::evidence::{self, Motion, Tissue};
 use super::follow::runs;
 use super::placement::Diameter;
-use super::touch::{self, Belief, Moment, Prior, STEP_S};
+use super::touch::{self, Belief, Moment, Prior};
+use super::tuning::judge::*;
+use super::tuning::touch::STEP_S;
 use super::{Fit, Video, depth, drag};
 use crate::geometry::stats::{bell, quantile};
 use crate::scene::{Geometry, Neighbour, Touch, Tracks};
-
-/// A tip stays on one tissue for about this long.
-const SAME_TISSUE_S: f32 = 0.4;
-/// With nothing to tell an instrument's diameter, its gap may be off by any amount.
-const ANY_GAP: f32 = 0.5;
-/// A tip rests on the nearer side of an organ's edge. Depths within this much are level.
-const LEVEL: f32 = 0.05;
-/// Tissues that hang together move together, so motion only tips the scales between them.
-const MOTION_WEIGHT: f32 = 0.3;
 
 impl Fit {
     pub(super) fn judge(&mut self, video: &Video, tracks: &Tracks, geometry: &Geometry) {

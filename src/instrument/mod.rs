@@ -22,6 +22,7 @@ mod stored;
 #[cfg(test)]
 mod tests;
 mod touch;
+mod tuning;
 mod untangle;
 
 use std::collections::BTreeMap;
@@ -31,11 +32,11 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::bar::Bar;
-use self::depth::Reading;
+use self::depth::DepthSample;
 use self::frame::Frame;
 pub(crate) use self::frame::is_at_border;
 pub(crate) use self::placement::{Dent, Diameter};
-use self::stay::Habit;
+use self::stay::UsualAppearance;
 pub(crate) use self::stored::of_window;
 pub(crate) use self::touch::clash;
 pub(crate) use self::untangle::untangle;
@@ -65,7 +66,7 @@ impl<'a> Video<'a> {
 /// What one window leaves for the next about one instrument.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Trace {
-    habit: Habit,
+    usual: UsualAppearance,
     /// Its state in the window's last frame, and how likely it then touched.
     last: Option<InstrumentState>,
     touching: Option<f32>,
@@ -82,7 +83,7 @@ pub(crate) type Traces = BTreeMap<u8, Trace>;
 struct Fit {
     instrument: Instrument,
     trace: Trace,
-    readings: Vec<Option<Reading>>,
+    readings: Vec<Option<DepthSample>>,
     /// What this window says of its diameter.
     measured: Option<Diameter>,
 }
@@ -162,7 +163,7 @@ impl<'a> Fits<'a> {
         let blind = DepthQuality { error: 1.0, sees_instruments: false };
         for fit in &mut self.fits {
             let read = |(state, camera): (&Option<InstrumentState>, &Camera)| {
-                Some(Reading::of_width(&state.as_ref()?.shaft, camera.intrinsics))
+                Some(DepthSample::of_width(&state.as_ref()?.shaft, camera.intrinsics))
             };
             fit.readings = fit.instrument.states.iter().zip(cameras).map(read).collect();
             fit.place(cameras, blind, Some(diameter(fit.label())));

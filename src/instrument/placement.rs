@@ -7,22 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use super::smoother::{Estimate, Series};
 use super::touch::Belief;
+use super::tuning::placement::*;
 use super::{Fit, Video, depth};
 use crate::geometry::stats::{quantile, weighted_quantile};
 use crate::geometry::{Camera, Pixel, Point};
 use crate::scene::{DepthQuality, Geometry, Place, Shaft};
-
-/// No width is read from a mask to better than this share, so neither is a diameter.
-const WIDTH_ERROR: f32 = 0.02;
-/// The width at a tip is carried there from the shaft, and is off by this share for seconds on end.
-const CARRYING_ERROR: f32 = 0.05;
-/// A tip's mean gap is known to this much if it never touches.
-const HOVER_ERROR: f32 = 0.2;
-/// Tissue keeps its shape for about this long after a touch begins.
-const ONSET_S: f32 = 0.4;
-/// One camera sees a change in the tissue's own log depth to about this much.
-const TISSUE_CHANGE_ERROR: f32 = 0.06;
-const DEEPEST_DENT: f32 = 0.25;
 
 /// The logarithm of a diameter, and its standard deviation.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -75,7 +64,7 @@ impl Fit {
     }
 
     pub(super) fn diameter_by_source(&self, quality: DepthQuality) -> Option<Diameter> {
-        let sample = |(n, reading): (usize, &Option<super::Reading>)| {
+        let sample = |(n, reading): (usize, &Option<super::DepthSample>)| {
             Some(((*reading)?.by_source?.0 - (*reading)?.by_width, self.sigma_width(n).powi(-2)))
         };
         let log = weighted_quantile(self.readings.iter().enumerate().filter_map(sample), 0.5)?;

@@ -7,23 +7,12 @@
 use super::frame::is_at_border;
 use super::silhouette::{Boundary, Silhouette};
 use super::smoother::Estimate;
+use super::tuning::shaft::*;
 use crate::geometry::stats::{quantile, ramp, robust_line, weighted_quantile};
 use crate::geometry::{Pixel, across, ring};
-use crate::scene::Shaft;
-
-const MOST_CUTS: usize = 200;
-/// Up to this many short cuts per whole one are strays at a corner, and demand nothing.
-const FEW_SHORT: f32 = 0.3;
-/// Jaws and hinge are narrower than the shaft. A cut is theirs within the first of these distances
-/// from the front, in shaft widths, and the shaft's beyond the second.
-const WORKING_END: [f32; 2] = [1.0, Shaft::WORKING_END];
-/// What the working end alone says is off by this much: in log width, and in any slope.
-const END_ERROR: [f32; 2] = [0.3, 0.5];
-/// With a step of this slope among the cuts, only the thickest of them are the shaft's.
-const CLEAR_STEP: f32 = 0.1;
 
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Cut {
+pub(super) struct CrossSection {
     pub middle: Pixel,
     pub width: f32,
     /// A unit vector along the shaft, either way round.
@@ -33,7 +22,7 @@ pub(super) struct Cut {
 }
 
 /// Cuts at right angles to the mask's boundary.
-pub(super) fn cuts(shape: &Silhouette) -> Vec<Cut> {
+pub(super) fn cuts(shape: &Silhouette) -> Vec<CrossSection> {
     let cut = |&Boundary { at, outward }: &Boundary| {
         let inside = |step: &usize| shape.contains(at - outward * (*step as f32 / 2.0 + 0.75));
         let width = (0..).take_while(inside).count() as f32 / 2.0 + 0.5;
@@ -42,24 +31,29 @@ pub(super) fn cuts(shape: &Silhouette) -> Vec<Cut> {
             !is_at_border(shape.frame.field, end) && shape.frame.shows_tissue(end - outward);
         // A cut that runs along the shaft, or into a corner, has no room around its middle.
         let has_room = ring(middle, 0.42 * width).iter().all(|&at| shape.may_contain(at));
-        (has_room && width > 1.0).then_some(Cut { middle, width, along: across(outward), is_whole })
+        (has_room && width > 1.0).then_some(CrossSection {
+            middle,
+            width,
+            along: across(outward),
+            is_whole,
+        })
     };
     shape.boundary.iter().step_by((shape.boundary.len() / MOST_CUTS) | 1).filter_map(cut).collect()
 }
 
 /// A cut with its distance from the front, and how surely it is the shaft's, from 0 to 1.
 #[derive(Clone, Copy)]
-struct Station {
-    cut: Cut,
+struct PlacedSection {
+    cut: CrossSection,
     behind: f32,
     bare: f32,
 }
 
 /// What the cuts say, once it is known which end is the front.
 pub(super) struct Profile {
-    stations: Vec<Station>,
+    stations: Vec<PlacedSection>,
     /// The cuts that may be the shaft's, less the nearest quarter, since a collar can be long.
-    barest: Vec<Station>,
+    barest: Vec<PlacedSection>,
     /// How much wider those get per pixel toward the port.
     slope: Option<f32>,
     /// How surely any of the shaft itself is seen, from 0 to 1.
@@ -76,15 +70,16 @@ impl Profile {
     /// `widening` is about how much wider the shaft gets per pixel toward the port. `least_width`
     /// keeps jaws that are alone in view from passing for a thin shaft far away.
     pub(super) fn new(
-        cuts: &[Cut],
+        cuts: &[CrossSection],
         front: Pixel,
         widening: f32,
         least_width: f32,
         grain: f32,
     ) -> Option<Self> {
-        let behind = |cut: &Cut| (cut.middle - front).norm();
-        let at_front = |cut: &Cut| (cut.at_front(widening * behind(cut)), cut.width);
-        let (whole, short): (Vec<Cut>, Vec<Cut>) = cuts.iter().partition(|cut| cut.is_whole);
+        let behind = |cut: &CrossSection| (cut.middle - front).norm();
+        let at_front = |cut: &CrossSection| (cut.at_front(widening * behind(cut)), cut.width);
+        let (whole, short): (Vec<CrossSection>, Vec<CrossSection>) =
+            cuts.iter().partition(|cut| cut.is_whole);
         let demanded = weighted_quantile(short.iter().map(at_front), 0.75)
             .filter(|_| short.len() as f32 > FEW_SHORT * whole.len() as f32)
             .unwrap_or(0.0);
@@ -92,13 +87,13 @@ impl Profile {
             .unwrap_or(0.0)
             .max(least_width)
             .max(demanded);
-        let station = |&cut: &Cut| {
+        let station = |&cut: &CrossSection| {
             let bare = ramp(behind(&cut) / width, WORKING_END[0], WORKING_END[1]);
-            Station { cut, behind: behind(&cut), bare }
+            PlacedSection { cut, behind: behind(&cut), bare }
         };
-        let stations: Vec<Station> = whole.iter().map(station).collect();
+        let stations: Vec<PlacedSection> = whole.iter().map(station).collect();
         let bareness = quantile(stations.iter().map(|station| station.bare), 0.9)?;
-        let mut barest: Vec<Station> =
+        let mut barest: Vec<PlacedSection> =
             stations.iter().filter(|it| it.bare >= 0.8 * bareness).copied().collect();
         let least = quantile(barest.iter().map(|it| it.behind), 0.25)?;
         barest.retain(|it| it.behind >= least);
@@ -124,12 +119,13 @@ impl Profile {
 
     /// A point of the axis, and its direction. `heading` says which way round that is.
     pub(super) fn axis(&self, heading: Pixel) -> Option<(Pixel, Estimate<2>)> {
-        let cuts: Vec<Cut> = self.barest.iter().map(|station| station.cut).collect();
+        let cuts: Vec<CrossSection> = self.barest.iter().map(|station| station.cut).collect();
         let ways = cuts.iter().map(|cut| cut.along * cut.along.dot(&heading).signum());
         let heading = ways.sum::<Pixel>().try_normalize(0.0)?;
         let centre = cuts.iter().map(|cut| cut.middle).sum::<Pixel>() / cuts.len() as f32;
-        let place =
-            |cut: &Cut| (heading.dot(&(cut.middle - centre)), heading.perp(&(cut.middle - centre)));
+        let place = |cut: &CrossSection| {
+            (heading.dot(&(cut.middle - centre)), heading.perp(&(cut.middle - centre)))
+        };
         let samples: Vec<_> = cuts.iter().map(place).collect();
         let length = extent(samples.iter().map(|sample| sample.0));
         let is_long = length > cuts[0].width / 2.0;
@@ -143,7 +139,7 @@ impl Profile {
 
     /// The logarithm of the width that the shaft would have at the front.
     pub(super) fn log_width(&self, widening: f32) -> Option<Estimate<1>> {
-        let weight = |it: &Station| (it.bare.powi(2) + 0.02) * it.cut.width;
+        let weight = |it: &PlacedSection| (it.bare.powi(2) + 0.02) * it.cut.width;
         let widths =
             self.stations.iter().map(|it| (it.cut.at_front(widening * it.behind), weight(it)));
         // Of a working end, only the thickest part is nearly as wide as the shaft.
@@ -162,7 +158,7 @@ impl Profile {
     }
 }
 
-impl Cut {
+impl CrossSection {
     fn at_front(&self, narrowing: f32) -> f32 {
         (self.width - narrowing).max(self.width / 4.0)
     }

@@ -7,17 +7,9 @@ use image::RgbImage;
 use super::frame::colour;
 use super::silhouette::Silhouette;
 use super::smoother::Estimate;
+use super::tuning::shift::*;
 use crate::geometry::stats::ramp;
 use crate::geometry::{Pixel, ring};
-
-/// The instrument's pixels within this many shaft widths of the tip are matched.
-const REACH: f32 = 2.0;
-const SAMPLES: usize = 150;
-/// A difference in colour beyond this is a glint or an occluder, and counts no further.
-const OUTLIER: f32 = 60.0;
-/// A clear match errs by the first share of the shaft's width. The working end also turns, which
-/// a shift cannot follow: that adds the second share of the shift.
-const ERROR: [f32; 2] = [0.005, 0.2];
 
 /// `guess` is the shift that the masks suggest. `None` if the picture has nothing to match.
 pub(super) fn shift(

@@ -2,15 +2,8 @@
 
 use super::Bar;
 use super::frame::{Frame, is_at_border};
+use super::tuning::silhouette::*;
 use crate::geometry::{Component, Pixel};
-
-/// A mask smaller than this has no shape to read.
-const FEWEST_PIXELS: usize = 5;
-/// A shape is read from about this many of its pixels.
-const SAMPLES: usize = 3000;
-/// A loose piece with this share of the largest one's area is a part of the instrument wherever
-/// it lies near, as an open jaw does.
-const LARGE_PIECE: f32 = 0.25;
 
 /// A point where the mask meets tissue.
 #[derive(Clone, Copy)]

@@ -5,11 +5,7 @@
 
 use nalgebra::SVector;
 
-/// The degrees of freedom of Student's t: errors beyond two deviations count less and less.
-const TAILS: f64 = 4.0;
-const ROUNDS: usize = 16;
-/// With nothing to go by, a hand has stopped after about this long.
-const COASTING_S: f64 = 0.4;
+use super::tuning::smoother::*;
 
 /// A value, and the standard deviation of each of its components.
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -8,43 +8,21 @@ use super::follow::View;
 use super::shaft::Profile;
 use super::shift::shift;
 use super::smoother::{Estimate, Series};
+use super::tuning::stay::*;
 use crate::geometry::stats::{median, weighted_quantile};
 use crate::geometry::{Pixel, across};
 use crate::scene::{InstrumentState, Shaft};
 
-/// A shaft passes through its port, which lies about level with the scope. So per pixel it widens
-/// by its diameter over the port's distance, wherever its tip is. That is usually a tenth, and it
-/// changes by no more than the last of these in a second.
-const WIDENING: [f32; 3] = [0.1, 0.05, 0.005];
-/// Before any of it is seen, a shaft is taken to be this share of the picture's side wide.
-const USUAL_WIDTH: f32 = 0.07;
-/// An instrument that reaches the border is no thinner than this share of its usual width.
-const THINNEST: f32 = 0.7;
-/// How much velocities change in a second: the tip's in shaft widths, the heading's in radians,
-/// and those of log width and of the jaws' opening.
-const TIP_AGILITY: f32 = 4.0;
-const HEADING_AGILITY: f32 = 0.5;
-const WIDTH_AGILITY: f32 = 1.0;
-const JAW_AGILITY: f32 = 2.0;
-/// A tip that slides along its shaft gets farther as the taper says. Beyond that its depth changes
-/// by the first share in a second, and by the second for each width that it moves.
-const DEPTH_CHANGE: [f32; 2] = [0.08, 0.02];
-/// A mask's errors last from one key frame to the next, and those in its taper for longer.
-const MASK_ERROR_S: f32 = 0.2;
-const TAPER_ERROR_S: f32 = 1.0;
-/// What counts as the tip of a rounded jaw is unsure by this share of the shaft's width.
-const TIP_ERROR: f32 = 0.03;
-
 /// How an instrument usually looks, for frames and windows that show too little of it.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Habit {
+pub(super) struct UsualAppearance {
     /// Its log width, and the weight of what that rests on.
     width: Option<(f32, f32)>,
     /// Its widening per pixel, and the standard deviation of that.
     widening: Option<(f32, f32)>,
 }
 
-impl Habit {
+impl UsualAppearance {
     fn widening(&self) -> Estimate<1> {
         let (value, sigma) = self.widening.unwrap_or((WIDENING[0], WIDENING[1]));
         Estimate::scalar(value, sigma)
@@ -80,6 +58,7 @@ impl Habit {
     }
 }
 
+/// The frames from an instrument's entry into the picture until it leaves.
 pub(super) struct Stay<'a> {
     /// `None` where the mask has dropped out.
     pub views: &'a [Option<View<'a>>],
@@ -117,8 +96,8 @@ impl Stay<'_> {
         Series { values, changes: &[], start: None, agility, fps: self.fps }
     }
 
-    fn shafts(&self, habit: &mut Habit) -> Option<Shafts> {
-        let profiles = self.each(|_, view| habit.profile(view));
+    fn shafts(&self, usual: &mut UsualAppearance) -> Option<Shafts> {
+        let profiles = self.each(|_, view| usual.profile(view));
         let axes = self.each(|n, view| {
             let rough = (view.shape.bar.centre, Estimate { value: view.heading, sigma: 1.0 });
             Some(profiles[n].as_ref().and_then(|it| it.axis(view.heading)).unwrap_or(rough))
@@ -129,13 +108,13 @@ impl Stay<'_> {
 
         let measured =
             self.each(|n, _| Some(self.lasting(profiles[n].as_ref()?.widening()?, TAPER_ERROR_S)));
-        let start = Some(habit.widening());
+        let start = Some(usual.widening());
         let mut widenings = Series { start, ..self.series(&measured, WIDENING[2]) }.smooth()?;
         widenings.iter_mut().for_each(|it| it.value.x = it.value.x.clamp(0.0, 3.0 * WIDENING[0]));
-        habit.widening = widenings.last().map(|it| (it.value.x, it.sigma.min(WIDENING[1])));
+        usual.widening = widenings.last().map(|it| (it.value.x, it.sigma.min(WIDENING[1])));
 
         let log_widths = self.each(|n, view| {
-            let usual = habit.log_width(view);
+            let usual = usual.log_width(view);
             let found = profiles[n].as_ref().and_then(|profile| {
                 // The working end alone says only that the shaft is at least as wide.
                 let mut width = profile.log_width(widenings[n].value.x)?;
@@ -169,9 +148,9 @@ impl Stay<'_> {
         Series { changes, start, ..self.series(&measured, TIP_AGILITY * width) }.smooth()
     }
 
-    pub(super) fn states(&self, habit: &mut Habit) -> Option<Vec<InstrumentState>> {
+    pub(super) fn states(&self, usual: &mut UsualAppearance) -> Option<Vec<InstrumentState>> {
         let frame = self.views.iter().flatten().next()?.shape.frame;
-        let Shafts { axes, headings, widenings, log_widths } = self.shafts(habit)?;
+        let Shafts { axes, headings, widenings, log_widths } = self.shafts(usual)?;
         let start =
             self.start.map(|it| Estimate::scalar(it.shaft.width.ln(), it.shaft.sigma_width / 10.0));
         let log_widths = Series { start, ..self.series(&log_widths, WIDTH_AGILITY) };

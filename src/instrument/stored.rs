@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 
+use super::tuning::stored::*;
 use super::{Fits, Video};
 use crate::Result;
 use crate::geometry::{Grid, Timestep};
@@ -9,11 +10,6 @@ use crate::scene::{
     Geometry, Instrument, InstrumentPose, InstrumentState, Kind, Label, Maps, Masks, Place, Scene,
     Shaft, Tracks, Window,
 };
-
-/// This many of a window's points stand in for its tracks.
-const TRACKS: usize = 4096;
-/// Between two timesteps, a tip strays from the straight way by about this share of its length.
-const DETOUR: f32 = 0.15;
 
 /// The instruments of one window, with a state for each of its frames.
 pub(crate) fn of_window(scene: &Scene, index: usize) -> Result<Vec<Instrument>> {

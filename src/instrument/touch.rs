@@ -6,37 +6,16 @@
 
 use super::drag;
 use super::evidence::{Motion, Tissue};
+use super::tuning::touch::*;
 use crate::geometry::stats::{bell, student};
 use crate::scene::InstrumentState;
 
-/// Evidence is taken this often: long enough for tissue to move, and shorter than a tap.
-pub(super) const STEP_S: f32 = 0.08;
 /// The states are holding the tissue, pressing or gliding on it, and then free by `LEAST_GAP`,
 /// by one step of `GRID` more, and so on. Gaps are in log depth.
 const HELD: usize = 0;
 const PRESSED: usize = 1;
 const STATES: usize = 42;
 const GRID: f32 = 0.015;
-/// A jaw is about this thick, so that a tip any nearer touches.
-const LEAST_GAP: f32 = 0.03;
-/// With no evidence, a tip in view touches this often, and is otherwise about this far off.
-const USUALLY_TOUCHING: f32 = 0.55;
-const USUAL_GAP: f32 = 0.15;
-/// While the tip moves by `BRISK` a step, a touch lasts about this long. A hold turns into a press
-/// or back in that time.
-const SPELL_S: f32 = 0.7;
-const SWITCH_S: f32 = 0.4;
-const BRISK: f32 = 0.005;
-/// In a step the true gap changes by this much, by that share of the tip's change in depth, and by
-/// the last share of its way across the picture.
-const GAP_CHANGE: [f32; 3] = [0.001, 0.9, 0.54];
-/// Even exact depth puts a touching tip this far from the tissue that is seen beside it, and
-/// this much of that is new at every step.
-const GAP_NOISE: [f32; 2] = [0.02, 0.012];
-/// A source's error is another one this share of the picture's side away.
-const ERROR_REACH: f32 = 0.3;
-/// A source with this error or more does not see the dent that a tip makes.
-const BLIND_TO_DENTS: f32 = 0.06;
 
 /// What is known at one moment.
 pub(super) struct Moment {

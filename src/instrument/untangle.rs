@@ -5,15 +5,9 @@
 
 use rayon::prelude::*;
 
+use super::tuning::untangle::*;
 use crate::geometry::{Grid, Scaling, nearest_seeds};
 use crate::scene::Masks;
-
-/// Masks are compared on about this many cells, which is as fine as SAM 2 draws them.
-const CELLS: usize = 128 * 128;
-/// As shares of a mask's greatest thickness: jaws are thinner than the first, and a wrist is
-/// thicker than the second.
-const NECK: f32 = 0.33;
-const WRIST: f32 = 0.42;
 
 pub(crate) fn untangle(masks: &mut Masks) {
     let is_instrument: [bool; 256] = std::array::from_fn(|label| masks.is_instrument(label as u8));

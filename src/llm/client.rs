@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Map, Value, json};
 
-use super::habits::{Habit, Habits, was_cut_short};
+use super::quirks::{Quirk, Quirks, was_cut_short};
 use super::transport::{Setback, Transport};
 use super::{Coordinates, Reply, Request, Settings, Usage};
 use crate::monitor::Monitor;
@@ -45,7 +45,7 @@ struct Shared {
     settings: Settings,
     transport: Transport,
     has_answered: AtomicBool,
-    habits: Mutex<Habits>,
+    quirks: Mutex<Quirks>,
     /// Each warning is logged once.
     warned: Monitor,
 }
@@ -63,7 +63,7 @@ impl Client {
             transport: Transport::new(&settings)?,
             settings,
             has_answered: false.into(),
-            habits: Mutex::default(),
+            quirks: Mutex::default(),
             warned: Monitor::default(),
         };
         Ok(Self { shared: Arc::new(shared), recorder: None })
@@ -118,8 +118,8 @@ impl Client {
 }
 
 impl Shared {
-    fn habits(&self) -> MutexGuard<'_, Habits> {
-        self.habits.lock().unwrap_or_else(PoisonError::into_inner)
+    fn quirks(&self) -> MutexGuard<'_, Quirks> {
+        self.quirks.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn body(&self, request: &Request) -> Map<String, Value> {
@@ -167,12 +167,12 @@ impl Shared {
         let mut retries = 0;
         loop {
             monitor::check_interrupt()?;
-            let (habits, mut body) = (self.habits().clone(), self.body(request));
-            habits.adapt(&mut body);
+            let (quirks, mut body) = (self.quirks().clone(), self.body(request));
+            quirks.adapt(&mut body);
             let (cause, wait) = match self.attempt(request, &body) {
                 Ok(reply) => {
                     let cut = was_cut_short(request, &reply).then(|| CUT_SHORT.to_owned());
-                    return Ok(Reply { warnings: habits.warnings().chain(cut).collect(), ..reply });
+                    return Ok(Reply { warnings: quirks.warnings().chain(cut).collect(), ..reply });
                 }
                 Err(Setback::Fatal(error)) => return Err(error),
                 Err(Setback::Unreachable(cause)) if !self.has_answered.load(Relaxed) => {
@@ -180,8 +180,8 @@ impl Shared {
                     return Err(Error::unavailable(server, cause, remedy));
                 }
                 Err(Setback::Refused(cause)) => {
-                    if let Some(habit) = Habit::behind(&cause, &body) {
-                        self.habits().0.insert(habit);
+                    if let Some(quirk) = Quirk::behind(&cause, &body) {
+                        self.quirks().0.insert(quirk);
                         continue;
                     }
                     let remedy = "Check that the model can take this request";

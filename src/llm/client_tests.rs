@@ -1,4 +1,4 @@
-//! Each habit of real servers, played by a scripted one.
+//! Each quirk of real servers, played by a scripted one.
 
 use std::sync::{Mutex, mpsc};
 use std::time::{Duration, Instant, SystemTime};

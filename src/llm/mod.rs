@@ -18,8 +18,8 @@ mod client_tests;
 mod endpoint;
 #[cfg(test)]
 mod fuzz;
-mod habits;
 mod message;
+mod quirks;
 mod reply;
 mod settings;
 mod transport;

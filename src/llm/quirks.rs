@@ -16,7 +16,7 @@ const LEAST_TOKENS_PER_IMAGE: u64 = 64;
 const SHORTEST_CONTEXT: u64 = 1024;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Habit {
+pub(super) enum Quirk {
     /// OpenAI's reasoning models refuse `max_tokens`, and older servers ignore its successor.
     RenamesLimit,
     Refuses(&'static str),
@@ -25,13 +25,13 @@ pub(super) enum Habit {
 }
 
 #[derive(Debug, Clone, Default)]
-pub(super) struct Habits(pub BTreeSet<Habit>);
+pub(super) struct Quirks(pub BTreeSet<Quirk>);
 
 fn is_user_after_tool(pair: &[Value]) -> bool {
     pair[0]["role"] == "tool" && pair[1]["role"] == "user"
 }
 
-impl Habit {
+impl Quirk {
     /// What in `body` a refusal with these words is about.
     pub(super) fn behind(complaint: &str, body: &Map<String, Value>) -> Option<Self> {
         let refused = SAMPLING_KEYS
@@ -49,16 +49,16 @@ impl Habit {
     }
 }
 
-impl Habits {
+impl Quirks {
     pub(super) fn adapt(&self, body: &mut Map<String, Value>) {
-        for habit in &self.0 {
-            match habit {
-                Habit::RenamesLimit => {
+        for quirk in &self.0 {
+            match quirk {
+                Quirk::RenamesLimit => {
                     let limit = body.remove("max_tokens");
                     body.extend(limit.map(|limit| ("max_completion_tokens".to_owned(), limit)));
                 }
-                Habit::Refuses(key) => _ = body.remove(*key),
-                Habit::WantsTurnAfterTool => {
+                Quirk::Refuses(key) => _ = body.remove(*key),
+                Quirk::WantsTurnAfterTool => {
                     let Some(messages) = body["messages"].as_array_mut() else { continue };
                     while let Some(at) = messages.windows(2).position(is_user_after_tool) {
                         messages.insert(at + 1, json!({"role": "assistant", "content": "Noted."}));
@@ -69,8 +69,8 @@ impl Habits {
     }
 
     pub(super) fn warnings(&self) -> impl Iterator<Item = String> {
-        self.0.iter().filter_map(|habit| match habit {
-            Habit::Refuses(key) => Some(format!("the server refuses `{key}`, so it was left out")),
+        self.0.iter().filter_map(|quirk| match quirk {
+            Quirk::Refuses(key) => Some(format!("the server refuses `{key}`, so it was left out")),
             _ => None,
         })
     }

@@ -27,9 +27,14 @@ impl Clip {
         &self.images
     }
 
-    /// Which frame of the whole input the first is. A window may begin on the last frame of the one before.
+    /// Which frame of the whole input the first is.
     pub fn first_frame(&self) -> SourceFrame {
         self.first_frame
+    }
+
+    /// Whether it begins on the last frame of the window before: false at a video's start and after a cut.
+    pub fn continues(&self) -> bool {
+        self.continues
     }
 
     /// The scope's picture without its black border.

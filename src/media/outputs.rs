@@ -91,7 +91,7 @@ fn is_read(folder: &Path, file: &Path) -> bool {
     // A preview of ours among the frames is not read, but a mask of ours is.
     let is_stray = || {
         let is_legend = |name| folder_of(file).join(name).exists();
-        Own::of(folder_of(file)).holds(file) && !is_legend("objects.json")
+        WrittenFiles::of(folder_of(file)).holds(file) && !is_legend("objects.json")
     };
     (content::is_read_in(folder, file) || is_prompts()) && !is_stray()
 }
@@ -108,9 +108,9 @@ pub(crate) fn check(destination: &Path) -> Result<()> {
 }
 
 /// The files of one folder that are lap4d's own.
-pub(crate) struct Own(HashSet<String>);
+pub(crate) struct WrittenFiles(HashSet<String>);
 
-impl Own {
+impl WrittenFiles {
     pub(crate) fn of(folder: &Path) -> Self {
         Self(
             fs::read_to_string(folder.join(LIST))
@@ -136,7 +136,7 @@ fn line(draft: &Path, destination: &Path) -> Option<String> {
 /// Lists drafts as lap4d's own in `folder`, each under the name of its destination. If that fails,
 /// they are merely set aside next time.
 pub(crate) fn claim<'a>(folder: &Path, files: impl IntoIterator<Item = [&'a Path; 2]>) {
-    let known = Own::of(folder).0;
+    let known = WrittenFiles::of(folder).0;
     let new = files
         .into_iter()
         .filter_map(|[draft, destination]| line(draft, destination))
@@ -156,7 +156,7 @@ pub(super) fn make_way(draft: &Path, destination: &Path) -> Result<()> {
         draft.metadata().is_ok_and(|new| new.len() == old.len())
             && checksum(draft) == checksum(destination)
     };
-    if old.len() == 0 || Own::of(folder_of(destination)).holds(destination) || is_alike() {
+    if old.len() == 0 || WrittenFiles::of(folder_of(destination)).holds(destination) || is_alike() {
         return Ok(());
     }
     set_aside(destination, destination)
@@ -164,7 +164,7 @@ pub(super) fn make_way(draft: &Path, destination: &Path) -> Result<()> {
 
 /// Takes away an output that is out of date, if there is one.
 pub(crate) fn remove(path: &Path) -> Result<()> {
-    match Own::of(folder_of(path)).holds(path) {
+    match WrittenFiles::of(folder_of(path)).holds(path) {
         true => fs::remove_file(path).map_err(|error| Error::writing(path, error)),
         false if path.exists() => set_aside(path, path),
         false => Ok(()),

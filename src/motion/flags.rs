@@ -4,23 +4,10 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use super::tuning::flags::*;
 use super::{Picture, Recording, Tip, Tool};
 use crate::geometry::Point;
 use crate::geometry::stats::median;
-
-/// A picture is smoky if it is this much greyer than the case's usual one, or has less contrast.
-const GREYER: f32 = 0.15;
-const LEAST_CONTRAST: f32 = 20.0;
-/// It is blurred under this share of the usual sharpness.
-const BLURRED: f32 = 0.6;
-/// From this error of depth, as a share of it, a tip is flagged; from the second it is not used.
-const DEPTH_ERRORS: [f32; 2] = [0.2, 0.5];
-/// A tip that goes more shaft diameters in a second has jumped: its mask has moved to something else.
-const FASTEST: f32 = 40.0;
-/// A mask under this share of the instrument's usual width is a speck, and tells no depth.
-pub(crate) const THINNEST: f32 = 1.0 / 3.0;
-/// Flags this close together are one, and a shorter one is none.
-const BRIEF_S: f64 = 0.3;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Flag {

@@ -8,23 +8,13 @@ use serde::{Deserialize, Serialize};
 
 use super::path::{Step, smoothed};
 use super::smoothness::{log_dimensionless_jerk, spectral_arc_length};
+use super::tuning::measures::*;
 use super::{Flag, Path, RATE, Recording, Tip, Tool, side};
 use crate::geometry::stats::{correlation, median, quantile};
 use crate::geometry::{Point, Units};
 
-/// In shaft diameters a second: a tip is idle below the first, and a movement passes the second.
-const SPEEDS: [f32; 2] = [0.5, 1.0];
-/// Smoothness falls with a movement's length, so a longer one is judged in pieces of this many seconds.
-const LONGEST_MOVEMENT_S: f32 = 10.0;
-/// The peak speed is this quantile, so that one wrong frame does not set it.
-const PEAK: f32 = 0.99;
 /// A Gaussian has 95 % of its mass within this squared distance, in three dimensions.
 const CHI_SQUARED: f32 = 7.815;
-/// Jaws close when their opening falls below the first after it was above the second.
-const OPENINGS: [f32; 2] = [0.3, 0.45];
-const JAW_SMOOTHING_S: f32 = 0.1;
-/// The camera moves if the picture shifts by this many of its widths a second.
-const CAMERA_MOVING: f32 = 0.02;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Motion {

@@ -9,13 +9,15 @@ mod picture;
 mod smoothness;
 #[cfg(test)]
 pub(crate) mod tests;
+mod tuning;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::flags::{Flag, THINNEST};
+pub(crate) use self::flags::Flag;
 pub(crate) use self::measures::{CameraMeasures, Measures, Motion, Pair};
 pub(crate) use self::path::{Path, RATE};
 pub(crate) use self::picture::Picture;
+pub(crate) use self::tuning::flags::THINNEST;
 use crate::geometry::{Camera, Pixel, Point, Rect, Units};
 use crate::scene::InstrumentState;
 

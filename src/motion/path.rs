@@ -2,18 +2,13 @@
 
 use std::ops::{Add, Mul, Range, Sub};
 
+use super::tuning::path::*;
 use super::{Moment, Recording};
 use crate::geometry::Point;
 use crate::geometry::stats::bell;
 
 /// Samples a second.
 pub(crate) const RATE: f32 = 25.0;
-/// The standard deviations of the smoothing: of the whole path, and before that of the distance
-/// from the camera, which one camera sees far less well.
-const SMOOTHING_S: f32 = 0.1;
-const RANGE_SMOOTHING_S: f32 = 0.15;
-/// Frames further apart than this have a gap between them.
-const LONGEST_STEP_S: f64 = 0.3;
 
 /// One sample, and the step from it to the next.
 #[derive(Debug, Clone, Copy)]

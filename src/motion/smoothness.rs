@@ -6,12 +6,7 @@ use std::f32::consts::TAU;
 use nalgebra::Complex;
 
 use super::RATE;
-
-/// The spectrum counts up to this frequency in Hz, and while it is above this share of its peak.
-const HIGHEST_HZ: f32 = 10.0;
-const FAINTEST: f32 = 0.05;
-/// The spectrum is sampled as if the movement were padded to this many times its length.
-const PADDING: usize = 16;
+use super::tuning::smoothness::*;
 
 pub(super) fn spectral_arc_length(speeds: &[f32]) -> Option<f32> {
     let length = (PADDING * speeds.len()) as f32;

@@ -1,5 +1,4 @@
-//! Sources of masks, tracks and depth that another crate brings. What they give is checked as
-//! imported files are.
+//! Sources of masks, tracks and depth that another crate brings.
 
 use std::sync::Arc;
 
@@ -20,7 +19,7 @@ pub trait MaskSource: Send + Sync {
     fn classes(&self) -> Vec<String>;
 
     /// One map for each frame, of any size: 0 is no object, and `n` is the `n`th class.
-    /// lap4d splits a class into objects.
+    /// lap4d splits a class of instruments into objects.
     fn masks(&self, clip: &Clip) -> Result<Vec<Grid<u8>>>;
 }
 
@@ -57,6 +56,10 @@ pub(crate) struct Custom {
 }
 
 impl Custom {
+    pub(crate) fn has_role(role: &str) -> bool {
+        role.starts_with("own ")
+    }
+
     /// With their roles.
     pub(crate) fn names(&self) -> impl Iterator<Item = (String, String)> {
         let names = [
@@ -96,7 +99,7 @@ pub(super) fn depth(source: &dyn DepthSource, clip: &Clip) -> Result<Vec<Grid<f3
         .collect())
 }
 
-/// A source with the monitor that takes the doubts about it.
+/// An outside source, and where warnings about its output go.
 pub(super) struct Checked<T: ?Sized>(pub Arc<T>, pub Monitor);
 
 impl Segmenter for Checked<dyn MaskSource> {

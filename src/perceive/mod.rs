@@ -10,4 +10,6 @@ mod stages;
 pub(crate) mod track;
 
 pub use stages::Query;
-pub(crate) use stages::{Context, Handover, Kit, Masking, Notes, Segmented, Segmenter, Tracker};
+pub(crate) use stages::{
+    CarriedState, Context, Handover, Masking, Resources, Segmented, Segmenter, Tracker,
+};

@@ -22,12 +22,12 @@ pub(crate) struct Context {
     pub monitor: Monitor,
     /// Whether network stages may read and write their cached outputs.
     pub cache: bool,
-    pub kit: Kit,
+    pub resources: Resources,
 }
 
 /// What takes long to start, and so is kept from clip to clip. Clones share it.
 #[derive(Clone, Default)]
-pub(crate) struct Kit {
+pub(crate) struct Resources {
     pub sessions: Sessions,
     pub custom: super::custom::Custom,
 
@@ -36,12 +36,12 @@ pub(crate) struct Kit {
 
 impl Context {
     pub(crate) fn new(monitor: &Monitor, cache: bool) -> Self {
-        Self { monitor: monitor.clone(), cache, kit: Kit::default() }
+        Self { monitor: monitor.clone(), cache, resources: Resources::default() }
     }
 
-    /// The first call opens it. The jobs of one kit all make the same choice.
+    /// The first call opens it. Jobs that share resources all make the same choice.
     pub(crate) fn device(&self, choice: BackendChoice) -> Result<Arc<Device>> {
-        let mut kept = self.kit.device.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut kept = self.resources.device.lock().unwrap_or_else(PoisonError::into_inner);
         let open = || Device::open(choice, &self.monitor).map(Arc::new);
         let device = kept.clone().map_or_else(open, Ok)?;
         device.warn_to(&self.monitor);
@@ -60,12 +60,12 @@ pub(crate) struct Handover {
     /// As the source gave it, before instruments were placed.
     pub depth: Grid<f32>,
     pub camera: Camera,
-    pub notes: Notes,
+    pub notes: CarriedState,
 }
 
 /// What the stages must remember besides maps.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Notes {
+pub(crate) struct CarriedState {
     pub scale: Option<Scale>,
     pub instruments: Traces,
 }

@@ -9,12 +9,12 @@ use sha2::{Digest, Sha256};
 use super::Options;
 use super::assembly::Progress;
 use super::inputs::Checksums;
-use super::perception::{Memory, Running};
+use super::perception::{IdentitiesAndScale, Memory};
 use crate::geometry::{Camera, Size, SourceFrame};
 use crate::media::Input;
 use crate::perceive::networks::Model;
 use crate::perceive::segment::Target;
-use crate::perceive::{Handover, Notes, Segmented};
+use crate::perceive::{CarriedState, Handover, Segmented};
 use crate::scene::archive::{ArchiveReader, ArchiveWriter};
 use crate::scene::{Draft, Label};
 use crate::{Error, Result};
@@ -34,8 +34,8 @@ struct State {
     legends: [Vec<Label>; 2],
     found: Vec<Target>,
     camera: Camera,
-    notes: Notes,
-    running: Running,
+    notes: CarriedState,
+    running: IdentitiesAndScale,
     progress: Progress,
     warnings: Vec<String>,
 }

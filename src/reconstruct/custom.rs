@@ -1,4 +1,4 @@
-//! The pipeline as a value, which takes another crate's sources and many clips.
+//! Reconstruction of one clip or many, with another crate's sources.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -8,43 +8,43 @@ use super::{
 };
 use crate::Result;
 use crate::monitor::Monitor;
-use crate::perceive::Kit;
+use crate::perceive::Resources;
 
 /// Reconstructs clips with one device and one set of networks. A source that you give it takes the
 /// place of the one in its options; `examples/own_sources.rs` shows how.
 pub struct Pipeline {
     options: Options,
-    kit: Kit,
+    resources: Resources,
 }
 
 impl Pipeline {
     /// Nothing is loaded until the first clip.
     pub fn new(options: Options) -> Self {
-        Self { options, kit: Kit::default() }
+        Self { options, resources: Resources::default() }
     }
 
     /// Takes masks from `source`.
     pub fn with_masks(mut self, source: impl MaskSource + 'static) -> Self {
-        self.kit.custom.masks = Some(Arc::new(source));
+        self.resources.custom.masks = Some(Arc::new(source));
         self
     }
 
     /// Takes tracks from `source`.
     pub fn with_tracker(mut self, source: impl PointTracker + 'static) -> Self {
-        self.kit.custom.tracker = Some(Arc::new(source));
+        self.resources.custom.tracker = Some(Arc::new(source));
         self
     }
 
     /// Takes depth from `source`.
     pub fn with_depth(mut self, source: impl DepthSource + 'static) -> Self {
-        self.kit.custom.depth = Some(Arc::new(source));
+        self.resources.custom.depth = Some(Arc::new(source));
         self
     }
 
     /// As [`reconstruct`](super::reconstruct).
     pub fn reconstruct(&self, input: impl AsRef<Path>, scene: impl AsRef<Path>) -> Result<Report> {
         reconstruct_with(
-            &self.kit,
+            &self.resources,
             &Monitor::default(),
             input.as_ref(),
             scene.as_ref(),
@@ -52,15 +52,16 @@ impl Pipeline {
         )
     }
 
-    /// Reconstructs each clip in `folder` into `output/NAME`, as `lap4d batch` does, and gives the
-    /// outcomes by name. A clip that fails does not stop the rest.
+    /// Reconstructs each clip in `folder` into `output/NAME`, finding clips as `lap4d batch` does,
+    /// and gives the outcomes by name. Only [`Error::Unavailable`](crate::Error::Unavailable) or an
+    /// interruption stops the rest.
     pub fn batch(
         &self,
         folder: impl AsRef<Path>,
         output: impl AsRef<Path>,
     ) -> Result<Vec<(String, Outcome)>> {
         let clips = batch::find_clips(folder.as_ref(), output.as_ref(), &self.options)?;
-        let summary = batch::run(&self.kit, &clips, output.as_ref(), &self.options)?;
+        let summary = batch::run(&self.resources, &clips, output.as_ref(), &self.options)?;
         Ok(summary.clips.into_iter().map(|it| (it.name, it.outcome)).collect())
     }
 }

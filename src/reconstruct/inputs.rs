@@ -48,8 +48,9 @@ pub(crate) fn check_kept(
     let then = &kept.manifest().sources.inputs;
     let mut now = if then.is_empty() { Checksums::new() } else { checksums(input, options)? };
     now.extend(custom.names());
-    let changed =
-        list(now.iter().filter(|(role, it)| then.get(*role) != Some(it)).map(|(role, _)| role));
+    let differing = now.keys().filter(|role| then.get(*role) != now.get(*role));
+    let dropped = then.keys().filter(|role| Custom::has_role(role) && !now.contains_key(*role));
+    let changed = list(differing.chain(dropped));
     if changed.is_empty() {
         let is_read_alike = kept.manifest().sources.read_with == options.read.flags();
         if !then.is_empty() && (then.len() > now.len() || !is_read_alike) {

@@ -13,7 +13,7 @@ use crate::media::{Clip, Input};
 use crate::monitor::check_interrupt;
 use crate::perceive::track::TrackOptions;
 use crate::perceive::{
-    Context, Handover, Masking, Notes, Segmented, Tracker, depth, segment, track,
+    CarriedState, Context, Handover, Masking, Segmented, Tracker, depth, segment, track,
 };
 use crate::scene::{Geometry, Instrument, Masks, Sources, Tracks};
 
@@ -41,11 +41,11 @@ pub(super) struct Memory {
     pub segmented: Segmented,
     /// With the depth before any rescaling.
     pub handover: Handover,
-    pub running: Running,
+    pub running: IdentitiesAndScale,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub(super) struct Running {
+pub(super) struct IdentitiesAndScale {
     identities: Identities,
     paper_scale: Option<f32>,
 }
@@ -122,7 +122,8 @@ impl Perception {
         let tracker = monitor
             .time("track", || track::open(&options.track, options.backend, input, context))?;
         let source = monitor.time("depth", || depth::open(&options.depth, input, context))?;
-        let (fps, rescale_for_paper) = (input.fps() as f32, paper && !options.depth.is_imported());
+        let is_given = options.depth.is_imported() || context.resources.custom.depth.is_some();
+        let (fps, rescale_for_paper) = (input.fps() as f32, paper && !is_given);
         Ok(Self {
             masks: MaskStage { masking, identities: Identities::default(), objects: None, paper },
             tracks: TrackStage { tracker, seeding: options.track.clone(), paper },
@@ -215,7 +216,7 @@ impl DepthStage {
             legend: masks.legend.clone(),
             depth,
             camera: geometry.cameras[last],
-            notes: Notes { scale: Some(scale), instruments: traces },
+            notes: CarriedState { scale: Some(scale), instruments: traces },
         };
         self.last = Some(handover.clone());
         if self.rescale_for_paper {
@@ -229,7 +230,7 @@ impl DepthStage {
         sources
             .assumed
             .extend(self.assumed_fps.map(|fps| format!("{fps} frames a second (see --fps)")));
-        let running = Running { identities, paper_scale: self.paper_scale };
+        let running = IdentitiesAndScale { identities, paper_scale: self.paper_scale };
         let perceived =
             Perceived { masks: as_found.unwrap_or(masks), tracks, geometry, instruments };
         Ok(Finished {

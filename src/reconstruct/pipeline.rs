@@ -1,4 +1,4 @@
-//! The way of each window: decode, perceive, lift, store.
+//! Decodes, perceives, lifts and stores each window.
 
 use std::path::Path;
 
@@ -12,7 +12,7 @@ use crate::compute::Traffic;
 use crate::geometry::SourceFrame;
 use crate::media::{Coverage, Input};
 use crate::monitor::Monitor;
-use crate::perceive::{Context, Kit};
+use crate::perceive::{Context, Resources};
 use crate::scene::Draft;
 
 /// Reconstructs a video, an image folder or a CholecSeg8k clip folder into the folder `scene`.
@@ -24,18 +24,25 @@ pub fn reconstruct(
     scene: impl AsRef<Path>,
     options: &Options,
 ) -> Result<Report> {
-    reconstruct_with(&Kit::default(), &Monitor::default(), input.as_ref(), scene.as_ref(), options)
+    reconstruct_with(
+        &Resources::default(),
+        &Monitor::default(),
+        input.as_ref(),
+        scene.as_ref(),
+        options,
+    )
 }
 
 /// With a device and networks that an earlier job may have started.
 pub(crate) fn reconstruct_with(
-    kit: &Kit,
+    resources: &Resources,
     monitor: &Monitor,
     input: &Path,
     scene: &Path,
     options: &Options,
 ) -> Result<Report> {
-    let context = Context { kit: kit.clone(), ..Context::new(monitor, !options.no_cache) };
+    let context =
+        Context { resources: resources.clone(), ..Context::new(monitor, !options.no_cache) };
     let (backend, traffic) =
         context.monitor.time("total", || run(input, scene, options, &context))?;
     Ok(Report::new(backend, traffic, &context.monitor))
@@ -54,7 +61,7 @@ fn run(
     draft.inputs =
         inputs::imports(options).map(|it| it.1).chain([input.path()]).map(Into::into).collect();
     let mut inputs = inputs::checksums(input.path(), options)?;
-    inputs.extend(context.kit.custom.names());
+    inputs.extend(context.resources.custom.names());
     let job = checkpoint::job_fingerprint(&input, options, &inputs);
     let resumed = Checkpoint::resume(&draft, &job, input.scaling().working, options.force)?;
     let device = context.device(options.backend)?;
@@ -104,8 +111,9 @@ fn for_each_window(
         }
         let windows = stages.ahead("decode", Box::new(clips));
         let windows = stages.then("segment", windows, |clip| masks.run(clip));
-        let windows = stages.then_if_roomy("track", windows, |window| tracks.run(window));
-        let windows = stages.then_if_roomy("depth", windows, |window| {
+        let windows =
+            stages.then_threaded_if_many_cores("track", windows, |window| tracks.run(window));
+        let windows = stages.then_threaded_if_many_cores("depth", windows, |window| {
             Ok(Finished { drawn: Vec::new(), ..depth.run(window)? })
         });
         let result = stages.awaited("store", windows).try_for_each(|window| work(window?));

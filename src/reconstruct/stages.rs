@@ -9,7 +9,7 @@ use crate::Result;
 use crate::monitor::Monitor;
 
 /// From this many threads on, every stage has one of its own.
-const ROOMY: usize = 8;
+const MANY_CORES: usize = 8;
 
 pub(crate) type Stream<'a, T> = Box<dyn Iterator<Item = Result<T>> + Send + 'a>;
 
@@ -51,13 +51,13 @@ impl<'a> Stages<'a, '_> {
     }
 
     /// As [`Self::then`] on many cores. On a few, one more window in memory would buy no time.
-    pub(super) fn then_if_roomy<T: 'a, U: Send + 'a>(
+    pub(super) fn then_threaded_if_many_cores<T: 'a, U: Send + 'a>(
         self,
         name: &'static str,
         items: Stream<'a, T>,
         work: impl FnMut(T) -> Result<U> + Send + 'a,
     ) -> Stream<'a, U> {
-        if rayon::current_num_threads() < ROOMY {
+        if rayon::current_num_threads() < MANY_CORES {
             self.timed(name, items, work)
         } else {
             self.then(name, items, work)

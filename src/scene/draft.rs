@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::{Manifest, Maps, Scene, Window, manifest, window_file};
-use crate::media::outputs::{self, Own};
+use crate::media::outputs::{self, WrittenFiles};
 use crate::media::{atomic, content};
 use crate::{Error, Result};
 
@@ -179,7 +179,7 @@ impl Draft {
     /// old clip is left to go with it.
     fn keep_users_files(&self, inputs: &[PathBuf]) -> Result<()> {
         let (scene, old) = (&self.destination, self.destination.join(REPLACED));
-        let own = Own::of(&old);
+        let own = WrittenFiles::of(&old);
         for inner in [window_file::FOLDER, ""] {
             for entry in fs::read_dir(old.join(inner)).into_iter().flatten().flatten() {
                 let (path, name) = (entry.path(), entry.file_name());

@@ -28,8 +28,7 @@ pub struct InstrumentPose {
     pub touch: Option<f32>,
 }
 
-/// The same with all that is stored of it.
-
+/// All that is stored of one instrument in one frame.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) struct InstrumentState {
     /// Whether the tip is behind something or outside the picture, and so only an estimate.

@@ -73,7 +73,7 @@ impl Scene {
     }
 
     /// Whether `path` is a scene, what is left of a damaged one, or an unfinished one.
-    pub(crate) fn is_meant_by(path: &Path) -> bool {
+    pub(crate) fn looks_like_one(path: &Path) -> bool {
         let unfinished =
             !path.exists() && draft::partial_path(path).is_ok_and(|work| work.is_dir());
         let in_progress = path.is_dir() && draft::is_partial_name(path);
@@ -208,13 +208,19 @@ impl Scene {
         windows.get(index)?.span.contains(timestep).then_some(index)
     }
 
+    /// Changes whenever the scene's files do. It reads them all.
+    pub fn checksum(&self) -> Result<String> {
+        crate::media::content::of(&self.folder)
+    }
+
     /// Each pixel's object at a timestep, at the input's size; `None` if that was left out.
     pub fn masks(&self, timestep: Timestep) -> Result<Option<Grid<Option<ObjectId>>>> {
         let objects = self.maps(timestep)?.map(|maps| maps.objects.resized_nearest(self.size()));
         Ok(objects.map(|objects| objects.map(|&id| usize::from(id).checked_sub(1))))
     }
 
-    /// The same for depth along the optical axis, in the scene's units; 0 is unknown.
+    /// Each pixel's depth along the optical axis at a timestep, at the input's size and in the
+    /// scene's units; 0 is unknown.
     pub fn depth(&self, timestep: Timestep) -> Result<Option<Grid<f32>>> {
         Ok(self.maps(timestep)?.map(|maps| maps.depth.resized_nearest(self.size())))
     }

@@ -29,7 +29,7 @@ use self::project::Project;
 use crate::agent::AgentOptions;
 use crate::llm::Client;
 use crate::monitor::lock;
-use crate::perceive::Kit;
+use crate::perceive::Resources;
 use crate::reconstruct::Options;
 use crate::{Error, Result};
 
@@ -46,7 +46,7 @@ pub(crate) struct Settings {
 struct App {
     settings: Settings,
     catalog: Catalog,
-    kit: Kit,
+    resources: Resources,
     jobs: Jobs,
     /// The latest used comes first.
     projects: Mutex<VecDeque<Arc<Project>>>,
@@ -98,8 +98,8 @@ impl Server {
             |error| Error::bad_input(format!("port {port}"), error, "Choose another with --port");
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(taken)?;
         let port = listener.local_addr().map_err(taken)?.port();
-        let (kit, jobs, projects) = Default::default();
-        let app = Arc::new(App { settings, catalog, kit, jobs, projects });
+        let (resources, jobs, projects) = Default::default();
+        let app = Arc::new(App { settings, catalog, resources, jobs, projects });
         Ok(Self { listener, port, keys: Keys::new(), app })
     }
 

@@ -33,7 +33,8 @@ pub(super) fn start(app: &App, project: &Arc<Project>, task: Task, frame: usize)
         ));
     }
     let stretch = video.stretch(&prompts).unwrap_or_else(|| video.stretch_from(frame));
-    let (mut options, kit, clip) = (app.settings.options.clone(), app.kit.clone(), project.clone());
+    let (mut options, resources, clip) =
+        (app.settings.options.clone(), app.resources.clone(), project.clone());
     [options.read.start_s, options.read.end_s] =
         stretch.map(|frame| Some(video.input.times_s()[frame]));
     let (presence, warnings) = Default::default();
@@ -59,11 +60,11 @@ pub(super) fn start(app: &App, project: &Arc<Project>, task: Task, frame: usize)
                 video,
                 made,
                 &options,
-                &Context { kit, ..Context::new(monitor, !options.no_cache) },
+                &Context { resources, ..Context::new(monitor, !options.no_cache) },
             );
         }
         options.force = true;
-        reconstruct_with(&kit, monitor, video.input.path(), &clip.scene_folder, &options)?;
+        reconstruct_with(&resources, monitor, video.input.path(), &clip.scene_folder, &options)?;
 
         made.write(&clip.scene_folder)
     })

@@ -61,7 +61,10 @@ impl Video {
         let input = Input::open(&found.input, &whole, &monitor)?;
         let is_given = options.read.start_s.or(options.read.end_s).is_some();
         let given = options.read.select(&found.input, input.times_s()).ok().filter(|_| is_given);
-        let context = Context { kit: app.kit.clone(), ..Context::new(&monitor, !options.no_cache) };
+        let context = Context {
+            resources: app.resources.clone(),
+            ..Context::new(&monitor, !options.no_cache)
+        };
         // A folder that holds `frames` is itself the clip, and has its prompts inside.
         let prompts = Some(prompts_path(found)).filter(|it| it.starts_with(&app.catalog.root));
         let prompts = prompts.unwrap_or_else(|| app.catalog.root.join("prompts.json"));

@@ -44,12 +44,12 @@ struct Carried {
 }
 
 /// An instrument's label, its tip, and its shaft's shade if that was measured.
-type Sighting = (u8, Tip, Option<f32>);
+type Observation = (u8, Tip, Option<f32>);
 
 /// One window's new frames.
 #[derive(Serialize, Deserialize)]
 struct Entry {
-    frames: Vec<(Moment, Vec<Sighting>)>,
+    frames: Vec<(Moment, Vec<Observation>)>,
     carried: Carried,
 }
 

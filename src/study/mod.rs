@@ -16,7 +16,7 @@ use crate::geometry::{SourceFrame, Units};
 use crate::llm::Image;
 use crate::media::{Input, atomic, list};
 use crate::monitor::Monitor;
-use crate::perceive::{Context, Kit};
+use crate::perceive::{Context, Resources};
 use crate::reconstruct::Options;
 use crate::reconstruct::batch::{Found, attempt};
 use crate::scene::Scene;
@@ -49,11 +49,14 @@ impl Study<'_> {
         self.groups()?;
         let output = self.output;
         std::fs::create_dir_all(output).map_err(|error| Error::writing(output, error))?;
-        let (kit, mut failures) = (Kit::default(), Vec::new());
+        let (resources, mut failures) = (Resources::default(), Vec::new());
         for (number, found) in (1..).zip(chosen) {
             log::info!("[{number}/{}] {}", chosen.len(), found.name);
             // An hour's features would push all else out of the cache, and never be read again.
-            let context = Context { kit: kit.clone(), ..Context::new(&Monitor::default(), false) };
+            let context = Context {
+                resources: resources.clone(),
+                ..Context::new(&Monitor::default(), false)
+            };
             let made = attempt(found, || {
                 Case::make(found, &output.join(&found.name), self.options, &context)
             })?;

@@ -1,5 +1,6 @@
 //! `graph`: the distances of every pair of objects.
 
+use petgraph::graph::{NodeIndex, UnGraph};
 use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -39,6 +40,23 @@ pub struct Graph {
     pub names: Vec<String>,
     /// One per pair, ordered by `a` and then `b`.
     pub edges: Vec<Edge>,
+}
+
+impl Graph {
+    /// One timestep as a graph of `petgraph` 0.8, for paths, components and Graphviz.
+    ///
+    /// A node's index is its object's id. Two objects are joined if their distance is known.
+    pub fn at(&self, timestep: Timestep) -> UnGraph<&str, f32> {
+        let mut graph = UnGraph::default();
+        for name in &self.names {
+            graph.add_node(name.as_str());
+        }
+        let step = timestep.0.checked_sub(self.scope.range.first.0);
+        graph.extend_with_edges(self.edges.iter().filter_map(|edge| {
+            Some((NodeIndex::new(edge.a), NodeIndex::new(edge.b), (*edge.distances.get(step?)?)?))
+        }));
+        graph
+    }
 }
 
 /// One pair of objects.

@@ -57,13 +57,17 @@ pub(crate) fn to_json(value: &impl Serialize) -> Result<Value> {
 }
 
 /// A tool is the struct of its arguments, whose doc comments a model reads. [`Toolbox::with_tool`]
-/// adds one; `examples/own_tool.rs` shows how.
+/// adds one; `examples/own_tool.rs` shows how. A tool without arguments is `struct Name {}`.
+///
+/// Some names of arguments have a fixed meaning. `pixel`, `pixels` and `near` are places in the
+/// picture, and are converted for a model that counts in thousandths. `scene` and `zoom` are
+/// reserved. A model reads the result as [`Toolbox::call_for_model`] shortens it.
 pub trait Tool: DeserializeOwned + JsonSchema {
     /// The name to call it by.
     const NAME: &'static str;
     /// What it measures and how to read its result.
     const DESCRIPTION: &'static str;
-    /// Whether it sets [`Output::image`]. A model is offered it only if frames may leave the machine.
+    /// Whether it sets [`Output::image`]. The agent offers it only to a model that may see frames.
     const GIVES_PICTURE: bool = false;
 
     /// Measures. A model reads an [`Error::BadInput`] and may call again; other errors end the question.
@@ -143,7 +147,15 @@ fn strip(schema: &mut Value) {
     match schema {
         Value::Object(keys) => {
             keys.retain(|key, _| !["title", "format", "default"].contains(&key.as_str()));
-            keys.values_mut().for_each(strip);
+            for (key, value) in keys.iter_mut() {
+                match value {
+                    // These keys are the names of arguments.
+                    Value::Object(named) if key == "properties" => {
+                        named.values_mut().for_each(strip)
+                    }
+                    _ => strip(value),
+                }
+            }
             // Vertex takes nothing beside `anyOf`, so each choice gets the other keys.
             if let Some(Value::Array(choices)) = keys.remove("anyOf") {
                 let flat = choices.iter().flat_map(|it| {
@@ -168,19 +180,26 @@ fn strip(schema: &mut Value) {
 }
 
 /// Reads what a model plainly meant: `"4"` and `4.0` for 4, `"[1, 2]"` for a list.
-fn untangled(value: Value) -> Value {
+fn coerced(value: Value) -> Value {
     match value {
         Value::String(text) => match serde_json::from_str(&text) {
             Ok(Value::String(_) | Value::Object(_)) | Err(_) => Value::String(text),
-            Ok(inner) => untangled(inner),
+            Ok(inner) => coerced(inner),
         },
         Value::Number(number) => match number.as_f64() {
             Some(real) if real.fract() == 0.0 && real.abs() < 1e15 => (real as i64).into(),
             _ => Value::Number(number),
         },
-        Value::Array(items) => items.into_iter().map(untangled).collect(),
+        Value::Array(items) => items.into_iter().map(coerced).collect(),
         other => other,
     }
+}
+
+/// Whether an argument may be any value of a JSON type.
+fn takes(argument: &Value, kind: &str) -> bool {
+    let listed = |key: &str| argument[key].as_array().into_iter().flatten();
+    let is_typed = argument["type"] == kind || listed("type").any(|it| it == kind);
+    is_typed && argument["enum"].is_null() || listed("anyOf").any(|choice| takes(choice, kind))
 }
 
 fn parse<A: Tool>(arguments: Value) -> Result<A> {
@@ -193,13 +212,12 @@ fn parse<A: Tool>(arguments: Value) -> Result<A> {
         Value::Object(given) => given,
         _ => return Err(refuse("the arguments are not a JSON object".into())),
     };
-    // An object may be named "1" or "true", so names stay as they are.
-    let is_name = |key: &str, value: &Value| {
-        ["a", "b", "object", "near"].contains(&key)
-            && value.as_str().is_some_and(|text| !text.starts_with('['))
-    };
+    let schema = schema::<A>();
     let read = |(key, value): (String, Value)| {
-        let value = if is_name(&key, &value) { value } else { untangled(value) };
+        let takes = |kind| takes(&schema["properties"][&key], kind);
+        // An object may be named "1" or "true", so text stays as it is wherever text is wanted.
+        let is_text = |text: &str| takes("string") && !(text.starts_with('[') && takes("array"));
+        let value = if value.as_str().is_some_and(is_text) { value } else { coerced(value) };
         (key, value)
     };
     let given: Map<_, _> = given.into_iter().map(read).filter(|(_, v)| !v.is_null()).collect();
@@ -292,6 +310,28 @@ mod tests {
         let request: displacement::Request = parse(loose).unwrap();
         assert_eq!((request.start.0, request.end.0), (2, 8));
         assert_eq!((request.object, request.near), ("7".into(), Some(Near::Pixel([10.5, 20.0]))));
+    }
+
+    #[test]
+    fn text_arguments_of_any_name_stay_text() {
+        #[derive(Deserialize, JsonSchema)]
+        struct Note {
+            title: String,
+            format: Option<String>,
+            target: ObjectRef,
+        }
+        impl Tool for Note {
+            const NAME: &'static str = "note";
+            const DESCRIPTION: &'static str = "";
+
+            fn run(self, _: &Toolbox) -> Result<Output> {
+                Output::of(json!({}))
+            }
+        }
+        assert_eq!(signature("note", &schema::<Note>()), "note(title, [format], target)");
+        let note: Note = parse(json!({"title": "3", "format": "[1]", "target": "1"})).unwrap();
+        assert_eq!((&*note.title, note.format.as_deref()), ("3", Some("[1]")));
+        assert_eq!(note.target, "1".into());
     }
 
     #[test]

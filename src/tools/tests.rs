@@ -159,6 +159,10 @@ fn segments_keep_their_own_scale() {
     let graph = toolbox.graph(Some(Span::new(20, 62))).unwrap();
     let edge = graph.edges.iter().find(|edge| (edge.a, edge.b) == (1, 2)).unwrap();
     assert_eq!((graph.edges.len(), &edge.distances), (6, &distances.distances));
+    let (then, before) = (graph.at(Timestep(24)), graph.at(Timestep(19)));
+    let joining = then.find_edge(2.into(), 1.into()).unwrap();
+    assert_eq!(Some(then[joining]), distances.distances[4]);
+    assert_eq!((before.node_count(), before.edge_count()), (4, 0));
     let brief = toolbox.call_for_model("distance", json!({"a": 1, "b": 2})).unwrap().value;
     assert_eq!(brief["distances"]["unknown_timesteps"], 20);
 }

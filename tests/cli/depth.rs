@@ -8,7 +8,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use crate::equipment::{python, shared};
-use crate::support::{command, read_json, refused, run, run_json, stderr, succeeds};
+use crate::support::{command, read_json, refused, run, run_json, stderr, succeeds, words};
 
 /// A folder with what `tests/support/depth_graphs.py` writes.
 struct Bench {
@@ -44,10 +44,6 @@ impl Bench {
             Command::new(&self.python).args(["-c", &lines.join("\n")]).current_dir(self.path()),
         );
     }
-}
-
-fn words(line: &str) -> Vec<&str> {
-    line.split_whitespace().collect()
 }
 
 fn abs_rel(run: &Path, method: &str) -> f64 {

@@ -8,11 +8,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::evaluators::chat_server::{ChatServer, Scripted};
-use crate::support::{command, read_json, refused, run, stderr};
-
-fn words(line: &str) -> Vec<&str> {
-    line.split_whitespace().collect()
-}
+use crate::support::{command, read_json, refused, run, stderr, words};
 
 fn as_notepad_saves(text: &str) -> Vec<u8> {
     let text = format!("\u{feff}{}", text.replace('\n', "\r\n"));

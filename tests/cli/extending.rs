@@ -10,11 +10,12 @@ mod own_sources;
 #[expect(dead_code, reason = "its main is not called")]
 mod own_tool;
 
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
 use lap4d::agent::{AgentOptions, Question, ask_model};
-use lap4d::eval::{RunOptions, evaluate};
+use lap4d::eval::{Benchmark, Case, RunOptions, evaluate};
 use lap4d::geometry::{Grid, Timestep};
 use lap4d::llm::{Client, Settings};
 use lap4d::reconstruct::{Clip, DepthSource, Outcome};
@@ -109,6 +110,10 @@ fn own_sources_make_the_scene_and_a_changed_one_is_not_skipped() {
     let light = frame[(80, 60)].0.map(f32::from).iter().sum::<f32>() + 30.0;
     assert!((depth[(80, 60)] * light.sqrt() - 1.0).abs() < 0.01);
 
+    let without = lap4d::reconstruct::Pipeline::new(Default::default());
+    assert!(
+        matches!(batch(&without), Outcome::Failed { error, .. } if error.contains("own masks"))
+    );
     let pipeline = pipeline.with_depth(Lacking);
     assert!(
         matches!(batch(&pipeline), Outcome::Failed { error, .. } if error.contains("own depth"))
@@ -139,10 +144,44 @@ fn an_own_benchmark_resumes_and_is_compared_like_any_other() {
 }
 
 #[test]
+fn a_hash_map_as_a_question_and_nan_as_an_answer_leave_a_run_that_resumes() {
+    struct Awkward;
+    impl Benchmark for Awkward {
+        type Question = HashMap<u8, f64>;
+        type Label = ();
+        type Answer = f64;
+
+        fn name(&self) -> String {
+            "awkward".into()
+        }
+
+        fn cases(&self) -> lap4d::Result<Vec<Case<Self::Question, ()>>> {
+            let question = |value| (0..20).map(|key| (key, value)).collect();
+            Ok([1.0, -1.0].map(|value| Case::new(value.to_string(), question(value), ())).into())
+        }
+
+        fn answer(&self, question: &Self::Question, _: Option<&Client>) -> lap4d::Result<f64> {
+            Ok(question[&0].sqrt())
+        }
+
+        fn score(&self, answer: &f64, (): &()) -> f64 {
+            *answer
+        }
+    }
+    let folder = TempDir::new().unwrap();
+    for _ in 0..2 {
+        let scored = evaluate(&Awkward, None, &RunOptions::new(folder.path())).unwrap();
+        assert_eq!((scored.score, scored.failed), (50.0, 1));
+    }
+}
+
+#[test]
 fn commands_run_inside_another_program() {
     let (folder, _) = phantom_scene();
     let [scene, study] = ["scene", "study"].map(|it| folder.path().join(it));
     lap4d::run_command([Path::new("motion"), &scene, Path::new("-o"), &study]).unwrap();
     assert!(std::fs::read_to_string(study.join("motion.csv")).unwrap().contains("Grasper"));
-    assert!(matches!(lap4d::run_command(["motion"]), Err(lap4d::Error::BadInput(_))));
+    for refused in ["motion", "bench"] {
+        assert!(matches!(lap4d::run_command([refused]), Err(lap4d::Error::BadInput(_))));
+    }
 }

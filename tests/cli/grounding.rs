@@ -11,17 +11,13 @@ use serde_json::{Value, json};
 
 use crate::equipment;
 use crate::evaluators::chat_server::{ChatServer, Received, Scripted};
-use crate::support::{command, read_json, refused, run, run_json, succeeds};
+use crate::support::{command, read_json, refused, run, run_json, succeeds, words};
 use crate::view::{SIZE, copy_scene, truth};
 
 fn write(folder: &Path, name: &str, content: Value) {
     let path = folder.join(name);
     fs::create_dir_all(path.parent().unwrap()).unwrap();
     fs::write(path, content.to_string()).unwrap();
-}
-
-fn words(line: &str) -> Vec<&str> {
-    line.split_whitespace().collect()
 }
 
 #[track_caller]

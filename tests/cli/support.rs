@@ -50,7 +50,7 @@ pub fn read_json(path: &Path) -> serde_json::Value {
 }
 
 pub fn words(line: &str) -> Vec<&str> {
-    line.split(' ').collect()
+    line.split_whitespace().collect()
 }
 
 #[track_caller]

@@ -6,7 +6,6 @@ use crate::Result;
 use crate::cli::console;
 use crate::cli::depth::StageArgs;
 use crate::eval::depth::{self, Alignment};
-
 use crate::eval::run::RunOptions;
 
 const EXAMPLES: &str = "\

@@ -11,7 +11,7 @@ use super::queries::{self, Query, TASKS};
 use super::rows::{Attempt, Row, Status};
 use super::score::Prediction;
 use crate::media::atomic::{self, folder_of};
-use crate::media::outputs::Own;
+use crate::media::outputs::WrittenFiles;
 use crate::media::{is_same_name, json};
 use crate::{Error, Result};
 
@@ -100,7 +100,7 @@ pub(super) fn write(folder: &Path, queries: &[Query], rows: &[Row]) -> Result<()
     // An earlier sitting may have covered more clips, or other methods.
     let current: BTreeSet<_> = files.keys().map(|(task, clip)| path_of(task, clip)).collect();
     for (_, _, path) in queries::files_in(folder).unwrap_or_default() {
-        if !current.contains(&path) && Own::of(folder_of(&path)).holds(&path) {
+        if !current.contains(&path) && WrittenFiles::of(folder_of(&path)).holds(&path) {
             std::fs::remove_file(&path).map_err(|error| Error::writing(&path, error))?;
         }
     }

@@ -6,17 +6,13 @@
 use super::layers::Layers;
 use super::motion::Motion;
 use super::smooth::spread;
+use super::tuning::carry::*;
 use crate::geometry::Grid;
 use crate::geometry::stats::{median, quantile};
 
-/// What is left of a cell's weight when it comes from outside the picture or from another surface.
-const STRANGER: f32 = 0.02;
-/// The weight of a key's guess where the surface is hidden, against 1 where it is seen.
-const GUESS: f32 = 0.02;
-
 /// What one key leaves open, and so must be fitted to those before it.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Freedom {
+pub(super) enum DepthAmbiguity {
     Scale,
     /// The scale and shift of inverse depth.
     ScaleAndShift,
@@ -66,7 +62,7 @@ impl<'a> Carrier<'a> {
     }
 
     /// Averages the keys over time. They are in order, and the first is frame 0.
-    pub(super) fn average(&self, mut keys: Vec<Key>, freedom: Freedom) -> Vec<Grid<f32>> {
+    pub(super) fn average(&self, mut keys: Vec<Key>, freedom: DepthAmbiguity) -> Vec<Grid<f32>> {
         let frames = self.layers.labels.len();
         let absorb = |carried: Option<Belief>, key: &Key| match carried {
             Some(carried) => carried.merged(&Belief::of(key)),
@@ -185,18 +181,18 @@ fn nearby(belief: &Belief, owners: &Grid<u8>, label: u8, (x, y): (usize, usize))
     belief.mean[own.min_by_key(|&(u, v)| u.abs_diff(x) + v.abs_diff(y)).unwrap_or((x, y))]
 }
 
-fn align(key: &mut Key, carried: &Grid<f32>, freedom: Freedom) {
+fn align(key: &mut Key, carried: &Grid<f32>, freedom: DepthAmbiguity) {
     let both = key.log_depth.values().iter().zip(carried.values()).zip(key.trust.values());
     let pairs: Vec<(f32, f32)> = both
         .filter(|(_, trust)| **trust > 0.5)
         .map(|((&own, &carried), _)| (own, carried))
         .collect();
     match freedom {
-        Freedom::Scale => {
+        DepthAmbiguity::Scale => {
             let offset = median(pairs.iter().map(|(own, carried)| carried - own)).unwrap_or(0.0);
             key.log_depth = key.log_depth.map(|own| own + offset);
         }
-        Freedom::ScaleAndShift => {
+        DepthAmbiguity::ScaleAndShift => {
             let levels = |side: fn(&(f32, f32)) -> f32| {
                 let at = |share| quantile(pairs.iter().map(|pair| (-side(pair)).exp()), share);
                 Some((at(0.5)?, at(0.85)? - at(0.15)?))

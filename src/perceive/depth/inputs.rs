@@ -1,7 +1,7 @@
 //! What every source of depth is given for one window, and what it returns.
 
 use super::motion::Motion;
-use super::poses::Scenery;
+use super::poses::PoseInputs;
 
 use crate::geometry::stats::median;
 use crate::geometry::{Grid, Intrinsics, Pose, Scaling, Size};
@@ -79,7 +79,7 @@ impl DepthInputs<'_> {
         depth: &(dyn Fn(usize, [f32; 2]) -> f32 + Sync),
     ) -> Vec<Pose> {
         let motion = &Motion::new(self.clip, self.masks, self.tracks, true);
-        Scenery { job: self, motion, overlay: overlay::find(self.clip), lenses, depth }.poses()
+        PoseInputs { job: self, motion, overlay: overlay::find(self.clip), lenses, depth }.poses()
     }
 }
 

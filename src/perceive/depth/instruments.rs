@@ -2,17 +2,11 @@
 
 use rayon::prelude::*;
 
+use super::tuning::instruments::*;
 use crate::geometry::stats::bell;
 use crate::geometry::{Grid, Pixel};
 use crate::instrument::{Dent, Fits};
 use crate::scene::Geometry;
-
-/// A dent reaches over this share of the picture's side, and takes in only the tissue that is
-/// within about this share of its depth.
-const DENT_REACH: f32 = 0.2;
-const DENT_DEPTH: f32 = 0.2;
-/// A cylinder is off a real instrument's surface by about this share of depth.
-const CYLINDER_ERROR: f32 = 0.03;
 
 /// Returns the factor by which each depth has changed.
 pub(super) fn draw(geometry: &mut Geometry, fits: &mut Fits) -> Vec<Grid<f32>> {
@@ -47,7 +41,10 @@ pub(super) fn draw(geometry: &mut Geometry, fits: &mut Fits) -> Vec<Grid<f32>> {
 }
 
 /// The source's own depth, from depth that was saved after [`draw`]; `None` if it is that already.
-pub(super) fn undrawn(geometry: &Geometry, factors: &[Grid<f32>]) -> Option<Geometry> {
+pub(super) fn without_drawn_instruments(
+    geometry: &Geometry,
+    factors: &[Grid<f32>],
+) -> Option<Geometry> {
     let mut own = (!factors.is_empty()).then(|| geometry.clone())?;
     let values = own.depth.iter_mut().flat_map(Grid::values_mut);
     for (value, &factor) in values.zip(factors.iter().flat_map(Grid::values)) {

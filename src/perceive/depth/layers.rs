@@ -3,19 +3,10 @@
 use rayon::prelude::*;
 
 use super::smooth::spread;
+use super::tuning::layers::*;
 use crate::geometry::stats::ramp;
 use crate::geometry::{Grid, Scaling, Size, nearest_seeds};
 use crate::scene::Masks;
-
-/// Unlabelled strips thinner than twice this many cells are gaps between masks, not surfaces.
-const SLIVER_CELLS: u8 = 2;
-/// A network smears an instrument's depth over the tissue this many cells around it.
-const HALO_CELLS: [f32; 2] = [2.0, 6.0];
-/// And it smears the edge between two organs over this many.
-const EDGE_CELLS: f32 = 4.0;
-/// The share of its own value that a cell keeps inside a surface and at its edge.
-const KEPT_INSIDE: f32 = 0.3;
-const KEPT_AT_EDGE: f32 = 0.03;
 
 /// Which surface each cell of each frame belongs to.
 pub(super) struct Layers {

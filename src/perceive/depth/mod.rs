@@ -17,6 +17,7 @@ mod source;
 mod steady;
 #[cfg(test)]
 mod tests;
+mod tuning;
 mod views;
 
 use std::path::PathBuf;
@@ -115,7 +116,7 @@ impl DepthOptions {
 /// Opens the source, which checks the user's file or model before any work starts.
 pub(crate) fn open(options: &DepthOptions, input: &Input, context: &Context) -> Result<Source> {
     options.validate()?;
-    if let Some(custom) = context.kit.custom.depth.clone() {
+    if let Some(custom) = context.resources.custom.depth.clone() {
         return Ok(Source::new(Origin::Custom(custom), options, &context.monitor));
     }
     let named = |name: &str| DepthNetwork::open(&Model::find(name)?, context).map(Box::new);

@@ -5,6 +5,7 @@ use nalgebra::{Matrix2, Matrix3, Matrix3x2, Vector3};
 use rayon::prelude::*;
 
 use super::smooth::spread;
+use super::tuning::motion::*;
 use crate::geometry::Pixel;
 use crate::geometry::stats::bell;
 use crate::geometry::stats::median;
@@ -12,17 +13,6 @@ use crate::geometry::{Grid, Scaling};
 use crate::media::Clip;
 use crate::perceive::flow::{self, Pyramid};
 use crate::scene::{Masks, Tracks};
-
-/// About four of the usual 4096 tracks fall into each block.
-const BLOCKS: usize = 900;
-/// With tracks in this share of the blocks, flow is not worth its time.
-const ENOUGH_COVERAGE: f32 = 0.75;
-/// A track this many pixels from its block's median step has slipped.
-const SLIP_PX: f32 = 2.5;
-/// Strain is measured over this many blocks to each side.
-const STRAIN_REACH: usize = 4;
-/// More growth per frame than this is a tracking fault.
-const MOST_GROWTH: f32 = 0.03;
 
 /// The move from one frame to the next.
 struct Step {

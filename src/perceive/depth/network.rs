@@ -3,7 +3,8 @@
 use super::inputs::{DepthInputs, Estimate};
 use super::layers::Layers;
 use super::settings::{Loaded, Output, Settings};
-use super::steady::{self, DETAILED_CELLS, SMOOTH_CELLS};
+use super::steady;
+use super::tuning::steady::{DETAILED_CELLS, SMOOTH_CELLS};
 use super::{frames, views};
 use crate::Result;
 use crate::perceive::Context;

@@ -11,29 +11,9 @@ use rayon::prelude::*;
 
 use super::inputs::DepthInputs;
 use super::motion::Motion;
+use super::tuning::poses::*;
 use crate::geometry::stats::{ramp, weighted_quantile};
 use crate::geometry::{Grid, Intrinsics, Pixel, Pose, Scaling};
-
-/// Long enough for a slow drift to stand out from noise.
-const INTERVAL_S: f32 = 0.32;
-const PATCHES: usize = 200;
-const FEWEST_PATCHES: usize = 12;
-/// Motion below this share of the picture's side is noise.
-const NOISE: f32 = 0.0006;
-/// Tissue counts fully from the second distance to a tip on, as shares of the picture's side.
-const GRIP_REACH: [f32; 2] = [0.1, 0.6];
-/// The quietest tenth of the picture must move at least this share of what the median does.
-/// In a zoom, the most uneven of camera motions, it moves 0.45 of that.
-const EVENNESS: f32 = 0.33;
-/// The rigid motion may leave this share of the quieter half's motion unexplained.
-const UNEXPLAINED: f32 = 0.4;
-/// Tissue within this share of the side from a tip leads the rest if it is this much faster than
-/// the rigid motion, and within about 50 degrees of its direction.
-const LEAD_REACH: f32 = 0.2;
-const LEAD: f32 = 0.25;
-const LEAD_COSINE: f32 = 0.6;
-/// A sideways shift and a turn look alike. A pixel of shift costs as much as this many of error.
-const SHIFT_COST: f32 = 0.05;
 
 /// A patch of tissue through one interval.
 struct Patch {
@@ -59,7 +39,7 @@ impl Patch {
 }
 
 /// What the estimate is made from.
-pub(super) struct Scenery<'a> {
+pub(super) struct PoseInputs<'a> {
     pub job: &'a DepthInputs<'a>,
     pub motion: &'a Motion,
     /// Coarse cells over the frame, set where graphics are burnt in.
@@ -70,7 +50,7 @@ pub(super) struct Scenery<'a> {
     pub depth: &'a (dyn Fn(usize, [f32; 2]) -> f32 + Sync),
 }
 
-impl Scenery<'_> {
+impl PoseInputs<'_> {
     /// Each frame's camera from the first frame's.
     pub(super) fn poses(&self) -> Vec<Pose> {
         let steps = self.lenses.len() - 1;

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::carry::Freedom;
+use super::carry::DepthAmbiguity;
 use crate::Result;
 use crate::geometry::stats::quantile;
 use crate::geometry::{Grid, Size};
@@ -148,10 +148,10 @@ impl Settings {
         }
     }
 
-    pub(super) fn freedom(&self) -> Freedom {
+    pub(super) fn freedom(&self) -> DepthAmbiguity {
         match self.output {
-            Some(Output::AffineDisparity) => Freedom::ScaleAndShift,
-            _ => Freedom::Scale,
+            Some(Output::AffineDisparity) => DepthAmbiguity::ScaleAndShift,
+            _ => DepthAmbiguity::Scale,
         }
     }
 }

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::inputs::{DepthInputs, Estimate};
 use super::network::DepthNetwork;
+use super::tuning::source::*;
 use super::{DepthOptions, instruments};
 use crate::Result;
 
@@ -15,16 +16,6 @@ use crate::perceive::Handover;
 use crate::perceive::custom::{self, DepthSource};
 use crate::perceive::imported::{ImportedGeometry, checks};
 use crate::scene::{DepthQuality, Geometry, Masks, Tracks};
-
-/// A window takes back this share of the drift in scale that the shafts or a metric model show, but at most this
-/// much in log depth, since the correction itself looks like motion.
-const DRIFT_SHARE: f32 = 0.3;
-const MOST_DRIFT: f32 = 0.02;
-/// Shafts and a measured scale that differ by this factor cannot both be right.
-const MOST_DISAGREEMENT: f32 = 1.5;
-/// With no shaft to go by, it takes back this share of the change in median depth, so that the
-/// scale cannot wander off over an hour.
-const WANDER_SHARE: f32 = 0.02;
 
 pub(super) enum Origin {
     File(Box<ImportedGeometry>),
@@ -208,7 +199,10 @@ impl Source {
             Origin::File(file) => file.drawn(clip)?,
             _ => Vec::new(),
         };
-        fits.judge(tracks, instruments::undrawn(&geometry, &drawn).as_ref().unwrap_or(&geometry));
+        fits.judge(
+            tracks,
+            instruments::without_drawn_instruments(&geometry, &drawn).as_ref().unwrap_or(&geometry),
+        );
 
         let is_open = match known {
             None => units == Units::Relative || self.options.shaft_diameter_mm.is_some(),
@@ -232,9 +226,12 @@ impl Source {
         let scale =
             known.unwrap_or(Scale { units: geometry.units, factor: factor / to_own_unit, level });
         if metric {
-            take_back(&mut geometry, DRIFT_SHARE * (factor / (scale.factor * to_own_unit)).ln());
+            correct_scale_drift(
+                &mut geometry,
+                DRIFT_SHARE * (factor / (scale.factor * to_own_unit)).ln(),
+            );
         } else if !imported {
-            take_back(
+            correct_scale_drift(
                 &mut geometry,
                 fits.growth()
                     .map_or(WANDER_SHARE * (level / scale.level).ln(), |it| DRIFT_SHARE * it),
@@ -274,7 +271,7 @@ impl Source {
 }
 
 /// Corrects the scale gradually over the window.
-fn take_back(geometry: &mut Geometry, drift: f32) {
+fn correct_scale_drift(geometry: &mut Geometry, drift: f32) {
     let per_frame = drift.clamp(-MOST_DRIFT, MOST_DRIFT) / geometry.depth.len() as f32;
     if per_frame != 0.0 {
         for (frame, map) in geometry.depth.iter_mut().enumerate() {

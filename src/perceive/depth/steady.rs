@@ -6,16 +6,11 @@ use super::carry::{Carrier, Key};
 use super::inputs::{DepthInputs, Estimate};
 use super::layers::Layers;
 use super::motion::Motion;
-use super::poses::Scenery;
+use super::poses::PoseInputs;
 use super::settings::Settings;
+use super::tuning::steady::*;
 use crate::geometry::{Camera, Grid};
 use crate::media::overlay;
-
-/// Cells for a surface that is smooth by design, and for one whose details a model has drawn.
-pub(super) const SMOOTH_CELLS: usize = 12_000;
-pub(super) const DETAILED_CELLS: usize = 60_000;
-/// With no masks, instruments are carried like tissue, and a long memory would leave a trail.
-const MEMORY_WITHOUT_MASKS: f32 = 0.4;
 
 /// `cameras` are the model's own, in the unit of the first key.
 pub(super) fn estimate(
@@ -43,7 +38,7 @@ pub(super) fn estimate(
         let tissue_motion = shows_tools.then(|| Motion::new(clip, masks, job.tracks, true));
         let motion = tissue_motion.as_ref().unwrap_or(motion);
         let poses =
-            Scenery { overlay: overlay::find(job.clip), job, motion, lenses: &lenses, depth }
+            PoseInputs { overlay: overlay::find(job.clip), job, motion, lenses: &lenses, depth }
                 .poses();
         (lenses, poses)
     };

@@ -10,7 +10,7 @@ use crate::geometry::stats::median;
 use crate::geometry::{Grid, Size, SourceFrame, Units};
 use crate::instrument::{Fits, Video};
 use crate::media::Clip;
-use crate::perceive::{Handover, Notes};
+use crate::perceive::{CarriedState, Handover};
 use crate::phantom::{Body, Phantom, PhantomOptions, Variant};
 use crate::scene::{Geometry, Masks, Tracks};
 
@@ -105,7 +105,7 @@ fn builtin(
         legend: masks.legend.clone(),
         depth: own_last,
         camera: geometry.cameras[last],
-        notes: Notes { scale: Some(scale), instruments: fits.finish().1 },
+        notes: CarriedState { scale: Some(scale), instruments: fits.finish().1 },
     };
     (geometry, handover)
 }

@@ -3,18 +3,9 @@
 use super::plane::{Plane, split};
 use super::search::{Found, PATCH, corner};
 use super::simd::{Lanes, Simd};
+use super::tuning::blend::*;
 use super::{Shift, gap_squared};
 use crate::geometry::{Grid, Size};
-
-const SWEEPS: usize = 4;
-/// The pull of each neighbour on a patch, against its own evidence.
-const COHESION: f32 = 1.0;
-/// Neighbours that differ by more than this, in pixels, pull no harder, so outlines survive.
-const SLACK: f32 = 0.15;
-/// The error of a perfect match: noise and interpolation.
-const NOISE: f32 = 0.3;
-/// The squared difference at which a patch's vote for a pixel is halved.
-const VOTE: f32 = 0.02;
 
 /// Total-variation smoothing in which each patch insists on its shift as far as its texture and
 /// its error warrant. A patch on a bare shaft thus takes its motion along it from the tip.

@@ -11,6 +11,7 @@ mod search;
 pub(super) mod simd;
 #[cfg(test)]
 mod tests;
+mod tuning;
 
 use self::plane::Plane;
 pub(crate) use self::pyramid::Pyramid;

@@ -4,19 +4,9 @@ use image::RgbImage;
 
 use super::plane::Plane;
 use super::simd::vectorised;
+use super::tuning::pyramid::*;
 use crate::geometry::{Grid, Size};
 
-/// Larger pictures are matched at half size: video holds little detail beyond that.
-const MOST_PIXELS_AT_FULL_SIZE: usize = 320 * 240;
-/// Halving stops before a side gets shorter than a patch and a half.
-const LEAST_SIDE: usize = 12;
-/// The relative contrast at which texture is half saturated. Saturation keeps highlights and
-/// outlines from outweighing the faint texture of tissue.
-const CONTRAST: f32 = 0.05;
-/// Grey levels added to the brightness before dividing by it, so that noise in the dark stays small.
-const DARK: f32 = 30.0;
-/// Each neighbour's share in the blur that calms sensor noise.
-const SMOOTH: f32 = 0.1;
 const SURROUND: [f32; 7] = [0.1, 0.15, 1.0 / 6.0, 1.0 / 6.0, 1.0 / 6.0, 0.15, 0.1];
 const HALVING: [f32; 4] = [0.125, 0.375, 0.375, 0.125];
 

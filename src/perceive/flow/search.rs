@@ -2,25 +2,13 @@
 
 use super::plane::{Plane, split};
 use super::simd::{Lanes, Simd};
+use super::tuning::search::*;
 use super::{Information, Shift, gap_squared};
 use crate::geometry::{Grid, Size};
 
 pub(super) const PATCH: usize = 8;
 /// Patches overlap by half.
 pub(super) const STEP: usize = 4;
-/// How many patches away the neighbours lie whose shifts are tried, round by round.
-const REACHES: [usize; 2] = [2, 1];
-const MOST_STEPS: usize = 5;
-/// Guesses nearer than this, squared, lead to the same place.
-const SAME_GUESS: f32 = 0.36;
-/// Descent ends at a step shorter than this, squared.
-const SETTLED: f32 = 0.005;
-/// Keeps descent still along directions in which the patch has no texture.
-const DAMPING: f32 = 0.05;
-/// A match is poor if its error is above this share of the patch's own energy.
-const POOR: f32 = 0.6;
-/// How much lower a guess's error must be to replace the one from the coarser level.
-const BETTER: f32 = 0.85;
 
 /// One patch's result.
 #[derive(Debug, Clone, Copy, Default)]

@@ -13,7 +13,7 @@ use super::classes::{CLASSES_FILE, OBJECTS_FILE, read_objects, write_legend};
 use super::{TIPS_FILE, new_frames};
 use crate::geometry::Grid;
 use crate::media::atomic::folder_of;
-use crate::media::outputs::{self, Own};
+use crate::media::outputs::{self, WrittenFiles};
 use crate::media::series::{is_image_name, name};
 use crate::media::{Clip, Still, content, images};
 use crate::scene::{Label, Masks};
@@ -44,7 +44,7 @@ impl MaskWriter {
     /// Earlier masks in `folder` are replaced only if this writer made them.
     fn begin(folder: &Path) -> Result<Self> {
         let failed = |error| Error::writing(folder, error);
-        let (own, objects) = (Own::of(folder), folder.join(OBJECTS_FILE));
+        let (own, objects) = (WrittenFiles::of(folder), folder.join(OBJECTS_FILE));
         // Masks from before there were lists are known by their legend, and may have been corrected.
         let is_ours = own.holds(&objects) || read_objects(&objects).is_ok_and(|it| !it.is_empty());
         let is_foreign = |path: &PathBuf| match is_image_name(path) {
@@ -136,7 +136,7 @@ fn is_mask(path: &Path) -> bool {
 /// Takes the earlier masks and their legend out of `folder`. Those that are not lap4d's as it wrote
 /// them are kept in a folder inside, where they do not pass for new ones.
 fn clear(folder: &Path, draft: &Path) -> Result<()> {
-    let (own, aside) = (Own::of(folder), outputs::numbered(&folder.join("earlier")));
+    let (own, aside) = (WrittenFiles::of(folder), outputs::numbered(&folder.join("earlier")));
     let is_output = |file: &PathBuf| {
         draft.join(&*name(file)).exists()
             || name(file).strip_suffix(".png").is_some_and(|it| it.parse::<u64>().is_ok())

@@ -10,7 +10,7 @@ use super::cache::Key;
 use super::hub::{self, HubFile};
 use super::manifest::{FORMAT, Graph, Manifest, Task};
 use super::network::{Network, Providers};
-use super::session::{Blueprint, Blueprints};
+use super::session::{Blueprints, GraphSource};
 use super::{cache_folder, runtime};
 use crate::perceive::Context;
 use crate::{Error, Result};
@@ -240,18 +240,18 @@ impl Model {
         if let Some(notice) = &self.manifest.notice {
             context.monitor.warn(format!("{}: {notice}", self.name()));
         }
-        let blueprint = |file: &String| -> Result<Blueprint> {
+        let graph_source = |file: &String| -> Result<GraphSource> {
             Ok(match files.iter().find(|(name, _)| name == file) {
-                Some((_, path)) => Blueprint::File(path.clone()),
+                Some((_, path)) => GraphSource::File(path.clone()),
                 None if files.is_empty() && self.embedded(file).is_none() => {
-                    Blueprint::File(self.local_path(file))
+                    GraphSource::File(self.local_path(file))
                 }
-                None => Blueprint::Weightless { graph: self.data(file)?, files: files.clone() },
+                None => GraphSource::Weightless { graph: self.data(file)?, files: files.clone() },
             })
         };
         let blueprints = Blueprints {
-            cpu: blueprint(entry.cpu_file.as_ref().unwrap_or(&entry.file))?,
-            cuda: blueprint(&entry.file)?,
+            cpu: graph_source(entry.cpu_file.as_ref().unwrap_or(&entry.file))?,
+            cuda: graph_source(&entry.file)?,
             batch: entry.batch,
             key: Key::new("graph").text(&self.fingerprint()).text(graph),
             subject: self.subject(),

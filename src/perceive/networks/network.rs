@@ -93,7 +93,7 @@ impl Network {
             }
             blueprints.start(runtime, false, context)
         };
-        let slot = context.kit.sessions.slot(&blueprints.key);
+        let slot = context.resources.sessions.slot(&blueprints.key);
         let mut kept = slot.lock().unwrap_or_else(PoisonError::into_inner);
         let started = kept.take().map_or_else(|| context.monitor.time("inference", start), Ok)?;
         let Started { session, on_cuda } = kept.insert(started);

@@ -14,7 +14,7 @@ use crate::perceive::Context;
 use crate::{Error, Result};
 
 /// Where a graph and its weights are.
-pub(super) enum Blueprint {
+pub(super) enum GraphSource {
     /// An ONNX file, with its external data beside it.
     File(PathBuf),
     /// A graph that points into files, which it knows by name.
@@ -23,8 +23,8 @@ pub(super) enum Blueprint {
 
 /// What each execution provider runs.
 pub(super) struct Blueprints {
-    pub cpu: Blueprint,
-    pub cuda: Blueprint,
+    pub cpu: GraphSource,
+    pub cuda: GraphSource,
     /// The length of the axis `batch` on each. Such a graph never moves to the CPU, since its
     /// caller has a plainer way.
     pub batch: Option<[u8; 2]>,
@@ -90,13 +90,13 @@ impl Blueprints {
         };
         let started = |session| Started { session, on_cuda };
         let (graph, files) = match if on_cuda { &self.cuda } else { &self.cpu } {
-            Blueprint::File(path) => {
+            GraphSource::File(path) => {
                 return builder()?
                     .commit_from_file(path)
                     .map(started)
                     .map_err(|it| self.damaged(it));
             }
-            Blueprint::Weightless { graph, files } => (graph, files),
+            GraphSource::Weightless { graph, files } => (graph, files),
         };
         // The optimised form lays out its weights for the CPU's widest vectors.
         let key = self.key.clone().json(&(&runtime.version, on_cuda, ARCH, vector_width()));
@@ -108,7 +108,7 @@ impl Blueprints {
             }
         }
         let weights =
-            files.iter().map(|(name, path)| Ok((name, context.kit.sessions.weights(path)?)));
+            files.iter().map(|(name, path)| Ok((name, context.resources.sessions.weights(path)?)));
         let weights = weights.collect::<Result<Vec<_>>>()?;
         let start = |saved: Option<&Path>| {
             let mut builder = builder()?;

@@ -4,14 +4,13 @@ use serde::{Deserialize, Serialize};
 
 use super::frame_buffer::FrameBuffer;
 use super::patch::{self, Patch};
-use super::sam::{Decoded, Meaning, Memory, Point, Proposal};
+use super::sam::{Decoded, Memory, Point, PointLabel, Proposal};
+use super::tuning::anchor::*;
 use super::view::{CERTAIN, Scores, View};
 use crate::Result;
 use crate::geometry::{Grid, Size};
 use crate::perceive::networks::cache::{self, Key};
 
-/// Islands and holes smaller than this many cells are the decoder's noise.
-const SMALLEST_PATCH: usize = 6;
 /// This many anchors, of a third of a megabyte each, are kept in memory.
 const MOST_KEPT: usize = 128;
 
@@ -43,9 +42,9 @@ impl Clicks {
 
     pub(super) fn points(&self) -> Vec<Point> {
         let corners = self.bounds.into_iter().flatten();
-        let corners = corners.zip([Meaning::TopLeft, Meaning::BottomRight]);
-        let inside = self.inside.iter().map(|&pixel| (pixel, Meaning::Inside));
-        let outside = self.outside.iter().map(|&pixel| (pixel, Meaning::Outside));
+        let corners = corners.zip([PointLabel::TopLeft, PointLabel::BottomRight]);
+        let inside = self.inside.iter().map(|&pixel| (pixel, PointLabel::Inside));
+        let outside = self.outside.iter().map(|&pixel| (pixel, PointLabel::Outside));
         corners.chain(inside).chain(outside).collect()
     }
 

@@ -15,6 +15,7 @@ use super::paint::paint;
 use super::patch;
 use super::prompts::MOST_OBJECTS;
 use super::sam::Sam;
+use super::tuning::classes::*;
 use super::view::{CERTAIN, Scores, View, area};
 use crate::geometry::{Grid, Size};
 use crate::media::Clip;
@@ -24,11 +25,6 @@ use crate::perceive::networks::{Model, Network, Normalisation, Task, Tensor, pla
 use crate::perceive::{Context, Segmented, Segmenter};
 use crate::scene::{Kind, Label, Masks};
 use crate::{Error, Result};
-
-/// A class appears when it covers this share of the picture, and vanishes below the next: the gap
-/// keeps a class at the threshold from prompting again on every frame.
-const APPEARS: f32 = 0.002;
-const VANISHES: f32 = 0.0005;
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -41,7 +37,7 @@ struct Settings {
 }
 
 /// A class in one frame, or one instrument of that class.
-pub(super) struct Thing {
+pub(super) struct ClassRegion {
     pub label: u8,
     pub scores: Scores,
 }
@@ -75,13 +71,18 @@ impl Classes {
         }
     }
 
-    pub(super) fn things(&mut self, buffer: &mut FrameBuffer, frame: usize) -> Result<Vec<Thing>> {
+    pub(super) fn things(
+        &mut self,
+        buffer: &mut FrameBuffer,
+        frame: usize,
+    ) -> Result<Vec<ClassRegion>> {
         let network = match self {
             Self::Network(network) => network,
             Self::Learnt(learnt) => return learnt.things(buffer, frame),
         };
         let map = network.classify(&buffer.clip.images[frame - buffer.first()], buffer.sam.view)?;
-        let thing = |label: u8| Thing { label, scores: patch::scores(&map.map(|&it| it == label)) };
+        let thing =
+            |label: u8| ClassRegion { label, scores: patch::scores(&map.map(|&it| it == label)) };
         Ok(map
             .values()
             .iter()
@@ -233,7 +234,7 @@ impl Segmenter for ByClass {
         for key in bar.wrap_iter(keys.iter()) {
             maps.push(self.classes.things(&mut buffer, *key)?);
         }
-        let mask = |things: &Vec<Thing>, class: usize| -> Scores {
+        let mask = |things: &Vec<ClassRegion>, class: usize| -> Scores {
             let own: Vec<_> =
                 things.iter().filter(|it| usize::from(it.label) == class + 1).collect();
             Grid::from_fn(view.cells(), |x, y| {

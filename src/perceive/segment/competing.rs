@@ -3,13 +3,9 @@
 use std::ops::Range;
 
 use super::follow::Trail;
+use super::tuning::competing::*;
 use super::view::{Scores, area, likeness, shared};
 use crate::scene::Kind;
-
-/// Two masks are in dispute when this share of the smaller lies in the larger.
-const DISPUTED: f32 = 0.7;
-/// From this IoU on they are the same thing, rather than one part of the other.
-const SAME_THING: f32 = 0.6;
 
 /// One object with its masks.
 pub(super) struct Followed {

@@ -14,9 +14,6 @@ use crate::monitor::progress;
 use crate::perceive::networks::cache::{self, Key};
 use crate::scene::Kind;
 
-/// Attention costs in proportion to the memories, so only the nearest prompts are recalled.
-pub(super) const ANCHORS_RECALLED: usize = 2;
-
 /// One object's masks, by frame: the key frames, and those where it was prompted.
 pub(super) type Trail = BTreeMap<usize, Scores>;
 

@@ -25,6 +25,7 @@ mod sorting;
 mod step;
 mod stills;
 mod tokens;
+mod tuning;
 mod view;
 
 use std::path::PathBuf;
@@ -96,7 +97,7 @@ impl SegmentOptions {
 /// The source of masks that the options ask for. The user's files are checked here, and SAM 2 is
 /// not fetched until the first window.
 pub(crate) fn open(options: &SegmentOptions, input: &Input, context: &Context) -> Result<Masking> {
-    if let Some(custom) = context.kit.custom.masks.clone() {
+    if let Some(custom) = context.resources.custom.masks.clone() {
         return Ok(Masking {
             source: Box::new(Checked(custom, context.monitor.clone())),
             last: None,

@@ -9,14 +9,12 @@ use rayon::prelude::*;
 
 use super::competing::Followed;
 use super::follow::Trail;
+use super::tuning::paint::*;
 use super::view::{Scores, View};
 use crate::geometry::{Grid, Size};
 use crate::media::Clip;
 use crate::perceive::flow::{self, Pyramid};
 use crate::scene::Kind;
-
-/// A difference in colour, summed over RGB, that noise and changing light explain.
-const COLOUR_NOISE: f32 = 18.0;
 
 /// One object in one frame.
 pub(super) struct Layer<'a> {

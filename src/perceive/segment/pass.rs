@@ -1,21 +1,16 @@
 //! One object's way through the key frames, in one direction.
 
 use super::anchor::{Anchor, tidied};
-use super::follow::{ANCHORS_RECALLED, Trail};
+use super::follow::Trail;
 use super::step::{Recalled, Seen};
+use super::tuning::follow::ANCHORS_RECALLED;
+use super::tuning::pass::*;
 use super::view::{Scores, View, likeness};
 use crate::scene::Kind;
 
-/// SAM 2 keeps every prompt and six recent frames, but key frames are further apart, and these few
-/// cover twice its time.
-const STEPS_RECALLED: usize = 3;
 /// The oldest memory and pointer that SAM 2 has a position code for.
 const OLDEST_MEMORY: usize = 6;
 const OLDEST_POINTER: usize = 15;
-/// Tissue whose last two masks have these IoUs is looked for in every 2nd, and every 4th frame.
-const CALM: [f32; 2] = [0.8, 0.93];
-/// After this many steps away, an object is looked for in every 2nd frame.
-const LONG_AWAY: usize = 4;
 
 pub(super) struct Pass {
     kind: Kind,

@@ -9,6 +9,7 @@ use super::patch;
 use super::prompted::competing_clicks;
 use super::prompts::Target;
 use super::sam::{Decoded, Features, Point, Sam};
+use super::tuning::picker::*;
 use super::view::View;
 use crate::Result;
 use crate::geometry::Grid;
@@ -17,10 +18,6 @@ use crate::perceive::Context;
 
 /// The decoder's answers that are kept, of a quarter of a megabyte each.
 const MOST_KEPT: usize = 64;
-/// A click adds to a mask within this many cells of it, of the picture's 128.
-const REACH_CELLS: f32 = 16.0;
-/// The clicks that stand for the rest of a corrected mask.
-const KEEPING_CLICKS: usize = 2;
 
 pub(crate) struct Picker {
     sam: Sam,

@@ -2,10 +2,8 @@
 
 use super::competing::Followed;
 use super::patch::{self, Field, Patch};
+use super::tuning::port::*;
 use super::view::CERTAIN;
-
-/// A mask that comes in this share of the picture's side away from the last one is another's.
-const OTHER_PORT: f32 = 0.45;
 
 /// Whether two masks come in too far apart to be one instrument.
 pub(super) fn are_apart(a: &Patch, b: &Patch, field: &Field) -> bool {

@@ -2,7 +2,7 @@
 
 use super::anchor::Anchor;
 use super::competing::{Followed, settle};
-use super::follow::{ANCHORS_RECALLED, Known, follow};
+use super::follow::{Known, follow};
 use super::frame_buffer::FrameBuffer;
 use super::paint::paint;
 use super::patch::{self, Field};
@@ -10,6 +10,7 @@ use super::port::{are_apart, keep_to_port};
 use super::prompts::{Target, legend};
 use super::sam::Sam;
 use super::sorting;
+use super::tuning::follow::ANCHORS_RECALLED;
 use super::view::Scores;
 use crate::Result;
 use crate::geometry::Grid;

@@ -44,7 +44,7 @@ pub(super) struct Features {
 
 /// What a point tells the decoder. The numbers are SAM's.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Meaning {
+pub(super) enum PointLabel {
     Nothing = -1,
     Outside = 0,
     Inside = 1,
@@ -53,7 +53,7 @@ pub(super) enum Meaning {
 }
 
 /// A working pixel and what it says.
-pub(super) type Point = ([f32; 2], Meaning);
+pub(super) type Point = ([f32; 2], PointLabel);
 
 /// One reading of a prompt.
 #[derive(Clone)]
@@ -303,7 +303,7 @@ impl Sam {
         ];
         let outputs = [("recalled", self.feature_shapes()[2].iter().product())];
         let [recalled] = self.run("recall", &inputs, outputs, Place::Device)?;
-        self.decode(features, Some(&recalled), &[([0.0; 2], Meaning::Nothing)])
+        self.decode(features, Some(&recalled), &[([0.0; 2], PointLabel::Nothing)])
     }
 
     /// Remembers a mask. A `prompted` one counts as certain; `None` says that the object is away.

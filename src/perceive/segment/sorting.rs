@@ -5,16 +5,9 @@ use super::anchor::Clicks;
 use super::follow::Trail;
 use super::patch::{self, Field, Patch};
 use super::prompts::Target;
+use super::tuning::sorting::*;
 use super::view::{CERTAIN, Scores, View};
 use crate::geometry::{Grid, Pixel, nearest_seeds};
-
-/// Where a mask is thinner than this share of its greatest thickness, two instruments may meet.
-const NECK: f32 = 0.4;
-const SMALLEST_CORE: usize = 12;
-/// A shaft that fades in the dark still comes within this share of the side of the border.
-const FADING: f32 = 0.2;
-/// Ways out whose cosine is below this lead to different ports.
-const OPPOSITE: f32 = -0.2;
 
 /// The way from a patch to the border that it comes in by, if there is one.
 fn way_out(patch: &Patch, field: &Field) -> Option<Pixel> {

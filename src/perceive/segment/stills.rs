@@ -1,10 +1,11 @@
 //! Masks and tips for pictures that stand each on its own.
 
-use super::classes::{Classes, Thing};
-use super::discover::{Finder, MOST_INSTRUMENTS};
+use super::classes::{ClassRegion, Classes};
+use super::discover::Finder;
 use super::frame_buffer::FrameBuffer;
 use super::paint::{Layer, labels};
 use super::sam::Sam;
+use super::tuning::search::MOST_INSTRUMENTS;
 use super::view::View;
 
 use super::{SegmentOptions, patch};
@@ -79,7 +80,7 @@ impl Stills {
         let (legend, frame) = (self.legend(), still.first_frame.0);
         let mut buffer = FrameBuffer::new(&mut self.sam, still, None);
         let view = buffer.sam.view;
-        let things: Vec<Thing> = match &mut self.source {
+        let things: Vec<ClassRegion> = match &mut self.source {
             Source::Classes(classes) => classes.things(&mut buffer, frame)?,
             Source::Finder(finder) => {
                 let mut found = finder.detections(&mut buffer, frame)?;
@@ -87,13 +88,16 @@ impl Stills {
                 found.sort_by_cached_key(|it| {
                     patch::centre(&patch::cells(&it.patch)).map(|[x, _]| x as u32)
                 });
-                (1..).zip(found).map(|(label, it)| Thing { label, scores: it.scores }).collect()
+                (1..)
+                    .zip(found)
+                    .map(|(label, it)| ClassRegion { label, scores: it.scores })
+                    .collect()
             }
         };
-        let class = |thing: &Thing| &legend[usize::from(thing.label) - 1];
+        let class = |thing: &ClassRegion| &legend[usize::from(thing.label) - 1];
         let labels = painted(&things, &legend, view, still).resized_nearest(still.scaling.input);
 
-        let mut tools: Vec<Thing> =
+        let mut tools: Vec<ClassRegion> =
             things.into_iter().filter(|it| class(it).kind == Kind::Instrument).collect();
         if matches!(self.source, Source::Classes(Classes::Network(_))) {
             tools = tools.iter().flat_map(pieces).collect();
@@ -113,8 +117,13 @@ impl Stills {
 }
 
 /// At the working size.
-pub(super) fn painted(things: &[Thing], legend: &[Label], view: View, still: &Clip) -> Grid<u8> {
-    let layers = things.iter().map(|Thing { label, scores }| Layer {
+pub(super) fn painted(
+    things: &[ClassRegion],
+    legend: &[Label],
+    view: View,
+    still: &Clip,
+) -> Grid<u8> {
+    let layers = things.iter().map(|ClassRegion { label, scores }| Layer {
         label: *label,
         kind: legend[usize::from(*label) - 1].kind,
         scores,
@@ -122,7 +131,7 @@ pub(super) fn painted(things: &[Thing], legend: &[Label], view: View, still: &Cl
     labels(&layers.collect::<Vec<_>>(), view, &still.field)
 }
 
-fn pieces(thing: &Thing) -> Vec<Thing> {
+fn pieces(thing: &ClassRegion) -> Vec<ClassRegion> {
     let parts = patch::parts(&patch::of(&thing.scores), SMALLEST_PIECE).into_iter();
-    parts.map(|part| Thing { label: thing.label, scores: patch::scores(&part) }).collect()
+    parts.map(|part| ClassRegion { label: thing.label, scores: patch::scores(&part) }).collect()
 }

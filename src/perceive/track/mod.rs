@@ -6,6 +6,7 @@ mod network;
 mod queries;
 mod seeding;
 mod stage;
+mod tuning;
 
 use std::path::PathBuf;
 
@@ -86,7 +87,7 @@ pub(crate) fn open(
         let cause = format!("{} points cannot be tracked", options.points);
         return Err(Error::bad_input("--points", cause, format!("Ask for 1 to {MOST_POINTS}")));
     }
-    if let Some(custom) = context.kit.custom.tracker.clone() {
+    if let Some(custom) = context.resources.custom.tracker.clone() {
         return Ok(Box::new(Checked(custom, context.monitor.clone())));
     }
     Ok(match &options.source {

@@ -4,21 +4,11 @@ use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
 use super::TrackOptions;
+use super::tuning::seeding::*;
 use crate::geometry::{Grid, Size};
 use crate::media::Clip;
 use crate::perceive::Query;
 use crate::scene::Masks;
-
-/// More points than one per this many pixels add time and nothing else.
-const LEAST_PIXELS_PER_POINT: usize = 16;
-/// Instruments move apart from their surroundings and are thin, so they get this many times the
-/// density of the rest.
-const INSTRUMENT_DENSITY: f32 = 1.5;
-/// An instrument is seeded anew in each stretch of this many timesteps: it turns, comes closer and
-/// blurs, so its points do not last.
-const TIMESTEPS_PER_STRETCH: usize = 5;
-/// An organ that shows this many times as much of itself in another frame is seeded there too.
-const GROWTH: usize = 2;
 
 /// The paper draws its points at random from the middle frame, or with `multi_frame` from the
 /// first, middle and last. The default spreads them evenly, and adds points on each instrument,

@@ -7,6 +7,7 @@ use super::Found;
 use crate::media::atomic::folder_of;
 use crate::media::json;
 use crate::media::series::{is_image_name, is_video_name};
+use crate::perceive::custom::Custom;
 use crate::perceive::depth::DepthChoice;
 use crate::reconstruct::{Options, TrackSource};
 use crate::{Error, Result};
@@ -29,14 +30,14 @@ pub(super) fn named_paths(options: &Options) -> impl Iterator<Item = &Path> {
 
 /// The options for one clip. Where a flag names a folder, the clip's file must be in it. Where
 /// no flag chooses a stage's source, a file beside the clip is taken.
-pub(super) fn options_for(clip: &Found, batch: &Options) -> Result<Options> {
+pub(super) fn options_for(clip: &Found, batch: &Options, own: &Custom) -> Result<Options> {
     let mut options = batch.clone();
     let segment = &mut options.segment;
     match (&segment.prompts, &segment.masks, &segment.segmenter) {
         (Some(named), _, _) => segment.prompts = Some(PROMPTS.within(named, clip)?),
         (_, Some(named), _) => segment.masks = Some(MASKS.within(named, clip)?),
         (_, _, Some(_)) => {}
-        _ if segment.finder.is_some() => {}
+        _ if segment.finder.is_some() || own.masks.is_some() => {}
         _ => match MASKS.beside(clip) {
             None => segment.prompts = PROMPTS.beside(clip).or_else(|| plain_prompts(clip)),
             masks => segment.masks = masks,
@@ -44,12 +45,12 @@ pub(super) fn options_for(clip: &Found, batch: &Options) -> Result<Options> {
     }
     let depth = match &batch.depth.source {
         DepthChoice::File(named) => Some(GEOMETRY.within(named, clip)?),
-        DepthChoice::Auto => GEOMETRY.beside(clip),
+        DepthChoice::Auto if own.depth.is_none() => GEOMETRY.beside(clip),
         _ => None,
     };
     let tracks = match &batch.track.source {
         TrackSource::File(named) => Some(TRACKS.within(named, clip)?),
-        TrackSource::Auto => TRACKS.beside(clip),
+        TrackSource::Auto if own.tracker.is_none() => TRACKS.beside(clip),
         _ => None,
     };
     options.depth.source = depth.map_or(options.depth.source, DepthChoice::File);

@@ -14,7 +14,7 @@ pub(crate) use self::search::{Found, WORK_EXTENSION, find_cases, find_clips};
 use super::pipeline::reconstruct_with;
 use super::{Options, Report};
 use crate::monitor::check_interrupt;
-use crate::perceive::Kit;
+use crate::perceive::Resources;
 use crate::scene::Scene;
 use crate::{Error, Result};
 
@@ -81,7 +81,12 @@ pub(crate) struct Summary {
 }
 
 /// Reconstructs each clip into `output/NAME`. Only what would fail every clip ends the run.
-pub(crate) fn run(kit: &Kit, clips: &[Found], output: &Path, options: &Options) -> Result<Summary> {
+pub(crate) fn run(
+    resources: &Resources,
+    clips: &[Found],
+    output: &Path,
+    options: &Options,
+) -> Result<Summary> {
     options.read.check()?;
     std::fs::create_dir_all(output).map_err(|error| Error::writing(output, error))?;
     let mut summary =
@@ -90,7 +95,8 @@ pub(crate) fn run(kit: &Kit, clips: &[Found], output: &Path, options: &Options) 
     for (number, clip) in (1..).zip(clips) {
         check_interrupt()?;
         log::info!("[{number}/{}] {}", clips.len(), clip.name);
-        let outcome = attempt(clip, || run_one(kit, clip, &output.join(&clip.name), options))?;
+        let outcome =
+            attempt(clip, || run_one(resources, clip, &output.join(&clip.name), options))?;
         let outcome = outcome.unwrap_or_else(|error| Outcome::Failed {
             error: error.to_string(),
             bad_input: matches!(error, Error::BadInput(_)),
@@ -110,7 +116,7 @@ pub(crate) fn options_of(name: &str, input: &Path, options: &Options) -> Result<
     let (stem, relative) = (input.with_file_name(name), name.into());
     let clip =
         Found { name: name.into(), input: input.into(), stem, relative, has_namesake: false };
-    companions::options_for(&clip, options)
+    companions::options_for(&clip, options, &Default::default())
 }
 
 /// The outer error would fail every clip. The inner one is this clip's own, and has been reported.
@@ -122,19 +128,18 @@ pub(crate) fn attempt<T>(clip: &Found, work: impl FnOnce() -> Result<T>) -> Resu
     }
 }
 
-fn run_one(kit: &Kit, clip: &Found, scene: &Path, options: &Options) -> Result<Outcome> {
+fn run_one(
+    resources: &Resources,
+    clip: &Found,
+    scene: &Path,
+    options: &Options,
+) -> Result<Outcome> {
+    let options = companions::options_for(clip, options, &resources.custom)?;
     if Scene::is_at(scene) && !options.force {
-        let options = companions::options_for(clip, options)?;
-        return super::inputs::check_kept(scene, &clip.input, &options, &kit.custom)
-            .map(|()| Outcome::Skipped);
+        super::inputs::check_kept(scene, &clip.input, &options, &resources.custom)?;
+        return Ok(Outcome::Skipped);
     }
-    let report = reconstruct_with(
-        kit,
-        &Default::default(),
-        &clip.input,
-        scene,
-        &companions::options_for(clip, options)?,
-    )?;
+    let report = reconstruct_with(resources, &Default::default(), &clip.input, scene, &options)?;
     let warnings = Scene::open(scene)?.warnings().to_vec();
     Ok(Outcome::Done { warnings, report: Box::new(report) })
 }

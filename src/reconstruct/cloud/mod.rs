@@ -8,6 +8,7 @@ mod merge;
 mod paper;
 #[cfg(test)]
 mod tests;
+mod tuning;
 
 use rayon::prelude::*;
 use serde::Serialize;

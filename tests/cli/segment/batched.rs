@@ -6,9 +6,8 @@ use std::path::Path;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::real::words;
 use super::{Bench, clicked, mask, overlap};
-use crate::support::{read_json, run, stderr};
+use crate::support::{read_json, run, stderr, words};
 
 /// The built-in manifest as a user's own, with `step` in place of its own.
 fn manifest_with(step: Option<Value>) -> String {

@@ -6,9 +6,8 @@ use std::path::Path;
 use image::GrayImage;
 use tempfile::TempDir;
 
-use super::real::words;
 use super::{fails, mask, overlap};
-use crate::support::{command, read_json, run};
+use crate::support::{command, read_json, run, words};
 
 fn files(folder: &Path) -> Vec<std::path::PathBuf> {
     let mut files: Vec<_> = fs::read_dir(folder).unwrap().map(|it| it.unwrap().path()).collect();

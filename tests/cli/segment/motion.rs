@@ -8,9 +8,8 @@ use std::process::Stdio;
 use serde_json::json;
 use tempfile::TempDir;
 
-use super::real::words;
 use super::{Bench, clicked, fails};
-use crate::support::{command, read_json, run, run_json, stderr};
+use crate::support::{command, read_json, run, run_json, stderr, words};
 
 fn rows(path: &Path) -> Vec<HashMap<String, String>> {
     csv::Reader::from_path(path).unwrap().deserialize().map(Result::unwrap).collect()

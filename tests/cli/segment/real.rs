@@ -9,11 +9,7 @@ use tempfile::TempDir;
 use super::{area, fails, mask, overlap};
 use crate::equipment::shared;
 use crate::evaluators::chat_server::{ChatServer, Scripted};
-use crate::support::{command, read_json, run};
-
-pub(super) fn words(line: &str) -> Vec<&str> {
-    line.split(' ').collect()
-}
+use crate::support::{command, read_json, run, words};
 
 #[test]
 fn a_late_hook_is_followed_back_to_its_entry_and_kept_apart_from_the_grasper() {

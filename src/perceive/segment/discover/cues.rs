@@ -11,10 +11,9 @@ use super::super::view::{CERTAIN, Scores, View};
 use crate::geometry::stats::{median, ramp};
 use crate::geometry::{Grid, Size};
 use crate::perceive::flow::{self, Pyramid};
+use crate::perceive::segment::tuning::cues::*;
 
 pub(super) const COUNT: usize = 13;
-/// Motion of under this share of the picture's side is noise.
-const RESTING: f32 = 0.001;
 
 /// Logistic regressions, which `models/train_finder.py` fits to renders.
 #[derive(Debug, Serialize, Deserialize)]

@@ -9,12 +9,9 @@ use super::cues::Cues;
 use super::probe::regions;
 use super::scenery::Scenery;
 use crate::perceive::networks::Model;
+use crate::perceive::segment::tuning::finder::*;
 use crate::scene::Kind;
 use crate::{Error, Result};
-
-/// Without a head, only SAM 2's surer masks that cover these shares of the picture are weighed.
-const SIZES: std::ops::Range<f32> = 0.0035..0.35;
-const LEAST_QUALITY: f32 = 0.6;
 
 /// An instrument seen in one frame.
 pub(in super::super) struct Detection {

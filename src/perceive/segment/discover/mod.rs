@@ -17,12 +17,11 @@ use std::path::Path;
 use image::RgbImage;
 
 pub(super) use self::finder::Finder;
-pub(super) use self::search::MOST_INSTRUMENTS;
-use super::follow::ANCHORS_RECALLED;
 use super::frame_buffer::FrameBuffer;
 use super::prompted::{labels_before, masks_of};
 use super::prompts::{PromptsFile, Target};
 use super::sam::Sam;
+use super::tuning::follow::ANCHORS_RECALLED;
 use crate::geometry::Grid;
 use crate::media::{Clip, Input, atomic, images, outputs};
 use crate::perceive::{Segmented, Segmenter};

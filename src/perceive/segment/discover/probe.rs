@@ -5,18 +5,11 @@
 
 use super::super::frame_buffer::FrameBuffer;
 use super::super::patch::{self, Patch};
-use super::super::sam::{Meaning, Proposal};
+use super::super::sam::{PointLabel, Proposal};
 use crate::Result;
 use crate::geometry::{Grid, Size};
 use crate::perceive::networks::{Tensor, cache};
-
-const CLUSTERS: usize = 24;
-const ROUNDS: usize = 6;
-/// Smaller pieces of a cluster, in the encoder's cells, are the fringes of other things.
-const SMALLEST_PIECE: usize = 4;
-/// Masks that the decoder itself doubts this much are dropped.
-const LEAST_QUALITY: f32 = 0.5;
-const LEAST_STEADINESS: f32 = 0.45;
+use crate::perceive::segment::tuning::probe::*;
 
 /// One mask that SAM 2 proposes.
 pub(super) struct Region {
@@ -44,7 +37,7 @@ pub(super) fn regions(
                     // One of the encoder's cells holds 4x4 of a mask's.
                     let cell = [4.0 * x as f32 + 1.5, 4.0 * y as f32 + 1.5];
                     if field.nearest(cell) == Some(true) {
-                        let click = (view.to_pixel(cell), Meaning::Inside);
+                        let click = (view.to_pixel(cell), PointLabel::Inside);
                         let proposals = buffer.sam.prompt(&features, &[click])?.proposals;
                         proposals.iter().for_each(|proposal| pack(proposal, &mut packed));
                     }

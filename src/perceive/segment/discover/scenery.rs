@@ -8,13 +8,7 @@ use super::super::view::View;
 use crate::Result;
 use crate::geometry::{Grid, Size, SourceFrame};
 use crate::media::Input;
-
-const SAMPLES: usize = 32;
-/// In a shorter video an instrument may well keep still throughout.
-const LEAST_SECONDS: f64 = 10.0;
-/// A cell is scenery if its log colours are this close to those in this share of the samples.
-const SAME_COLOUR: f32 = 0.1;
-const USUAL: f32 = 0.4;
+use crate::perceive::segment::tuning::scenery::*;
 
 type Colours = [Grid<f32>; 3];
 

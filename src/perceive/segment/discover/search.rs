@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::super::anchor::Clicks;
+use crate::perceive::segment::tuning::search::*;
 
 use super::super::competing::Followed;
 use super::super::frame_buffer::FrameBuffer;
@@ -20,26 +21,6 @@ use crate::Result;
 use crate::geometry::{Grid, Pixel};
 use crate::monitor::progress;
 use crate::scene::Kind;
-
-/// Every this many timesteps, or 0.64 s, a frame is searched.
-const SEARCH_EVERY: usize = 4;
-/// Each object in view costs a pass of the networks, so their number is bounded.
-const MOST_TISSUES: usize = 8;
-pub(in super::super) const MOST_INSTRUMENTS: usize = 6;
-/// How many objects that have left are tried when an unknown one of their kind appears.
-const RECALLED: usize = 8;
-/// From this IoU on, what SAM 2 recalls of such an object is the unknown one.
-const RECOGNISED: f32 = 0.5;
-/// How often in one window an instrument is prompted, each time being a pass.
-const MOST_PROMPTS: usize = 3;
-/// The smallest tissue, as a share of the picture: at first, and once others are being followed.
-const LEAST_TISSUE: [f32; 2] = [0.025, 0.06];
-/// Ports do not move: an instrument comes back within this share of the picture's side.
-const SAME_PORT: f32 = 0.2;
-/// No one frame has more than these log odds to say, since SAM 2 strays now and then.
-const SUREST: f32 = 4.0;
-
-const MOSTLY: f32 = 0.6;
 
 fn explains(object: &Followed, detection: &Detection) -> bool {
     patch::share_in(&detection.patch, &patch::of(&object.trail[&detection.frame])) >= MOSTLY

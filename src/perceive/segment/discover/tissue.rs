@@ -2,13 +2,7 @@
 
 use super::super::patch::{self, Field, Patch};
 use super::probe::Region;
-
-/// A mask over more of the picture than this has merged several organs.
-const LARGEST: f32 = 0.55;
-/// A region is new if this share of it is still free.
-const FREE: f32 = 0.75;
-/// A stretch that no mask fits is still prompted, with several clicks, from twice the least size.
-const LEFTOVER_QUALITY: f32 = 0.3;
+use crate::perceive::segment::tuning::tissue::*;
 
 /// The regions that a frame adds, largest first, and how well they fill it.
 pub(super) struct Division {

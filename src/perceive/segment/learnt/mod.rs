@@ -17,7 +17,7 @@ use self::head::Head;
 pub(crate) use self::learner::Learner;
 
 use super::anchor::tidied;
-use super::classes::Thing;
+use super::classes::ClassRegion;
 use super::frame_buffer::FrameBuffer;
 use super::patch::{self, Patch};
 use super::prompts::MOST_OBJECTS;
@@ -139,7 +139,11 @@ impl Learnt {
         Ok((odds, outlines))
     }
 
-    pub(super) fn things(&mut self, buffer: &mut FrameBuffer, frame: usize) -> Result<Vec<Thing>> {
+    pub(super) fn things(
+        &mut self,
+        buffer: &mut FrameBuffer,
+        frame: usize,
+    ) -> Result<Vec<ClassRegion>> {
         let cells = self.encoder.cells(buffer, frame)?;
         self.model.things(buffer, frame, &cells)
     }
@@ -166,11 +170,16 @@ impl Trained {
     }
 
     /// Each class of tissue, and each instrument with the class that it is most like.
-    fn things(&self, buffer: &mut FrameBuffer, frame: usize, cells: &Cells) -> Result<Vec<Thing>> {
+    fn things(
+        &self,
+        buffer: &mut FrameBuffer,
+        frame: usize,
+        cells: &Cells,
+    ) -> Result<Vec<ClassRegion>> {
         let beliefs = Beliefs(self.head.logits(cells));
         let (tools, tissues): (Vec<usize>, Vec<usize>) =
             (1..=self.legend.len()).partition(|&label| self.is_instrument(label));
-        let thing = |label: usize, scores| Thing { label: label as u8, scores };
+        let thing = |label: usize, scores| ClassRegion { label: label as u8, scores };
         let mut things: Vec<_> =
             tissues.into_iter().map(|label| thing(label, tidied(&beliefs.lead(label)))).collect();
         let odds = beliefs.odds(|label| self.is_instrument(label));

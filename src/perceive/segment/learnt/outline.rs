@@ -8,14 +8,7 @@ use super::super::patch::{self, Field, Patch};
 use super::super::view::{CERTAIN, Scores};
 use crate::Result;
 use crate::geometry::Grid;
-
-/// Cells with these log odds or more are worth asking SAM 2 about, in pieces of that many.
-const LIKELY: f32 = -0.4;
-const SMALLEST: usize = 25;
-/// The most pieces that are asked about in one picture.
-const MOST_PIECES: usize = 8;
-/// Two ways in from the border that lie within this share of the side are one instrument's jaws.
-const SAME_ENTRY: f32 = 0.2;
+use crate::perceive::segment::tuning::outline::*;
 
 /// Largest first, and apart from each other.
 pub(super) fn instruments(

@@ -11,22 +11,7 @@ use super::head::{HIDDEN, Head};
 use crate::Result;
 use crate::geometry::Grid;
 use crate::monitor::{check_interrupt, progress};
-
-/// This many cells are kept of all pictures together, at 3 kB each, and no more than that of one.
-const MOST_CELLS: [usize; 2] = [200_000, 4000];
-const STEPS: usize = 1500;
-const BATCH: usize = 512;
-const RATE: f32 = 3e-3;
-const WARM_UP: f32 = 20.0;
-const DECAY: f32 = 0.1;
-const MOMENTUM: [f32; 2] = [0.9, 0.999];
-/// Another hospital's pictures shift every feature. So each gets noise of this many of its
-/// standard deviations, and the head learns to lean on none of them.
-const NOISE: f32 = 1.5;
-/// The cells of a batch share this many draws of that noise.
-const NOISES: usize = 16;
-/// A cell this near to another class counts as on an edge.
-const EDGE: f32 = 2.0;
+use crate::perceive::segment::tuning::train::*;
 
 /// Labelled cells, drawn from pictures one by one.
 pub(super) struct Examples {

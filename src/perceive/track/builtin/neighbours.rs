@@ -9,21 +9,7 @@ use crate::compute::Neighbour;
 use crate::geometry::{Grid, Size};
 use crate::perceive::Query;
 use crate::perceive::flow::{Information, gap_squared};
-
-/// Neighbours are looked up in cells of this many reduced pixels.
-const CELL: usize = 4;
-/// The radii of the rings that they are drawn from. The widest reaches round a shaft.
-const RINGS: [f32; 5] = [5.0, 10.0, 17.0, 28.0, 44.0];
-const PER_RING: usize = 8;
-/// Helpers are added where no point lies within this many cells.
-const HELPER_GAP: usize = 2;
-const MOST_HELPERS: usize = 4096;
-/// The squared distance at which a neighbour's weight is halved.
-const NEAR: f32 = 200.0;
-/// The weight of a neighbour on another organ.
-const OTHER_ORGAN: f32 = 0.2;
-/// The squared spread, in pixels, below which neighbours say little about stretch.
-const RIDGE: f32 = 8.0;
+use crate::perceive::track::tuning::neighbours::*;
 
 /// A point in its query frame.
 pub(super) struct Origin {

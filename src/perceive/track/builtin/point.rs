@@ -6,52 +6,7 @@ use super::view::{Appearance, TISSUE, View};
 use crate::compute::Observation;
 use crate::perceive::flow::simd::Simd;
 use crate::perceive::flow::{Flow, Information, gap_squared};
-
-/// The correlation with the query frame that anchors a point to it.
-const KEPT: f32 = 0.75;
-/// The correlation with its last observation that finds a lost point.
-const SEEN_AGAIN: f32 = 0.6;
-/// The correlation with the last frame that confirms a step, and one that changes speed suddenly.
-const CONFIRMED: f32 = 0.5;
-const CONFIRMED_SUDDENLY: f32 = 0.8;
-/// A change of speed is sudden above this, in reduced pixels per frame, squared, plus the square of
-/// the speed: what moves fast may stop within a frame.
-const SUDDEN: f32 = 1.5;
-/// A point in view that would leap this far, squared, needs a match halfway to perfect. Otherwise
-/// it would slide along a shaft, where every place looks much the same.
-const LEAP: f32 = 25.0;
-/// The share of its patch that must be in view for a match to count.
-const UNCOVERED: f32 = 0.3;
-/// Tissue with less than this share of its patch in view has something coming over it.
-const CROWDED: f32 = 0.85;
-/// Predictions farther apart than this, squared, are both tried.
-const DISTINCT: f32 = 0.5;
-/// How much better the second prediction must match.
-const LEAD: f32 = 0.05;
-/// How fast a point's colour follows the light.
-const ADAPTATION: f32 = 0.2;
-/// Light changes redness by no more than this. Without a limit, a point at the edge of steel would
-/// turn into the tissue behind it, step by step.
-const REDDENING: f32 = 0.06;
-/// The change in warp at which the query frame's patch is cut anew.
-const REWARP: f32 = 0.08;
-/// How much of its speed a hidden point with no visible neighbour keeps per frame.
-const COASTING: f32 = 0.7;
-/// How firmly tissue and instruments hold to their neighbours' step, against their own match,
-const SUPPLE: f32 = 2.0;
-const RIGID: f32 = 20.0;
-/// and the squared disagreement that halves that.
-const SUPPLE_SLACK: f32 = 4.0;
-const RIGID_SLACK: f32 = 100.0;
-/// By how many pixels a neighbour may miss the common motion: in one frame, and since the query.
-const STEP_TOLERANCE: f32 = 0.3;
-const PATH_TOLERANCE: f32 = 1.0;
-/// The squared difference in speed at which a neighbour's weight is quartered.
-const SPEED_TOLERANCE_SQUARED: f32 = 1.0;
-/// The weight of a neighbour whose patch is bare or shows only a line.
-const MINIMUM_WEIGHT: f32 = 0.02;
-/// A point belongs with its neighbours while its path is this near to theirs, squared.
-const AGREEING: f32 = 4.0;
+use crate::perceive::track::tuning::point::*;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum State {

@@ -10,18 +10,12 @@ use super::view::{Appearance, View};
 use crate::perceive::flow::plane::split;
 use crate::perceive::flow::simd::{Lanes, Simd};
 use crate::perceive::flow::{Information, gap_squared};
+use crate::perceive::track::tuning::template::*;
 
 const SIDE: usize = 16;
 /// The weight of each row and column: deformation spoils the rim first.
 const WINDOW: [f32; SIDE] =
     [0.15, 0.27, 0.42, 0.58, 0.74, 0.87, 0.96, 1.0, 1.0, 0.96, 0.87, 0.74, 0.58, 0.42, 0.27, 0.15];
-const MOST_STEPS: usize = 6;
-/// Descent ends at a step shorter than this, squared.
-const AT_REST: f32 = 0.004;
-/// How firmly a point holds to its prediction, which wins where the patch has no texture.
-const PRIOR: f32 = 0.05;
-/// The squared difference that noise leaves even in a perfect match.
-const GRAIN: f32 = 0.3;
 
 type Rows = [[f32; SIDE]; SIDE];
 

@@ -7,11 +7,7 @@
 use crate::perceive::flow::plane::Plane;
 use crate::perceive::flow::saturated;
 use crate::perceive::flow::simd::{Lanes, Simd};
-
-const REACH: usize = 3;
-/// The differences at which a pixel drops out of another's surround.
-const REDNESS_STEP: f32 = 0.15;
-const SHADE_STEP: f32 = 0.12;
+use crate::perceive::track::tuning::texture::*;
 
 /// `guides` are redness, shade and layer.
 #[inline(always)]

@@ -7,25 +7,13 @@ use crate::media::Clip;
 use crate::perceive::flow::plane::{Plane, split};
 use crate::perceive::flow::simd::{Lanes, Simd, vectorised};
 use crate::perceive::flow::{Pyramid, Reduction, Rim, calmed};
+use crate::perceive::track::tuning::view::*;
 use crate::scene::Masks;
 
 /// The layer of all tissue. Outlines between organs waver, and one rarely hides another.
 pub(super) const TISSUE: f32 = 0.0;
 /// The layer of the scope's border and of everything beyond the picture.
 const OUTSIDE: f32 = -1.0;
-/// Differences in redness and in shade at which a pixel stops counting as the same surface.
-/// Vessels stay within them; steel against tissue does not.
-const REDNESS_RANGE: f32 = 0.2;
-const SHADE_RANGE: f32 = 0.25;
-/// How much wider those ranges are where a mask already tells the instrument from the rest.
-const MASKED_RANGE: f32 = 2.5;
-/// The weight left to a pixel of another colour: an outline is worth something too.
-const LEAST_SUPPORT: f32 = 0.02;
-/// The squared distance in colour beyond which something else is taken to cover a point.
-const ADMITTED: f32 = 0.8;
-/// The shade above which a pixel is a highlight and tells nothing of the surface's colour.
-const GLARE: f32 = 0.92;
-const BESIDE_GLARE: [f32; 3] = [2.0, 4.0, 8.0];
 
 pub(super) struct View {
     pub pyramid: Pyramid,

@@ -11,19 +11,7 @@ use super::tissue::{Lattice, View};
 use super::{Patch, Workspace, evenly};
 use crate::Result;
 use crate::geometry::Grid;
-
-/// Timesteps that may add points after the middle one. The barest is taken first.
-const MOST_ROUNDS: usize = 8;
-/// A timestep with a smaller share of bare cells needs none.
-const NEGLIGIBLE: f32 = 0.001;
-/// An instrument needs more points where this share of its mask is bare. Less is a ragged outline.
-const BARE_INSTRUMENT: f32 = 0.1;
-/// Instruments are small, and a missing tip matters more than a patch of liver.
-const INSTRUMENT_WEIGHT: usize = 4;
-/// A point covers the cells this near, so a sheet may stretch by 60 % before it has holes.
-const REACH: f32 = 0.8;
-/// An object gets this many points per cell of its largest mask, or more.
-const SURPLUS: f32 = 1.02;
+use crate::reconstruct::cloud::tuning::coverage::*;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Cover {

@@ -3,13 +3,10 @@
 //! Dropping such pixels would lose thin parts, and keeping them would hang sheets between objects.
 
 use crate::geometry::Grid;
+use crate::reconstruct::cloud::tuning::edge_depth::*;
 
 const STEPS: [(isize, isize); 8] =
     [(-1, 0), (1, 0), (0, -1), (0, 1), (-1, -1), (1, -1), (-1, 1), (1, 1)];
-/// The slope is continued for this many cells; further out its noise would outgrow its use.
-const SLOPED_RINGS: usize = 2;
-/// Two cells that differ by more than this share lie on different surfaces.
-const STEEPEST_STEP: f32 = 0.03;
 
 /// Gives the `pending` cells, which hold 0, a value from the known cells that they are `joined`
 /// to, ring by ring. Returns the cells that `rings` rings did not reach.

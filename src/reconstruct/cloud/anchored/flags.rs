@@ -8,9 +8,7 @@ use super::project::{BLOCK, nearest, projected};
 use super::{Patch, Workspace};
 use crate::compute::Moved;
 use crate::geometry::Size;
-
-/// Tissue is hidden when its pixel is nearer than it by this share, beyond flicker.
-const BEHIND: f32 = 0.05;
+use crate::reconstruct::cloud::tuning::flags::*;
 
 /// Without `tissue_tracked`, tissue is observed only at the timestep that it was taken from.
 pub(super) fn apply(

@@ -3,18 +3,8 @@
 use crate::compute::Steady;
 use crate::geometry::Grid;
 use crate::geometry::stats::median;
+use crate::reconstruct::cloud::tuning::flicker::*;
 use crate::scene::Geometry;
-
-/// Pixels sampled in each frame.
-const SAMPLES: usize = 97;
-/// Smooth motion alone measures below this.
-const NEGLIGIBLE: f32 = 3e-4;
-/// The window, in timesteps, that suits `TYPICAL` flicker, and the longest window used.
-const TYPICAL: f32 = 0.003;
-const TYPICAL_WINDOW: f32 = 0.9;
-const LONGEST_WINDOW: f32 = 1.75;
-/// Tracks are a fraction of a pixel off at any quality of depth, and tools move fast.
-const TRACK_WINDOW: f32 = 0.4;
 
 /// The standard deviation of depth from frame to frame, as a share of the depth.
 pub(super) struct Flicker {

@@ -27,6 +27,7 @@ use self::outlines::{LabelSet, Outlines};
 use self::ownership::Ownership;
 use self::tissue::View;
 use super::Inputs;
+use super::tuning::anchored::*;
 use crate::Result;
 use crate::compute::{
     Batch, Bind, Carry, Control, Deformation, Device, Filter, Lift, Mover, Relax, Seed,
@@ -34,26 +35,6 @@ use crate::compute::{
 use crate::geometry::Grid;
 use crate::geometry::stats::median;
 use crate::scene::Cloud;
-
-/// Pixels between dense points, unless the point budget asks for more.
-const SPACING: usize = 3;
-/// Points per lattice cell of one frame, with what other frames and the instruments add.
-const POINTS_PER_CELL: f32 = 1.4;
-/// The tangent of the steepest slope, seen from the camera, whose depth is believed: 74 degrees.
-const STEEPEST: f32 = 3.5;
-/// As shares of depth: the largest step between two frames, before allowing for flicker...
-const JUMP: f32 = 0.04;
-/// ...the distance within which hidden controls' neighbours count equally...
-const CARRY_REACH: f32 = 0.01;
-/// ...how far from its neighbours' prediction a track may return after a slip...
-const RETURN_TOLERANCE: f32 = 0.015;
-/// ...how far a control may depart from its neighbours' motion before it is drawn in...
-const SCATTER: f32 = 0.002;
-/// ...and the distance within which a point's controls count equally, which averages their noise.
-const BIND_REACH: f32 = 0.01;
-const RELAX_ROUNDS: usize = 3;
-/// An object with fewer tracks cannot be followed by them alone.
-const LEAST_CONTROLS: usize = 3;
 
 /// What the steps of this preset share.
 struct Workspace<'a> {

@@ -3,13 +3,8 @@
 use rayon::prelude::*;
 
 use crate::geometry::{Component, Grid};
+use crate::reconstruct::cloud::tuning::outlines::*;
 use crate::scene::Masks;
-
-/// Fewer pixels are a speck, not an object in view.
-const LEAST_AREA: usize = 5;
-/// Depth this many pixels from an instrument is spoilt: masks are a pixel or two off, and depth
-/// edges are smeared over three more.
-pub(super) const MARGIN: usize = 5;
 
 /// A set of mask values.
 pub(super) struct LabelSet([bool; 256]);

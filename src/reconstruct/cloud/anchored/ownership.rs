@@ -8,9 +8,8 @@ use super::outlines::LabelSet;
 use super::{Workspace, evenly};
 use crate::compute::Visibility;
 use crate::geometry::Grid;
+use crate::reconstruct::cloud::tuning::ownership::*;
 
-/// More controls than this add time and nothing else: it is one per 5x5 pixels.
-const MOST_CONTROLS: usize = 16_384;
 /// Controls are ordered in bands of this many rows, so that neighbours are near in memory.
 const BAND: f32 = 8.0;
 

@@ -8,9 +8,7 @@ use rayon::prelude::*;
 use super::Workspace;
 use super::ownership::Ownership;
 use crate::compute::{Stencil, Tree, Visibility};
-
-/// Keeps the plane's slope in check where the neighbours lie in a row, as a share of their spread.
-const RIDGE: f32 = 0.05;
+use crate::reconstruct::cloud::tuning::stencils::*;
 
 /// One for each control, from the timestep nearest the middle that shows it.
 pub(super) fn of(job: &Workspace, ownership: &Ownership) -> Vec<Stencil> {

@@ -6,10 +6,7 @@ use super::{Patch, Workspace};
 use crate::Result;
 use crate::compute::Seed;
 use crate::geometry::{Grid, Size};
-
-/// Cells filled from their own object, and then from any tissue. A wider steep region is a real
-/// slope, and a wider region without depth is a real hole.
-const RINGS: usize = 3;
+use crate::reconstruct::cloud::tuning::tissue::*;
 
 /// The pixels that become points: one in each cell.
 #[derive(Clone, Copy)]

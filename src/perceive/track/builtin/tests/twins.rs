@@ -116,7 +116,7 @@ fn the_kernels_have_the_cpus_constants() {
     };
     let (cuda, cpu) = (
         constants(&["kernels/track"]),
-        constants(&["src/perceive/flow", "src/perceive/track/builtin"]),
+        constants(&["src/perceive/flow", "src/perceive/track", "src/perceive/track/builtin"]),
     );
     assert!(cuda.len() > 40, "{cuda:?}");
     assert_eq!(cuda, constants(&["shaders/track"]));

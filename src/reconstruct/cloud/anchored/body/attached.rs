@@ -6,27 +6,10 @@
 use nalgebra::{Vector2, Vector3};
 
 use super::super::{Workspace, evenly};
+use crate::reconstruct::cloud::tuning::attached::*;
 
 use super::path::Path;
 use crate::geometry::stats::{median, robust_line};
-
-const MOST_ATTACHED: usize = 256;
-/// A track must be seen at this many timesteps, and a correction needs this many tracks.
-const LEAST: usize = 3;
-/// A track rides if it strays from the shaft by less than this share of how far it travels...
-const STRAY_PER_TRAVEL: f32 = 0.5;
-/// ...or by less than this many widths of the shaft.
-const STRAY_IN_WIDTHS: f32 = 0.2;
-/// Tracks within this many widths of a point count about equally.
-const REACH_IN_WIDTHS: f32 = 0.2;
-/// A track further than this from where the shaft carries it has lost its spot.
-const MOST_OFFSET_IN_WIDTHS: f32 = 2.0;
-/// The weight of no correction, which wins about a width from the nearest track.
-const RIGID_WEIGHT: f32 = 0.01;
-/// A stretch is fitted to this many tracks, which must agree with it this closely.
-const STRETCH_TRACKS: usize = 32;
-const AGREEMENT_IN_WIDTHS: f32 = 0.05;
-const MOST_STRETCH: f32 = 1.5;
 
 /// How the surface departs from rigid motion.
 pub(super) struct Corrections {

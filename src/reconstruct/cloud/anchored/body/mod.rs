@@ -12,25 +12,13 @@ use nalgebra::{Vector2, Vector3};
 
 use self::path::Path;
 
-use super::outlines::MARGIN;
 use super::{Patch, Workspace, evenly};
 use crate::Result;
 use crate::compute::{Control, Seed};
 use crate::geometry::stats::{median, quantile};
+use crate::reconstruct::cloud::tuning::body::*;
+use crate::reconstruct::cloud::tuning::outlines::MARGIN;
 use crate::scene::Shaft;
-
-/// Enough controls that the surface between them turns with the shaft.
-const CONTROLS: usize = 256;
-/// An untracked object this much nearer than all around it moves on its own...
-const STANDS_OUT: f32 = 0.03;
-/// ...unless it fills more of the picture than a tool or a swab does.
-const LARGEST_SHARE: f32 = 0.25;
-/// Pixels by which a point may miss its mask.
-const LEEWAY: f32 = 3.0;
-/// Times the upper quartile of the points' distances from the axis: a little over a shaft's width.
-const GIRTH: f32 = 3.0;
-/// The least depth per length of a shaft that points away from the camera.
-const LEAST_DEEPENING: f32 = 0.5;
 
 pub(super) struct Body {
     patch: Patch,

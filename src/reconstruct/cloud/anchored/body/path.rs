@@ -6,13 +6,8 @@ use super::super::Workspace;
 use crate::geometry::stats::median;
 use crate::geometry::{Camera, Pixel};
 use crate::instrument::{Video, fit_loose};
+use crate::reconstruct::cloud::tuning::path::*;
 use crate::scene::{Instrument, Shaft};
-
-/// A mask this much larger than those of the timesteps around it has leaked into the tissue.
-const LEAK: f32 = 1.3;
-const AROUND: usize = 2;
-/// The usual rate of timesteps, for an object that the clip's own instruments leave out.
-const TIMESTEPS_PER_S: f32 = 6.25;
 
 /// A shaft's axis as one camera sees it.
 #[derive(Debug, Clone, Copy)]

@@ -7,6 +7,7 @@ use nalgebra::Vector2;
 
 use super::super::Workspace;
 use super::super::edge_depth::extrapolate;
+use crate::reconstruct::cloud::tuning::surface::*;
 
 use super::path::Path;
 
@@ -14,13 +15,6 @@ use crate::Result;
 use crate::compute::Seed;
 use crate::geometry::stats::robust_line;
 use crate::geometry::{Grid, Size};
-
-/// Depth is believed this many pixels inside the mask.
-const INSET: f32 = 3.5;
-/// The most relief, in widths of the shaft.
-const RELIEF: f32 = 0.75;
-/// Cells further than this from any believed depth lie on the cylinder.
-const RINGS: usize = 4;
 
 pub(super) fn seeds(job: &Workspace, label: u8, path: &Path, key: usize) -> Result<Vec<Seed>> {
     let (frame, line) = (job.frames[key], path.lines[key]);
