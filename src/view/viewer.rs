@@ -36,8 +36,9 @@ pub fn open_viewer(scene: &Scene, options: &ViewOptions, fallback: &Path) -> Res
     std::fs::copy(folder.path().join(RECORDING), kept.draft_path())
         .map_err(|error| Error::writing(fallback, error))?;
     kept.finish()?;
+    let install = find_viewer().map_or(format!(" from `{INSTALL_VIEWER}`"), |_| String::new());
     log::warn!(
-        "{trouble}, so the recording was saved. Get the viewer with `{INSTALL_VIEWER}`, then run \
+        "{trouble}, so the recording was saved. Open it with the viewer{install}: \
          `rerun --bind 127.0.0.1 {}`",
         fallback.display()
     );
@@ -70,7 +71,6 @@ pub(crate) fn try_viewer(
     let trouble = match viewer.status() {
         Ok(status) if status.success() => return Ok(None),
         Ok(status) => format!("the Rerun viewer ended with {status}; it needs a display"),
-
         Err(error) => format!("the Rerun viewer did not start ({error})"),
     };
     Ok(Some((trouble, folder)))

@@ -180,7 +180,7 @@ fn commands_run_inside_another_program() {
     let (folder, _) = phantom_scene();
     let [scene, study] = ["scene", "study"].map(|it| folder.path().join(it));
     lap4d::run_command([Path::new("motion"), &scene, Path::new("-o"), &study]).unwrap();
-    assert!(std::fs::read_to_string(study.join("motion.csv")).unwrap().contains("Grasper"));
+    assert!(std::fs::read_to_string(study.join("motion.csv")).unwrap().contains("grasper"));
     for refused in ["motion", "bench"] {
         assert!(matches!(lap4d::run_command([refused]), Err(lap4d::Error::BadInput(_))));
     }

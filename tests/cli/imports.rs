@@ -15,7 +15,7 @@ struct Bench(TempDir);
 impl Bench {
     fn new() -> Option<Self> {
         let folder = TempDir::new().unwrap();
-        run(folder.path(), &words("phantom -o p --size 160x120 --frames 21 --seed 3"));
+        run(folder.path(), &words("phantom -o p --size 160x120 --frames 81 --seed 3"));
         let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/python/imports.py");
         succeeds(Command::new(python()?).arg(script).current_dir(folder.path()));
         Some(Self(folder))
@@ -79,7 +79,8 @@ impl Bench {
 fn a_wrong_convention_is_named_with_the_flag_that_gives_the_clean_scene() {
     let Some(bench) = Bench::new() else { return };
     let clean = bench.scene("--fps 25");
-    assert_eq!(clean.0, "");
+    // The phantom's tracks all start before its hook enters.
+    assert!(clean.0.lines().all(|it| it.contains("no track survives on \"L-hook")), "{}", clean.0);
     for (file, flag, named, share) in [
         ("--geometry disparity.npz", "--read-as disparity", "", 0.002),
         ("--geometry poses.npz", "--read-as camera-to-world", "", 0.002),

@@ -90,10 +90,10 @@ Status deallocate(Allocations& allocations, char* start) {
 
 // Copies the arguments now, as the driver does, and returns one thread's work.
 template <class Parameters, class... Pointers>
-Work prepare(void (*kernel)(Parameters, Pointers...), void** arguments) {
-    std::tuple<Parameters, Pointers...> copies;
+Work prepare(void (*kernel)(Parameters, Pointers*...), void** arguments) {
+    std::tuple<Parameters, Pointers*...> copies;
     std::apply([&](auto&... copy) { (std::memcpy(&copy, *arguments++, sizeof copy), ...); }, copies);
-    const auto valid = [](Parameters, Pointers... all) { return (holds(on_device, all, 1) && ...); };
+    const auto valid = [](Parameters, Pointers*... all) { return (holds(on_device, all, 1) && ...); };
     if (!std::apply(valid, copies)) fault("a kernel's argument is not device memory");
     return [=] { std::apply(kernel, copies); };
 }

@@ -58,7 +58,7 @@ pub(crate) struct Args {
     /// A second judge of the reasoning paths; consistency is then the mean of both
     #[arg(long, value_name = "NAME")]
     second_judge_model: Option<String>,
-    /// Its server [default: the judge's]. Its key is read from LAP4D_SECOND_JUDGE_API_KEY
+    /// Its server [default: the judge's]. Its key is read from LAP4D_SECOND_JUDGE_API_KEY, else OPENAI_API_KEY
     #[arg(long, value_name = "URL", requires = "second_judge_model")]
     second_judge_endpoint: Option<String>,
 }

@@ -99,7 +99,10 @@ impl ImportedTracks {
         let sizes = format!("reach x {x:.0} and y {y:.0}, but the input is {size}");
         let fits_swapped = seen.iter().filter(|&&[x, y]| size.pixel_at([y, x]).is_none()).count()
             < seen.len() / 50;
-        let remedy = if fits_swapped {
+        let known = stored.iter().filter(|&&at| is_known(at)).count();
+        let remedy = if 10 * seen.len() < 3 * known {
+            "if `visibility` is true where a point is hidden, add --read-as occlusion"
+        } else if fits_swapped {
             "if they have y before x, add --read-as yx"
         } else {
             "if they were made at another size, give that with --tracks-size"

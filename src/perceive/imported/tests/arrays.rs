@@ -85,7 +85,7 @@ fn geometry_that_cannot_be_right_is_refused_when_opened() {
         (&[("depth", &[4, 48, 32], &[1.0])], "upright"),
         (&[("depth", &[4, 32, 48, 3], &[1.0])], "[frames, height, width]"),
         (&[("dept", &[4, 32, 48], &[1.0])], "did you mean"),
-        (&[depth, ("intrinsic", &[3, 3], &LENS)], "`intrinsics` by `intrinsic`"),
+        (&[depth, ("intrinsix", &[3, 3], &LENS)], "`intrinsics` by `intrinsix`"),
         (&[("depth", &[4, 16, 24], &[1.0]), ("intrinsics", &[3, 3], &LENS)], "depth's own size"),
         (&[depth, ("intrinsics", &[2, 3, 3], &LENS)], "has 2 frames"),
         (&[depth, ("extrinsics", &[4, 3, 4], &[0.0])], "no rigid motion at frame 0"),
