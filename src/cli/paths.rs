@@ -39,8 +39,9 @@ mod tests {
     use super::*;
 
     const INPUTS: &str = "annotations baseline classes clip clips cot data direct documents folder geometry \
-        groups images input inputs labels masks offsets paper_crop path paths predictions prompts python queries \
-        runs sam2_peer sam2_python scene scenes summary texts tracks truth truth_classes types video videos";
+         groups images input inputs labels masks offsets paper_crop path paths predictions \
+         prompts python queries runs sam2_peer sam2_python scene scenes summary texts tracks \
+         truth truth_classes types video videos";
 
     /// `tests/cli/outputs.rs` then tries each output.
     #[test]

@@ -148,7 +148,8 @@ impl Evidence {
         if peak.1 > NOTABLE_STRETCH {
             let (percent, time_s) = (100.0 * (peak.1 - 1.0), self.toolbox.scene().time_s(peak.0));
             findings.push(format!(
-                "The {organ} next to the {tool} is stretched by up to {percent:.0} %, at {time_s:.1} s."
+                "The {organ} next to the {tool} is stretched by up to {percent:.0} %, at \
+                 {time_s:.1} s."
             ));
         }
         Ok(findings)

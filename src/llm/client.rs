@@ -20,8 +20,8 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 /// A server that asks for a longer wait has run out of quota, and is not merely busy.
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(300);
 
-pub(crate) const CUT_SHORT: &str = "the server counted fewer tokens than were sent, so the model did not \
-    see the whole conversation; give it a longer context (Ollama: OLLAMA_CONTEXT_LENGTH)";
+pub(crate) const CUT_SHORT: &str = "the server counted fewer tokens than were sent, so the model did not see the whole \
+     conversation; give it a longer context (Ollama: OLLAMA_CONTEXT_LENGTH)";
 
 /// Keeps replies, so that no request is paid for twice.
 pub(crate) trait Recorder: Send + Sync {

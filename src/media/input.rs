@@ -227,10 +227,11 @@ impl Opened {
             let fps = options.fps.unwrap_or(FOLDER_FPS);
             if let Some(step @ 2..) = folder.series.step().filter(|_| options.fps.is_none()) {
                 monitor.warn(format!(
-                        "the frames are numbered in steps of {step}, but are read as neighbours at {fps} fps; if the \
-                         numbers are those of a video of {fps} fps, give --fps {}",
-                        (fps / step as f64) as f32
-                    ));
+                    "the frames are numbered in steps of {step}, but are read as neighbours \
+                         at {fps} fps; if the numbers are those of a video of {fps} fps, give \
+                         --fps {}",
+                    (fps / step as f64) as f32
+                ));
             }
             let (size, times_s) = (folder.size, evenly(folder.series.files.len(), fps));
             (Source::Images(folder), size, fps, times_s)
@@ -270,8 +271,9 @@ impl Opened {
         {
             let [first, second] = eyes.map(|eye| format!("{eye:?}").to_lowercase());
             monitor.warn(format!(
-                "the {first} and {second} halves show the same picture, as in a stereo recording, but are read as \
-                 one view; choose one with --eye {first}, and add --squeezed if it looks squeezed"
+                "the {first} and {second} halves show the same picture, as in a stereo \
+                 recording, but are read as one view; choose one with --eye {first}, and add \
+                 --squeezed if it looks squeezed"
             ));
         }
         if let Source::Video(_, reader) = &mut opened.source {

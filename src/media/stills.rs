@@ -267,7 +267,8 @@ mod tests {
 
     #[test]
     fn masks_find_their_pictures_as_people_name_and_keep_them() {
-        let cholec = "v/f_9_endo.png v/f_9_endo_mask.png v/f_9_endo_color_mask.png v/f_9_endo_watershed_mask.png";
+        let cholec = "v/f_9_endo.png v/f_9_endo_mask.png v/f_9_endo_color_mask.png \
+             v/f_9_endo_watershed_mask.png";
         for (files, pictures, masks, expected) in [
             (
                 "i/b.jpg i/a.JPG i/c.jpg m/a.png m/b.png m/._a.png m/prompts.jpg",

@@ -2,7 +2,8 @@
 //!
 //! A sheet of liver, gallbladder and fat breathes under a drifting camera. A grasper grips the
 //! gallbladder, pulls it and lets go. A hook enters after the middle frame and hovers in front of
-//! the tissue without touching it. Other [stories](Story) can be told instead. The world is the first frame's camera.
+//! the tissue without touching it. Other [stories](Story) can be told instead.
+//! The world is the first frame's camera.
 //!
 //! ```no_run
 //! use lap4d::phantom::{Phantom, PhantomOptions};

@@ -82,7 +82,8 @@ pub(super) fn judge_pictures(clip: &Clip, monitor: &Monitor) {
         );
     } else if high - low < FLAT {
         monitor.warn(
-            "some or all of the clip has very little contrast, as in smoke; its masks, tracks and depth mean little",
+            "some or all of the clip has very little contrast, as in smoke; its masks, tracks \
+             and depth mean little",
         );
     }
     let is_frozen = |frame: &Vec<f32>| {

@@ -70,7 +70,8 @@ impl Draft {
                 return Err(Error::bad_file(&destination, "another run is writing it", remedy));
             }
             Err(TryLockError::Error(error)) => log::warn!(
-                "this file system cannot lock files ({error}); do not start a second run with this output"
+                "this file system cannot lock files ({error}); do not start a second run with \
+                 this output"
             ),
             Ok(()) => {}
         }

@@ -119,7 +119,8 @@ impl Manifest {
         let stamp: Stamp = serde_json::from_slice(text).map_err(|error| damaged(path, error))?;
         if stamp.format > FORMAT {
             let cause = format!(
-                "the scene has format {}, from the newer lap4d {}; this version reads up to {FORMAT}",
+                "the scene has format {}, from the newer lap4d {}; this version reads up to \
+                 {FORMAT}",
                 stamp.format, stamp.lap4d
             );
             return Err(Error::bad_file(path, cause, "Update lap4d"));

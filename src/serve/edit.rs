@@ -193,7 +193,11 @@ mod tests {
 
     #[test]
     fn a_correction_needs_a_mask_and_keeps_the_rest_of_it() {
-        let click = |object| json!({"edit": "click", "object": object, "frame": 2, "point": [1, 2], "exclude": true});
+        let click = |object| {
+            json!({
+                "edit": "click", "object": object, "frame": 2, "point": [1, 2], "exclude": true,
+            })
+        };
         let prompt = &edited(two(), click("hook")).unwrap()[0]["prompts"][0];
         assert_eq!(*prompt, json!({"frame": 2, "points": [[7.0, 7.0]], "exclude": [[1.0, 2.0]]}));
         assert!(edited(two(), click("tissue 1")).unwrap_err().to_string().contains("no mask"));

@@ -84,7 +84,11 @@ impl Project {
 
     /// What never changes: the picture's size, and each frame's time from frame `first` on.
     pub(super) fn outline(&self) -> Result<Value> {
-        let outline = |size, first: usize, times: &[f64]| json!({"size": size, "first": first, "times": times, "is_video": self.video.is_some()});
+        let outline = |size, first: usize, times: &[f64]| {
+            json!({
+                "size": size, "first": first, "times": times, "is_video": self.video.is_some(),
+            })
+        };
         Ok(match &self.video {
             Some(Video { input, .. }) => outline(input.size(), 0, input.times_s()),
             None => {

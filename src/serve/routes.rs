@@ -192,7 +192,11 @@ impl Call {
 async fn list(State(app): State<Arc<App>>) -> Response {
     blocking(move || {
         let entry = |case: crate::reconstruct::batch::Found| {
-            let kind = if Scene::is_at(&case.input) { "scene" } else if case.input.is_dir() { "frames" } else { "video" };
+            let kind = match &case.input {
+                input if Scene::is_at(input) => "scene",
+                input if input.is_dir() => "frames",
+                _ => "video",
+            };
             let has_prompts = kind != "scene" && crate::reconstruct::batch::prompts_path(&case).exists();
             json!({"name": app.catalog.name_of(&case.input), "kind": kind, "has_prompts": has_prompts})
         };

@@ -94,7 +94,9 @@ impl ShownScene {
                         tip.map(|it| (it.state.tip.x, it.state.tip.y, it.state.hidden));
                 }
             }
-            objects.push(json!({"name": object.name, "colour": draw::colour(object.id), "tips": to_json(&tips)?}));
+            objects.push(json!({
+                "name": object.name, "colour": draw::colour(object.id), "tips": to_json(&tips)?,
+            }));
             touches.extend(view::touch_rows(&self.toolbox, object)?.into_iter().map(|row| {
                 let any = format!("{} touches {ANY_TISSUE}", object.name);
 let name = if row.name == any { format!("{} touches any tissue", object.name) } else { row.name };

@@ -142,7 +142,8 @@ pub(super) fn save_labels(app: &App, video: &Video) -> Result<Value> {
         (LabelSet::at(&folder), segment::legend(&prompts.checked(&history.path, &video.input)?));
     let total = set.replace(&video.case, followed.stretch, &legend, frames.iter().map(labelled))?;
     let [pictures, masks] = [&set.pictures, &set.masks].map(|path| app.catalog.name_of(path));
-    Ok(
-        json!({"saved": frames.len(), "total": total, "command": format!("lap4d learn {pictures} --masks {masks} -o model")}),
-    )
+    Ok(json!({
+        "saved": frames.len(), "total": total,
+        "command": format!("lap4d learn {pictures} --masks {masks} -o model"),
+    }))
 }

@@ -167,11 +167,13 @@ impl Case {
         let remarks = [
             (
                 case.traces.is_empty(),
-                "no instrument was found, so this case has no measures; if it shows one, give --prompts",
+                "no instrument was found, so this case has no measures; if it shows one, give \
+                 --prompts",
             ),
             (
                 all.fps < LEAST_FPS,
-                "it has under 10 frames a second, which is too few for speeds, movements and smoothness",
+                "it has under 10 frames a second, which is too few for speeds, movements and \
+                 smoothness",
             ),
         ];
         for (_, warning) in remarks.into_iter().filter(|it| it.0) {

@@ -100,7 +100,10 @@ impl Study<'_> {
         let relative =
             list(cases.iter().filter(|it| it.1.motion.units == Units::Relative).map(|it| it.0));
         if !relative.is_empty() && self.cases.len() > 1 {
-            monitor.warn(format!("lengths are relative in {relative}, so do not compare lengths, speeds or volumes between cases; give --shaft-diameter"));
+            monitor.warn(format!(
+                "lengths are relative in {relative}, so do not compare lengths, speeds or \
+                 volumes between cases; give --shaft-diameter"
+            ));
         }
         let (tables, groups) = (tables::of(&cases)?, self.groups()?);
         tables
@@ -121,7 +124,10 @@ impl Study<'_> {
             let input = Input::open(&found.input, &self.options.read, &Monitor::default())?;
             let shown = Some(input.frame(SourceFrame(frame))?).filter(|it| !input.withholds(it));
             if shown.is_none() {
-                self.monitor.warn("the report leaves out frames that look out of body; --keep-out-of-body shows them");
+                self.monitor.warn(
+                    "the report leaves out frames that look out of body; --keep-out-of-body \
+                     shows them",
+                );
             }
             shown
         };

@@ -60,7 +60,10 @@ fn table(table: &Table) -> Value {
     };
     let rows = table.rows.iter().map(|row| row.cells.iter().map(cell).collect::<Value>());
     let columns = table.columns.iter().map(|name| name.replace('_', " "));
-    json!({"caption": table.caption, "columns": columns.collect::<Value>(), "rows": rows.collect::<Value>()})
+    json!({
+        "caption": table.caption, "columns": columns.collect::<Value>(),
+        "rows": rows.collect::<Value>(),
+    })
 }
 
 /// An SVG path that breaks where there is no point.
@@ -112,7 +115,11 @@ fn plots(column: &Column, cases: &[(&str, Case)]) -> Value {
             }
             None => (0..).map(f64::from).zip(levels.iter().map(|it| it.to_string())).collect(),
         };
-        let dot = |(name, [x, y]): (&String, &[f64; 2])| json!({"name": name, "x": share(*x, across), "y": share(*y, up), "value": brief(*y)});
+        let dot = |(name, [x, y]): (&String, &[f64; 2])| {
+            json!({
+                "name": name, "x": share(*x, across), "y": share(*y, up), "value": brief(*y),
+            })
+        };
         let correlation = column.numbers.as_ref().and_then(|_| rank_correlation(&points));
         json!({
             "title": title, "is_relative": is_length && has_relative, "n": points.len(), "ends": up.map(brief),
@@ -121,7 +128,10 @@ fn plots(column: &Column, cases: &[(&str, Case)]) -> Value {
             "ticks": ticks.into_iter().map(|(at, text)| json!({"x": share(at, across), "text": text})).collect::<Value>(),
         })
     };
-    json!({"name": column.name, "legend": is_numbered.then_some(&levels), "plots": OF_CASES.iter().map(plot).collect::<Value>()})
+    json!({
+        "name": column.name, "legend": is_numbered.then_some(&levels),
+        "plots": OF_CASES.iter().map(plot).collect::<Value>(),
+    })
 }
 
 fn case(((name, case), frame): (&(&str, Case), &Option<String>)) -> Value {
@@ -148,10 +158,13 @@ fn case(((name, case), frame): (&(&str, Case), &Option<String>)) -> Value {
     };
     let lane = |(reason, object): (&String, &Option<String>)| {
         let own = flags.iter().filter(|it| it.reason == *reason && it.object == *object);
-        let bars = own.map(|it| json!({
-            "left": brief((it.start_s - case.start_s) / seconds * 100.0), "width": brief((it.end_s - it.start_s) / seconds * 100.0),
-            "text": format!("{:.1} to {:.1} s", it.start_s, it.end_s),
-        }));
+        let bars = own.map(|it| {
+            json!({
+                "left": brief((it.start_s - case.start_s) / seconds * 100.0),
+                "width": brief((it.end_s - it.start_s) / seconds * 100.0),
+                "text": format!("{:.1} to {:.1} s", it.start_s, it.end_s),
+            })
+        });
         let colour = instruments
             .iter()
             .position(|it| Some(&it.object) == object.as_ref())
@@ -161,7 +174,8 @@ fn case(((name, case), frame): (&(&str, Case), &Option<String>)) -> Value {
     let lanes: BTreeSet<_> = flags.iter().map(|it| (&it.reason, &it.object)).collect();
     json!({
         "name": name, "units": units, "size": case.size, "frame": frame, "warnings": case.warnings,
-        "ends": ([case.start_s, case.start_s + seconds].map(|it| format!("{it:.1}"))), "fastest": brief(fastest.into()),
+        "ends": ([case.start_s, case.start_s + seconds].map(|it| format!("{it:.1}"))),
+        "fastest": brief(fastest.into()),
         "tools": instruments.iter().zip(&case.traces).enumerate().map(tool).collect::<Value>(),
         "lanes": lanes.into_iter().map(lane).collect::<Value>(),
     })

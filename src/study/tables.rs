@@ -46,7 +46,11 @@ fn table<T: Serialize>(
 /// The instruments, the pairs and the flags. A case with no instrument keeps a row, with no object.
 pub(super) fn of(cases: &[(&str, Case)]) -> Result<[Table; 3]> {
     let units = |case: Option<&Case>| serde_json::json!({"units": case.map(|it| it.motion.units)});
-    let seconds = |case: Option<&Case>| serde_json::json!({"case_seconds": case.map(|it| (it.motion.seconds * 1000.0).round() / 1000.0)});
+    let seconds = |case: Option<&Case>| {
+        serde_json::json!({
+            "case_seconds": case.map(|it| (it.motion.seconds * 1000.0).round() / 1000.0),
+        })
+    };
     let each = || cases.iter().map(|(name, case)| (name.to_string(), case, Some(case)));
     let instruments = each().flat_map(|(name, case, some)| {
         let none = case.motion.instruments.is_empty().then(Measures::default);

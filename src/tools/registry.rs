@@ -282,13 +282,13 @@ mod tests {
     fn schemas_stand_alone_and_name_the_contracts_arguments() {
         let signatures: Vec<String> =
             specs().iter().map(|spec| signature(spec.name, &spec.schema)).collect();
-        let expected = "objects([range]) distance(a, b, [range]) overlap(a, b, [range]) \
-            contact_point(a, b, timestep) trajectory(object, [range]) \
-            displacement(object, start, end, [near]) relative_motion(a, b, [range]) \
-            frame(timestep, [marks], [pixel], [pixels], [zoom]) contacts(a, b, [range]) tip(object, [range]) \
-            moving(object, [range], [direction]) deformation(object, [near], [range]) events(a, b, [range]) \
-            follow(pixel, timestep, [range]) graph([range]) motion([range]) \
-            tip_distance(a, b, [range]) sheet(timesteps, [marks], [pixel], [pixels], [zoom])";
+        let expected = "objects([range]) distance(a, b, [range]) overlap(a, b, [range]) contact_point(a, b, \
+             timestep) trajectory(object, [range]) displacement(object, start, end, [near]) \
+             relative_motion(a, b, [range]) frame(timestep, [marks], [pixel], [pixels], [zoom]) \
+             contacts(a, b, [range]) tip(object, [range]) moving(object, [range], [direction]) \
+             deformation(object, [near], [range]) events(a, b, [range]) follow(pixel, timestep, \
+             [range]) graph([range]) motion([range]) tip_distance(a, b, [range]) sheet(timesteps, \
+             [marks], [pixel], [pixels], [zoom])";
         // Tools are only ever added, at the end.
         assert!(signatures.join(" ").starts_with(expected), "{signatures:?}");
         assert!(!serde_json::to_string(&specs()).unwrap().contains("$ref"));

@@ -60,7 +60,7 @@ impl Toolbox {
         let (object, scope) = (self.find(object)?, self.scope(range)?);
         if object.kind != Kind::Instrument {
             let remedy = "Name an instrument, or call `trajectory`. If it is one, add the word \"tool\" \
-                to its class and reconstruct again";
+                 to its class and reconstruct again";
             return Err(Error::bad_input(&object.name, "it is tissue, which has no tip", remedy));
         }
         let tips = self.observations_over(object.id, scope.range)?;

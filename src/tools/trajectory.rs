@@ -20,8 +20,8 @@ pub(super) struct Request {
 
 impl Tool for Request {
     const NAME: &'static str = "trajectory";
-    const DESCRIPTION: &'static str = "An object's centroid at each timestep, in 3D and in \
-        pixels (null: absent), and the share of it that is observed (0: hidden, so only an estimate).";
+    const DESCRIPTION: &'static str = "An object's centroid at each timestep, in 3D and in pixels (null: absent), and the \
+         share of it that is observed (0: hidden, so only an estimate).";
 
     fn run(self, toolbox: &Toolbox) -> Result<Output> {
         Output::of(toolbox.trajectory(self.object, self.range.0)?)

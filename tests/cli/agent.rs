@@ -14,7 +14,12 @@ use crate::view::{SIZE, copy_scene, printed_recording, scene};
 const WHEN: &str = "When is the grasper touching the gallbladder?";
 
 fn calling(calls: &[(&str, &str)]) -> Scripted {
-    let call = |(id, (name, arguments)): (usize, &(&str, &str))| json!({"id": format!("c{id}"), "type": "function", "function": {"name": name, "arguments": arguments}});
+    let call = |(id, (name, arguments)): (usize, &(&str, &str))| {
+        json!({
+            "id": format!("c{id}"), "type": "function",
+            "function": {"name": name, "arguments": arguments},
+        })
+    };
     let calls: Value = calls.iter().enumerate().map(call).collect();
     Scripted::message(json!({"content": null, "tool_calls": calls}), "tool_calls")
 }
@@ -128,8 +133,14 @@ fn frames_follow_the_turns_results_in_a_user_message_unless_switched_off() {
 
 #[test]
 fn a_message_goes_back_as_it_came_and_a_strict_server_gets_what_it_takes() {
-    let call = json!({"id": "c", "type": "function", "function": {"name": "frame", "arguments": "{\"timestep\":2}"}, "extra_content": {"signature": "s"}});
-    let message = json!({"role": "assistant", "content": null, "reasoning_content": "Hm.", "tool_calls": [call]});
+    let call = json!({
+        "id": "c", "type": "function",
+        "function": {"name": "frame", "arguments": "{\"timestep\":2}"},
+        "extra_content": {"signature": "s"},
+    });
+    let message = json!({
+        "role": "assistant", "content": null, "reasoning_content": "Hm.", "tool_calls": [call],
+    });
     let replies = [
         Scripted::error(400, "`temperature` and `top_p` cannot both be set"),
         Scripted::message(message.clone(), "tool_calls"),

@@ -44,7 +44,10 @@ fn client(server: &ChatServer) -> Client {
 fn a_scene_gives_its_masks_depth_and_instruments_to_a_tool_that_a_model_can_call() {
     let (folder, scene) = phantom_scene();
     let toolbox = Toolbox::new(Arc::new(scene)).with_tool::<own_tool::Coverage>();
-    let call = json!({"id": "1", "type": "function", "function": {"name": "coverage", "arguments": r#"{"object": "liver", "timestep": 2}"#}});
+    let call = json!({
+        "id": "1", "type": "function",
+        "function": {"name": "coverage", "arguments": r#"{"object": "liver", "timestep": 2}"#},
+    });
     let server = ChatServer::replying([
         Scripted::message(json!({"tool_calls": [call]}), "tool_calls"),
         Scripted::text("Answer: a lot"),

@@ -35,7 +35,11 @@ fn write_worked_example(folder: &Path) {
     let moment = |id, at| json!({"id": id, "query": "=SUM(A1)", "type": "pit", "timestep": at});
     let ranges =
         |id, ranges| json!({"id": id, "query": "When?", "type": "range", "ranges": ranges});
-    let way = |id, x, y, z| json!({"id": id, "query": "Which way?", "range": [0, 5], "direction": {"x": x, "y": y, "z": z}});
+    let way = |id, x, y, z| {
+        json!({
+            "id": id, "query": "Which way?", "range": [0, 5], "direction": {"x": x, "y": y, "z": z},
+        })
+    };
     let labels = |name: &str, all: Vec<Value>| {
         write(folder, &format!("labels/{name}.json"), json!({"annotations": all}))
     };
@@ -183,7 +187,9 @@ fn bad_labels_and_predictions_are_refused_and_leave_nothing() {
         ("labels/spatial/a.json", json!({"annotations": [twice]}), "pil_coords"),
         (
             "labels/temporal/a.json",
-            json!({"annotations": [{"id": "x", "query": "When?", "type": "range", "ranges": [[3, 1]]}]}),
+            json!({
+                "annotations": [{"id": "x", "query": "When?", "type": "range", "ranges": [[3, 1]]}],
+            }),
             "ends before",
         ),
         ("theirs/spatial/a.json", json!({"m": [{"id": "s0"}, {"id": "s0"}]}), "twice"),
@@ -221,7 +227,10 @@ fn write_phantom_benchmark(folder: &Path) -> String {
     let pixel = [0, 1]
         .map(|axis| truth["contact_pixels"][4 * pull[1] as usize][axis].as_f64().unwrap() + 50.0);
     let [x, y, z] = [0, 1, 2].map(|axis| &truth["pull_direction"][axis]);
-    let place = json!({"id": "s", "query": "Where does the grasper grip the gallbladder?", "timestep": pull[1], "pil_coords": pixel});
+    let place = json!({
+        "id": "s", "query": "Where does the grasper grip the gallbladder?", "timestep": pull[1],
+        "pil_coords": pixel,
+    });
     write(folder, "labels/spatial/a.json", json!({"annotations": [place]}));
     write(folder, "labels/spatial/absent.json", json!({"annotations": [place]}));
     write(
@@ -444,7 +453,10 @@ fn clips_are_reconstructed_once_with_their_ablations() {
         fs::copy(frame, clip.join(format!("frame_{number}_endo.png"))).unwrap();
         fs::copy(mask, clip.join(format!("frame_{number}_endo_watershed_mask.png"))).unwrap();
     }
-    let grip = json!({"id": "r", "query": "When is the grasper touching the gallbladder?", "type": "range", "ranges": [[1, 3]]});
+    let grip = json!({
+        "id": "r", "query": "When is the grasper touching the gallbladder?", "type": "range",
+        "ranges": [[1, 3]],
+    });
     fs::create_dir(here.join("depth")).unwrap();
     fs::rename(here.join("phantom/geometry.npz"), here.join("depth/video01_00080.npz")).unwrap();
     write(here, "labels/temporal/video01_00080.json", json!({"annotations": [grip]}));

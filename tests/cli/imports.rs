@@ -207,7 +207,8 @@ fn stereo_parts_and_stepped_numbers_are_read_or_named() {
         ffmpeg(
             here,
             &format!(
-                "-start_number {first} -i p/frames/%06d.png -frames 4 {lossless} parts/ch1_{part}.MOV"
+                "-start_number {first} -i p/frames/%06d.png -frames 4 {lossless} \
+                 parts/ch1_{part}.MOV"
             ),
         );
     }
@@ -245,7 +246,8 @@ fn a_toolbar_does_not_hold_the_camera_still_and_the_border_is_no_tissue() {
         ffmpeg(
             here,
             &format!(
-                "-f lavfi -i color=s={size},format=gray,{liver} -frames 25 -start_number 0 {name}/masks/%d.png"
+                "-f lavfi -i color=s={size},format=gray,{liver} -frames 25 -start_number 0 \
+                 {name}/masks/%d.png"
             ),
         );
         fs::create_dir(here.join(name).join("depth")).unwrap();

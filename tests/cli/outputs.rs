@@ -47,7 +47,8 @@ const USES: [(&str, &str); 27] = [
     ),
     (
         "eval errors --output",
-        "eval errors --labels labels.csv --videos clips --fps 1 --method plain --class 1 ASK -o OUT",
+        "eval errors --labels labels.csv --videos clips --fps 1 --method plain --class 1 ASK -o \
+         OUT",
     ),
     ("detect --output", "detect p/frames --fps 1 --method plain --class 1 ASK -o OUT"),
     ("batch --output", "batch clips GIVEN --force -o OUT"),
@@ -224,7 +225,8 @@ fn a_replaced_scene_keeps_what_the_user_made_and_nothing_of_the_old_clip() {
         .into_keys()
         .map(|it| it.strip_prefix(here.join("scenes")).unwrap().to_owned())
         .collect();
-    let expected = "clip/notes.txt clip/prompts.json clip/scene.json clip/windows/00000.npz clip/windows/notes.txt clip.prompts.1.jpg";
+    let expected = "clip/notes.txt clip/prompts.json clip/scene.json clip/windows/00000.npz \
+         clip/windows/notes.txt clip.prompts.1.jpg";
     assert_eq!(names, words(expected).into_iter().map(PathBuf::from).collect::<Vec<_>>());
 
     run(here, &words("track p/frames --tracks p/tracks.npz -o scenes/clip/t.npz"));

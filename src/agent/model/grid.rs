@@ -82,7 +82,9 @@ mod tests {
 
     #[test]
     fn only_pixels_are_translated() {
-        let result = json!({"range": [2, 3], "pixels": [[99.5, 49.5], null], "in": {"pixel": [-0.5, 249.5]}});
+        let result = json!({
+            "range": [2, 3], "pixels": [[99.5, 49.5], null], "in": {"pixel": [-0.5, 249.5]},
+        });
         let expected =
             json!({"range": [2, 3], "pixels": [[200, 200], null], "in": {"pixel": [0, 1000]}});
         assert_eq!(GRID.for_model(result), expected);

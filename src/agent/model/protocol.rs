@@ -58,13 +58,15 @@ impl Protocol {
     pub(crate) fn statement(self) -> &'static str {
         match self {
             Self::Lap4d => {
-                "Protocol: lap4d. The models' rows are not the paper's experiment: sampling, steps, \
-                prompts and tools differ, results are summarised, and frames go as pictures. See --protocol paper."
+                "Protocol: lap4d. The models' rows are not the paper's experiment: sampling, \
+                 steps, prompts and tools differ, results are summarised, and frames go as \
+                 pictures. See --protocol paper."
             }
             Self::Paper => {
                 "Protocol: paper, unless the settings below override it. What still differs: the \
-                prompts and tool descriptions are our own words, a tool's result has our keys, only the latest \
-                8 fetched frames stay, and the scenes have the sources listed here."
+                 prompts and tool descriptions are our own words, a tool's result has our keys, \
+                 only the latest 8 fetched frames stay, and the scenes have the sources listed \
+                 here."
             }
         }
     }

@@ -95,7 +95,8 @@ impl<'a> Inquiry<'a> {
             (Units::Relative, None) => (1.0, "relative units".into()),
             (Units::Relative, _) => {
                 return decline(
-                    "its lengths are relative; reconstruct it with --shaft-diameter for millimetres",
+                    "its lengths are relative; reconstruct it with --shaft-diameter for \
+                     millimetres",
                 );
             }
             (units, None | Some(Unit::Millimetres)) => (1.0, units.to_string()),

@@ -268,7 +268,10 @@ impl<'a> Inquiry<'a> {
             self.note(format!("It holds at timesteps {}.", in_words(&all)));
         }
         if events.len() > 1 {
-            self.doubt("It happens more than once, and this is of the longest spell; say \"first\" or \"last\".");
+            self.doubt(
+                "It happens more than once, and this is of the longest spell; say \"first\" or \
+                 \"last\".",
+            );
         }
         if is_in_frames {
             self.note(format!("That is frame {}.", timestep.0 * self.scene.stride()));

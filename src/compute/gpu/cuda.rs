@@ -51,7 +51,8 @@ impl Cuda {
             Err(error) => Err(Error::unavailable(
                 "--backend cuda",
                 format!("NVIDIA's driver does not start the kernels ({:?})", error.0),
-                "They need a Pascal or newer GPU and driver 460 or newer; check with nvidia-smi, or use --backend cpu",
+                "They need a Pascal or newer GPU and driver 460 or newer; check with nvidia-smi, \
+                 or use --backend cpu",
             )),
         }
     }

@@ -20,8 +20,8 @@ use crate::monitor::Monitor;
 /// The version of `events.json`.
 const FORMAT: u32 = 1;
 
-const CAUTION: &str = "These are a model's opinions, and their accuracy on your video is unknown. An \
-    event spans every clip that fired, so it is wider than the error itself.";
+const CAUTION: &str = "These are a model's opinions, and their accuracy on your video is unknown. An event spans \
+     every clip that fired, so it is wider than the error itself.";
 
 /// A checked video, cut into clips.
 pub(crate) struct Detection<'a> {
@@ -88,7 +88,10 @@ impl<'a> Detection<'a> {
 
     pub(crate) fn run(self) -> Result<Finished> {
         let mut run = Run::open(self.run, "detect")?;
-        let identity = json!({"video": self.input.fingerprint(), "keep_out_of_body": self.video.options.keep_out_of_body});
+        let identity = json!({
+            "video": self.input.fingerprint(),
+            "keep_out_of_body": self.video.options.keep_out_of_body,
+        });
         let found = self.detector.run(
             &mut run,
             std::slice::from_ref(&self.video),
@@ -116,7 +119,10 @@ impl<'a> Detection<'a> {
             let agents = opinions(&found, event)
                 .map(|o| json!({"agent": o.agent, "vote": o.vote, "reason": o.reason}));
             let [start, end] = event.window;
-            json!({"class": event.class, "start": start, "end": end, "clips": event.clips.len(), "agents": agents.collect::<Value>()})
+            json!({
+                "class": event.class, "start": start, "end": end, "clips": event.clips.len(),
+                "agents": agents.collect::<Value>(),
+            })
         };
         let result = json!({
             "format": FORMAT, "method": found.method, "clips": self.clips.len(),

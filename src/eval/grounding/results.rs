@@ -16,8 +16,8 @@ use crate::Result;
 use crate::eval::report::{Cell, Report, Table};
 use crate::eval::run::{Finished, Run};
 
-const PAPER_NOTE: &str = "The paper's rows are on its own 134 queries of 25 clips, with SASVi masks, \
-    CoTracker3, Depth Anything 3 and Qwen3-VL-32B. Other queries or sources are another experiment.";
+const PAPER_NOTE: &str = "The paper's rows are on its own 134 queries of 25 clips, with SASVi masks, CoTracker3, \
+     Depth Anything 3 and Qwen3-VL-32B. Other queries or sources are another experiment.";
 
 pub(super) struct Results<'a> {
     benchmark: &'a Benchmark,

@@ -146,7 +146,8 @@ pub(super) fn read(path: &Path, types: Option<&Path>) -> Result<Vec<Question>> {
         let key = Key::of(kind, &choices, &answer);
         if key.is_none() && kind != Kind::Short {
             log::warn!(
-                "{place}: the answer {answer:?} fits none of the options, so only a judge can score it"
+                "{place}: the answer {answer:?} fits none of the options, so only a judge can \
+                 score it"
             );
         }
         let steps = steps(&table, &row)?;

@@ -182,11 +182,13 @@ fn notes(scorer: &Scorer, options: &Options) -> Vec<String> {
     let notes = [
         (
             scorer.judge.is_none(),
-            "No judge: closed questions are scored by rule, and the others are unscored. Add --judge-model for those and for the steps.",
+            "No judge: closed questions are scored by rule, and the others are unscored. Add \
+             --judge-model for those and for the steps.",
         ),
         (
             scorer.judge.is_some(),
-            "The judge's prompts are lap4d's own, so expect some drift from the paper. Unscored answers are those on which the judge failed.",
+            "The judge's prompts are lap4d's own, so expect some drift from the paper. Unscored \
+             answers are those on which the judge failed.",
         ),
         (scorer.questions.iter().any(|q| q.task.is_none()), "Consistency needs --types."),
         (
@@ -195,7 +197,8 @@ fn notes(scorer: &Scorer, options: &Options) -> Vec<String> {
         ),
         (
             is_timed_under_load,
-            "Requests overlapped, which lengthens their times. For efficiency and latency, use --concurrency 1.",
+            "Requests overlapped, which lengthens their times. For efficiency and latency, use \
+             --concurrency 1.",
         ),
     ];
     notes.into_iter().filter(|note| note.0).map(|note| note.1.to_owned()).collect()

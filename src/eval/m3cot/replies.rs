@@ -130,7 +130,8 @@ pub(super) fn read(options: &Options, all: &[Question], count: usize) -> Result<
         let missing = replies.iter().take(count).filter(|reply| reply.is_none()).count();
         if missing + predictions.len() > 0 {
             log::warn!(
-                "{}: {missing} questions have no prediction and count as wrong; {} predictions have no question",
+                "{}: {missing} questions have no prediction and count as wrong; {} predictions \
+                 have no question",
                 path.display(),
                 predictions.len()
             );

@@ -105,8 +105,8 @@ pub(crate) fn evaluate(options: &Options) -> Result<Finished> {
         cases.extend(scored);
     }
     let method = run.setting(&phase, "method").as_str().unwrap_or_default().to_owned();
-    let note = "The paper's columns come from its own prompts and documents on the whole benchmark, \
-        and its overall figure follows neither rule exactly.";
+    let note = "The paper's columns come from its own prompts and documents on the whole benchmark, and \
+         its overall figure follows neither rule exactly.";
     let mut report = Report {
         title: "SurgRAW on SurgCoTBench".to_owned(),
         tables: score::tables(&scores, &method),

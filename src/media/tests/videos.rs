@@ -64,7 +64,8 @@ fn containers_and_codecs_give_the_same_frames_without_warnings() {
         "SOURCE H264 raw.h264",
         "SOURCE -f apng animated.png",
         "SOURCE H264 -output_ts_offset 95442 clock-wraps.ts",
-        "SOURCE -c:v libx265 -crf 12 -g 12 -pix_fmt yuv420p10le -x265-params log-level=none ten.mp4",
+        "SOURCE -c:v libx265 -crf 12 -g 12 -pix_fmt yuv420p10le -x265-params log-level=none \
+         ten.mp4",
         "SOURCE -c:v mjpeg -q:v 2 motion.avi",
         "SOURCE -c:v mpeg4 -q:v 1 -bf 2 old.avi",
         "SOURCE -c:v mpeg2video -q:v 1 -bf 2 program.mpg",

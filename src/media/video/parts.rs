@@ -112,7 +112,8 @@ impl Recording {
     }
 }
 
-const ONE_RECORDING: &str = "Name one video, keep one recording's parts in the folder, or use `lap4d batch` for separate ones";
+const ONE_RECORDING: &str = "Name one video, keep one recording's parts in the folder, or use `lap4d batch` for separate \
+     ones";
 
 fn parts_in(folder: &Path, monitor: &Monitor) -> Result<Vec<PathBuf>> {
     let parts = series::Series::of_videos(folder)?;
@@ -129,7 +130,10 @@ fn parts_in(folder: &Path, monitor: &Monitor) -> Result<Vec<PathBuf>> {
             return Err(Error::bad_file(folder, cause, ONE_RECORDING));
         }
         let count = parts.files.len();
-        monitor.warn(format!("the folder's {count} videos are read as the parts of one recording; `lap4d batch` takes them one by one"));
+        monitor.warn(format!(
+            "the folder's {count} videos are read as the parts of one recording; `lap4d batch` \
+             takes them one by one"
+        ));
         if let Some(missing) = parts.gap().filter(|_| parts.step() == Some(1)) {
             monitor.warn(format!(
                 "part {missing} of the recording seems to be missing; times assume that none is"

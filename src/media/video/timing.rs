@@ -58,7 +58,8 @@ pub(super) fn of(
     }
     if strays_s(mean_fps) > usual_s / 2.0 {
         monitor.warn(format!(
-            "the frame rate varies, around {mean_fps:.1} fps; times and speeds follow the timestamps"
+            "the frame rate varies, around {mean_fps:.1} fps; times and speeds follow the \
+             timestamps"
         ));
     }
     (mean_fps, times_s)

@@ -238,9 +238,10 @@ fn check_shape(depth: &DepthMaps, size: Size, input: &Input) -> Result<()> {
     if (stored + shown).abs() <= SLACK / 4.0 {
         return Err(depth.error(sizes, "Save it upright, as [frames, height, width]"));
     }
-    input
-        .monitor()
-        .warn(format!("the imported depth {sizes}; it is stretched over the whole frame. If it has bars, add --read-as padded-depth"));
+    input.monitor().warn(format!(
+        "the imported depth {sizes}; it is stretched over the whole frame. If it has bars, \
+             add --read-as padded-depth"
+    ));
     Ok(())
 }
 

@@ -83,7 +83,8 @@ pub(crate) fn masks(
             ends.array_windows().find(|[a, b]| b - a > limits::CARRIED_FRAMES || given.is_empty())
         {
             let cause = format!(
-                "no frame between {from} and {to} has a mask, and masks are carried over at most {} frames",
+                "no frame between {from} and {to} has a mask, and masks are carried over at most \
+                 {} frames",
                 limits::CARRIED_FRAMES
             );
             return Err(Error::bad_file(
@@ -226,8 +227,8 @@ impl Survey {
                 file,
                 format!("it holds values that are not in {known}: {values}"),
                 format!(
-                    "Name each in a --classes file, as in {{\"{example}\": \"Grasper\"}}, or map it \
-                     to null for background"
+                    "Name each in a --classes file, as in {{\"{example}\": \"Grasper\"}}, or map \
+                     it to null for background"
                 ),
             ));
         }

@@ -29,7 +29,8 @@ fn lack(driver: Option<i32>, capability: impl FnOnce() -> Option<(i32, i32)>) ->
         Some(version @ ..LEAST_DRIVER) => {
             let (major, minor) = (version / 1000, version % 1000 / 10);
             return Some(format!(
-                "the driver is for CUDA {major}.{minor}, and the runtime needs CUDA 13 (driver 580)"
+                "the driver is for CUDA {major}.{minor}, and the runtime needs CUDA 13 (driver \
+                 580)"
             ));
         }
         Some(_) => {}

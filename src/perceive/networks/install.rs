@@ -69,7 +69,8 @@ pub(crate) fn install(flavour: Flavour, cache: &Path) -> Result<PathBuf> {
         return Ok(library);
     }
     if super::hub::is_offline() {
-        let remedy = "Unset it, set ORT_DYLIB_PATH to the library, or stock this machine from another with `lap4d models pull --to DIR`";
+        let remedy = "Unset it, set ORT_DYLIB_PATH to the library, or stock this machine from another \
+             with `lap4d models pull --to DIR`";
         return Err(Error::unavailable(
             "ONNX Runtime",
             "it is not on this machine, and HF_HUB_OFFLINE is set",

@@ -101,12 +101,14 @@ pub(super) fn read(path: &Path, input: &Input) -> Result<Vec<Target>> {
         });
     }
     let targets = file.targets(&Video::of(input)).map_err(|(cause, remedy)| {
-        let hint = "If they are per cents or fractions of the picture, add --read-as percent or --read-as fractions";
+        let hint = "If they are per cents or fractions of the picture, add --read-as percent or \
+             --read-as fractions";
         Error::bad_file(path, cause, if is_huddled && whole.is_none() { hint } else { remedy })
     })?;
     if is_huddled && whole.is_none() {
         input.monitor().warn(
-            "all prompts lie within 100 pixels of the top left corner; if they are per cents, as from Label Studio, add --read-as percent",
+            "all prompts lie within 100 pixels of the top left corner; if they are per cents, as \
+             from Label Studio, add --read-as percent",
         );
     }
     Ok(targets)

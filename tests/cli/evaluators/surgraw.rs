@@ -63,8 +63,8 @@ fn each_task_takes_its_own_way_through_the_workflow() {
     let lab = Lab::new(router);
     let metrics = lab.score(&format!("{QUESTIONS} --documents surgraw/documents"), "run");
     let expected = format!(
-        "orchestrator vs {CANDIDATE} orchestrator ci condense prediction orchestrator vs instrument \
-         orchestrator ci condense outcome orchestrator ci condense patient"
+        "orchestrator vs {CANDIDATE} orchestrator ci condense prediction orchestrator vs \
+         instrument orchestrator ci condense outcome orchestrator ci condense patient"
     );
     assert_eq!(agents(&lab), expected);
     for request in lab.server.requests() {

@@ -39,7 +39,8 @@ fn assert_warns(folder: &Path, words: &str) {
 /// Runs NumPy statements on the arrays `a` of an `.npz` file, and saves them again.
 fn edit_arrays(python: &Path, file: &Path, statements: &str) {
     let script = format!(
-        "import sys, numpy as np; a = dict(np.load(sys.argv[1])); {statements}; np.savez(sys.argv[1], **a)"
+        "import sys, numpy as np; a = dict(np.load(sys.argv[1])); {statements}; \
+         np.savez(sys.argv[1], **a)"
     );
     succeeds(std::process::Command::new(python).args(["-c", &script]).arg(file));
 }

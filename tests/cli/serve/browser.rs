@@ -28,7 +28,8 @@ fn a_click_lands_on_its_pixel_in_any_video_and_window() {
         "-i plain.mp4 -map 1 -c copy -metadata:s:v rotate=90 videos/rotated.mp4".into(),
         format!("-vf {spot},setsar=2 -c:v ffv1 videos/stretched.mkv"),
         format!(
-            "-vf {spot},scale=1280:960,pad=1920:1080:400:60 -frames 3 -c:v mjpeg -q:v 2 videos/bordered.avi"
+            "-vf {spot},scale=1280:960,pad=1920:1080:400:60 -frames 3 -c:v mjpeg -q:v 2 \
+             videos/bordered.avi"
         ),
     ] {
         ffmpeg(folder.path(), &format!("-i videos/a.mp4 {line}"));

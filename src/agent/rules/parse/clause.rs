@@ -60,7 +60,12 @@ fn picker_length(rest: &[Part], ask: Ask, is_vague: bool) -> Option<usize> {
         || token.text.split(' ').next()?.ends_with("ing")
         || token.text.starts_with("in ")
         || matches!(rest.get(at + 1), Some(Part::Token(it)) if it.text == "by");
-    let is_main = |it: &Part| matches!(it.word(), Word::Verb(verb) if !PLACES.contains(&verb) && verb != Verb::Approach && verb != Verb::Recede || is(end, Glue::Be.into()) || PLACES.contains(&verb) && has_that);
+    let is_main = |it: &Part| match it.word() {
+        Word::Verb(_) if is(end, Glue::Be.into()) => true,
+        Word::Verb(verb) if PLACES.contains(&verb) => has_that,
+        Word::Verb(verb) => verb != Verb::Approach && verb != Verb::Recede,
+        _ => false,
+    };
     let has_main = rest[end..].iter().take_while(|it| it.word() != Glue::That.into()).any(is_main)
         && (has_that || end > at + 1 || is(0, Mark::Not.into()));
     let needs_no_verb = matches!(ask, Ask::Where | Ask::Amount | Ask::Summary | Ask::Flank)

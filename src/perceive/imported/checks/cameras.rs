@@ -51,13 +51,16 @@ pub(crate) fn misfit(
     let ((name, best), still) =
         (misses.min_by(|a, b| a.1.total_cmp(&b.1))?, miss(&vec![Pose::IDENTITY; poses.len()])?);
     log::debug!(
-        "the cameras miss by {as_they_are:.1} px, {name} by {best:.1}, and a still one by {still:.1}"
+        "the cameras miss by {as_they_are:.1} px, {name} by {best:.1}, and a still one by \
+         {still:.1}"
     );
     if best < FAR_BETTER * as_they_are.min(still) {
         return Some(format!("the imported extrinsics do not fit the tracks, but would {name}"));
     }
     (FAR_BETTER * as_they_are > still).then(|| {
-        "the imported extrinsics fit the tracks far worse than a still camera does; check that both are of this video, \
-         and that the extrinsics take the world to the camera in the depth's unit".into()
+        "the imported extrinsics fit the tracks far worse than a still camera does; check that \
+         both are of this video, and that the extrinsics take the world to the camera in the \
+         depth's unit"
+            .into()
     })
 }

@@ -50,7 +50,8 @@ pub(crate) fn inverted(clip: &Clip, masks: &Masks, depth: &[Grid<f32>]) -> Optio
     let behind = steps.iter().filter(|&&step| step > 0.0).count() as f32 / steps.len() as f32;
     let brighter = correlation(&pairs);
     log::debug!(
-        "{behind:.2} of {} instrument edges lie behind tissue; depth and brightness: {brighter:.2?}",
+        "{behind:.2} of {} instrument edges lie behind tissue; depth and brightness: \
+         {brighter:.2?}",
         steps.len()
     );
     let sign = match steps.len() {
@@ -59,7 +60,10 @@ pub(crate) fn inverted(clip: &Clip, masks: &Masks, depth: &[Grid<f32>]) -> Optio
             .then_some("the brightest parts lie farthest from the light"),
     };
     sign.map(|sign| {
-        format!("in the imported depth {sign}; --read-as disparity is for inverse depth, and only for that")
+        format!(
+            "in the imported depth {sign}; --read-as disparity is for inverse depth, and only \
+             for that"
+        )
     })
 }
 
@@ -78,8 +82,9 @@ pub(crate) fn unsteady(tracks: &Tracks, depth: &[Grid<f32>]) -> Option<String> {
     let jitter = median((2..depth.len()).filter_map(jolt).map(f32::abs))?;
     log::debug!("the depth's scale jitters by {jitter:.3}");
     (depth.len() > 6 && jitter > 2.0 * MOST_JITTER).then(|| {
-        "each frame of the imported depth has its own scale, which reads as motion; save it without normalising each frame, \
-         or run the model with --depth".into()
+        "each frame of the imported depth has its own scale, which reads as motion; save it \
+         without normalising each frame, or run the model with --depth"
+            .into()
     })
 }
 
@@ -108,13 +113,17 @@ pub(crate) fn misplaced(clip: &Clip, depth: &[Grid<f32>], stored: Size) -> Optio
     };
     better_placement(clip, steps, &readings).map(|name| match name.starts_with("padded") {
         true => padded(name),
-        false => format!("the edges of the imported depth fit the picture's only if it is {name}; save it as a player shows the video"),
+        false => format!(
+            "the edges of the imported depth fit the picture's only if it is {name}; save it as \
+             a player shows the video"
+        ),
     })
 }
 
 fn padded(flag: &str) -> String {
     format!(
-        "the imported depth seems to be padded around the picture, but is stretched over it; add --read-as {flag}"
+        "the imported depth seems to be padded around the picture, but is stretched over it; add \
+         --read-as {flag}"
     )
 }
 

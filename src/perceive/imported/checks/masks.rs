@@ -30,10 +30,11 @@ pub(crate) fn misfits(clip: &Clip, masks: &Masks) -> impl Iterator<Item = String
         2 * areas.iter().filter(|it| it[usize::from(*label)] > MOST_INSTRUMENT).count()
             > areas.len()
     };
-    let inverted = (1..=u8::MAX).filter(|&it| masks.is_instrument(it)).find(fills).and_then(|it| masks.label(it)).map(|it| {
+    let filling = (1..=u8::MAX).filter(|&it| masks.is_instrument(it)).find(fills);
+    let inverted = filling.and_then(|it| masks.label(it)).map(|it| {
         format!(
-            "the instrument {:?} fills most of the picture, so its masks look inverted; give its class to the other value in a \
-             --classes file, and null to this one",
+            "the instrument {:?} fills most of the picture, so its masks look inverted; give its \
+             class to the other value in a --classes file, and null to this one",
             it.class
         )
     });
@@ -58,8 +59,18 @@ pub(crate) fn misfits(clip: &Clip, masks: &Masks) -> impl Iterator<Item = String
         .find(flickers)
         .and_then(|it| masks.label(it));
     let blank = match is_blank {
-        true => Some("some masks are empty while their neighbours show objects; if those frames were not labelled, add --read-as blank-is-unlabelled".into()),
-        false => flickering.map(|it| format!("the mask of {:?} comes and goes from frame to frame; leave out the frames on which it was not labelled", it.class)),
+        true => Some(
+            "some masks are empty while their neighbours show objects; if those frames \
+             were not labelled, add --read-as blank-is-unlabelled"
+                .into(),
+        ),
+        false => flickering.map(|it| {
+            format!(
+                "the mask of {:?} comes and goes from frame to frame; leave out the \
+             frames on which it was not labelled",
+                it.class
+            )
+        }),
     };
 
     let swaps = (1..frames.len()).filter(|&at| {
@@ -76,15 +87,20 @@ pub(crate) fn misfits(clip: &Clip, masks: &Masks) -> impl Iterator<Item = String
         })
     });
     let swapped = (swaps.count() > 0).then(|| {
-        "an object's mask takes another's value from one frame to the next; give each object one value in all masks, or map \
-         such values to one class in --classes".into()
+        "an object's mask takes another's value from one frame to the next; give each object one \
+         value in all masks, or map such values to one class in --classes"
+            .into()
     });
 
     let outlines = |frame: usize| {
         let labels = Grid::from_fn(size, |x, y| field[(x, y)].then_some(frames[frame][(x, y)]));
         edges(&labels, |a, b| f32::from(a != b))
     };
-    let turned = better_placement(clip, outlines, &MIRRORED)
-        .map(|name| format!("the masks' outlines fit the picture only if they are {name}; save them as a player shows the video"));
+    let turned = better_placement(clip, outlines, &MIRRORED).map(|name| {
+        format!(
+            "the masks' outlines fit the picture only if they are {name}; save them as a player \
+             shows the video"
+        )
+    });
     [inverted, blank, swapped, turned].into_iter().flatten()
 }

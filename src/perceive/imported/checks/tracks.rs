@@ -20,7 +20,11 @@ pub(crate) fn misfit(clip: &Clip, tracks: &Tracks) -> Option<String> {
     let (shown, all) =
         in_view.fold((0, 0), |(shown, all), it| (shown + usize::from(*it.1), all + 1));
     if all >= DENSE && 10 * shown < 3 * all {
-        return Some("most imported tracks are hidden; if `visibility` is true where a point is hidden, add --read-as occlusion".into());
+        return Some(
+            "most imported tracks are hidden; if `visibility` is true where a point is hidden, \
+             add --read-as occlusion"
+                .into(),
+        );
     }
 
     let sample = || (0..tracks.points).step_by(tracks.points.div_ceil(POINTS).max(1));
@@ -95,15 +99,18 @@ pub(crate) fn misfit(clip: &Clip, tracks: &Tracks) -> Option<String> {
     let is_off = is_huddled || long(right, size.width) || long(bottom, size.height);
     let fits_scaled = as_they_are.zip(scaled).map(|(own, scaled)| scaled / own);
     log::debug!(
-        "the tracks span {extent}, and scaled from that colours change {fits_scaled:.2?} times as much"
+        "the tracks span {extent}, and scaled from that colours change {fits_scaled:.2?} times \
+         as much"
     );
     let is_scaled = seen_in(seeded).count() >= DENSE
         && fits_scaled.is_some_and(|it| it < if is_off { 1.05 } else { FAR_BETTER });
     is_scaled.then(|| {
-        let [width, height] = [extent.width, extent.height].map(|side| (side as f32 * clip.scaling.magnification()).round());
+        let [width, height] = [extent.width, extent.height]
+            .map(|side| (side as f32 * clip.scaling.magnification()).round());
         format!(
-            "the imported tracks span about {width}x{height} pixels, but the input is {}; if they were made at another size, give \
-             that with --tracks-size, and add --read-as padded-tracks if it had bars",
+            "the imported tracks span about {width}x{height} pixels, but the input is {}; if \
+             they were made at another size, give that with --tracks-size, and add --read-as \
+             padded-tracks if it had bars",
             clip.scaling.input
         )
     })

@@ -74,7 +74,10 @@ impl Discovery {
         for frame in frames.into_iter().take(MOST_PANELS - self.panels.len()) {
             let index = frame - clip.first_frame.0;
             if self.input.withholds(&clip.images[index]) {
-                self.sam.context.monitor.warn("prompts.jpg leaves out frames that look out of body; --keep-out-of-body shows them");
+                self.sam.context.monitor.warn(
+                    "prompts.jpg leaves out frames that look out of body; --keep-out-of-body \
+                     shows them",
+                );
                 continue;
             }
             let mut image = clip.images[index].clone();
