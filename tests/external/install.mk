@@ -11,6 +11,7 @@ installs:
 
 # Programs written against a release still compile. Needs `cargo install cargo-semver-checks`.
 compatible:
-	cargo semver-checks --baseline-rev $(RELEASED) --release-type minor
+	CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS=fallback \
+	    cargo semver-checks --baseline-rev $(RELEASED) --release-type minor
 	git show $(RELEASED):examples/reconstruct_and_ask.rs > examples/released.rs
 	cargo check --release --locked --example released; status=$$?; rm examples/released.rs; exit $$status
