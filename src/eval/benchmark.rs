@@ -133,7 +133,7 @@ pub fn evaluate<B: Benchmark>(
             if !(0.0..=1.0).contains(&score) {
                 return Err(Error::bad_input(
                     &case.id,
-                    format!("it scores {score}"),
+                    format!("this case scores {score}"),
                     "Give scores from 0 to 1",
                 ));
             }

@@ -106,6 +106,7 @@ impl Recording {
         let smoothness = |measure: fn(&[f32]) -> Option<f32>| {
             let pieces =
                 movements.iter().flat_map(|it| it.chunks((LONGEST_MOVEMENT_S * RATE) as usize));
+            let pieces = pieces.filter(|it| it.len() as f32 >= SHORTEST_MOVEMENT_S * RATE);
             let weighed =
                 pieces.filter_map(|it| Some((measure(it)? * it.len() as f32, it.len() as f32)));
             weighed.reduce(|a, b| (a.0 + b.0, a.1 + b.1)).map(|(sum, total)| sum / total)

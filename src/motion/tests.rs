@@ -114,6 +114,15 @@ fn smoothness_has_the_published_values_for_the_smoothest_stroke() {
 }
 
 #[test]
+fn a_glimpse_has_a_path_but_no_smoothness() {
+    let mut all = recording(25.0, &[&|time| Point::new(50.0 * time, 0.0, 80.0)]);
+    all.tools[0].tips[5..].fill_with(|| None);
+    let own = all.measure().instruments.remove(0);
+    assert!(own.path_length > Some(0.0) && own.movements == Some(1), "{own:?}");
+    assert_eq!((own.spectral_arc_length, own.log_dimensionless_jerk), (None, None));
+}
+
+#[test]
 fn the_working_volume_is_the_ellipsoid_of_the_spread() {
     let way = |time: f32| {
         Point::from([1.0, 2.0, 3.0].map(|turns| 10.0 * (TAU * turns * time / 12.0).sin()))

@@ -18,6 +18,8 @@ pub(crate) mod measures {
     /// Smoothness falls with a movement's length, so a longer one is judged in pieces of this many
     /// seconds.
     pub const LONGEST_MOVEMENT_S: f32 = 10.0;
+    /// A shorter movement shows only the smoothing, so its smoothness is not judged.
+    pub const SHORTEST_MOVEMENT_S: f32 = 0.3;
     /// The peak speed is this quantile, so that one wrong frame does not set it.
     pub const PEAK: f32 = 0.99;
     /// The openings below which jaws are shut, and above which they are open.

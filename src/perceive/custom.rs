@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::imported::checks;
 use super::{Query, Segmented, Segmenter, Tracker};
-use crate::geometry::Grid;
+use crate::geometry::{Grid, Size};
 use crate::media::Clip;
 use crate::monitor::Monitor;
 use crate::scene::{DepthQuality, Label, Masks, Tracks};
@@ -18,7 +18,8 @@ pub trait MaskSource: Send + Sync {
     /// Up to 255 classes. A name such as "grasper" or "instrument" marks an instrument.
     fn classes(&self) -> Vec<String>;
 
-    /// One map for each frame, of any size: 0 is no object, and `n` is the `n`th class.
+    /// One map for each frame, of any size, which is stretched over all of it.
+    /// 0 is no object, and `n` is the `n`th class.
     /// lap4d splits a class of instruments into objects.
     fn masks(&self, clip: &Clip) -> Result<Vec<Grid<u8>>>;
 }
@@ -37,7 +38,8 @@ pub trait DepthSource: Send + Sync {
     /// What the scene says of its source. Change it whenever the results change.
     fn name(&self) -> String;
 
-    /// One map for each frame, of any size, with the depth along the optical axis; 0 is unknown.
+    /// One map for each frame, of any size, which is stretched over all of it.
+    /// It holds the depth along the optical axis, and 0 where that is unknown.
     /// All maps of a video must share one scale. lap4d finds the cameras.
     fn depth(&self, clip: &Clip) -> Result<Vec<Grid<f32>>>;
 
@@ -80,6 +82,12 @@ fn fitted<T: Copy + Default>(name: &str, maps: Vec<Grid<T>>, clip: &Clip) -> Res
             format!("it gave {count} maps for {} frames", clip.frames()),
             "Give one for each",
         ));
+    }
+    let Size { width, height } = clip.size();
+    let on_side = |it: Size| it.width.cmp(&it.height) == height.cmp(&width) && width != height;
+    if let Some(size) = maps.iter().map(Grid::size).find(|&it| on_side(it)) {
+        let cause = format!("it gave a map of {size} for a frame of {}", clip.size());
+        return Err(Error::bad_input(name, cause, "Give it upright, with the width first"));
     }
     let fit = |map: Grid<T>| {
         let map = map.resized_nearest(clip.size());
@@ -125,7 +133,8 @@ impl Segmenter for Checked<dyn MaskSource> {
                 "Name each value's class",
             ));
         }
-        checks::masks::misfits(clip, &masks).for_each(|it| self.1.warn(it));
+        checks::masks::misfits(clip, &masks)
+            .for_each(|it| self.1.warn(format!("{}: {it}", self.0.name())));
         Ok(masks)
     }
 }
@@ -152,7 +161,9 @@ impl Tracker for Checked<dyn PointTracker> {
             .collect();
         let visible = positions.iter().map(|&at| clip.field.nearest(at) == Some(true)).collect();
         let tracks = Tracks { points: paths.len(), positions, visible };
-        checks::tracks::misfit(clip, &tracks).into_iter().for_each(|it| self.1.warn(it));
+        checks::tracks::misfit(clip, &tracks)
+            .into_iter()
+            .for_each(|it| self.1.warn(format!("{}: {it}", self.0.name())));
         Ok(tracks)
     }
 }

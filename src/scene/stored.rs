@@ -295,6 +295,7 @@ impl Scene {
     }
 
     /// How well the clip showed an object, and how well the tracks held on to it.
+    /// An id that the scene lacks gives an object that was never present.
     pub fn trust(&self, object: ObjectId) -> Trust {
         let sum = |count: fn(&Tally) -> u64| {
             let windows = self.manifest.windows.iter();

@@ -183,7 +183,7 @@ fn strip(schema: &mut Value) {
 fn coerced(value: Value) -> Value {
     match value {
         Value::String(text) => match serde_json::from_str(&text) {
-            Ok(Value::String(_) | Value::Object(_)) | Err(_) => Value::String(text),
+            Ok(Value::String(_)) | Err(_) => Value::String(text),
             Ok(inner) => coerced(inner),
         },
         Value::Number(number) => match number.as_f64() {
@@ -223,7 +223,7 @@ fn parse<A: Tool>(arguments: Value) -> Result<A> {
     let given: Map<_, _> = given.into_iter().map(read).filter(|(_, v)| !v.is_null()).collect();
     serde_path_to_error::deserialize(Value::Object(given)).map_err(|error| {
         let (path, cause) = (error.path().to_string(), error.into_inner().to_string());
-        let names_itself = path == "." || cause.starts_with("unknown field");
+        let names_itself = path == "." || cause.starts_with("unknown field") && !path.contains('.');
         refuse(if names_itself { cause } else { format!("`{path}`: {cause}") })
     })
 }

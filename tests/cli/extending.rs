@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 use lap4d::agent::{AgentOptions, Question, ask_model};
 use lap4d::eval::{Benchmark, Case, RunOptions, evaluate};
-use lap4d::geometry::{Grid, Timestep};
+use lap4d::geometry::{Grid, Size, Timestep};
 use lap4d::llm::{Client, Settings};
 use lap4d::reconstruct::{Clip, DepthSource, Outcome};
 use lap4d::scene::Scene;
@@ -77,14 +77,14 @@ fn a_scene_gives_its_masks_depth_and_instruments_to_a_tool_that_a_model_can_call
 
 #[test]
 fn own_sources_make_the_scene_and_a_changed_one_is_not_skipped() {
-    struct Lacking;
+    struct Lacking(Vec<Grid<f32>>);
     impl DepthSource for Lacking {
         fn name(&self) -> String {
             "lacking".into()
         }
 
         fn depth(&self, _: &Clip) -> lap4d::Result<Vec<Grid<f32>>> {
-            Ok(Vec::new())
+            Ok(self.0.clone())
         }
     }
     let folder = TempDir::new().unwrap();
@@ -117,12 +117,15 @@ fn own_sources_make_the_scene_and_a_changed_one_is_not_skipped() {
     assert!(
         matches!(batch(&without), Outcome::Failed { error, .. } if error.contains("own masks"))
     );
-    let pipeline = pipeline.with_depth(Lacking);
+    let pipeline = pipeline.with_depth(Lacking(Vec::new()));
     assert!(
         matches!(batch(&pipeline), Outcome::Failed { error, .. } if error.contains("own depth"))
     );
     let error = pipeline.reconstruct(here.join("clips/a"), here.join("other")).unwrap_err();
     assert!(error.to_string().contains("lacking: it gave 0 maps for 12 frames"), "{error}");
+    let turned = Lacking(vec![Grid::from_fn(Size::new(30, 40), |_, _| 1.0); 12]);
+    let error = pipeline.with_depth(turned).reconstruct(here.join("clips/a"), here.join("third"));
+    assert!(error.unwrap_err().to_string().contains("30x40 for a frame of 160x120"));
 }
 
 #[test]

@@ -115,7 +115,10 @@ impl Source {
                 let depth = custom::depth(&**source, job.clip)?;
                 let doubt = checks::depth::inverted(job.clip, job.masks, &depth)
                     .or_else(|| checks::depth::unsteady(job.tracks, &depth));
-                doubt.into_iter().for_each(|it| self.monitor.warn(it));
+                let is_blank = depth.iter().flat_map(Grid::values).all(|&it| it == 0.0);
+                if let Some(doubt) = is_blank.then(|| "it gave no valid depth".into()).or(doubt) {
+                    self.monitor.warn(format!("{}: {doubt}", source.name()));
+                }
                 let lenses = vec![job.lens; depth.len()];
                 let poses = job.poses(&depth, &lenses);
                 (Estimate { depth, lenses, poses, to_own_unit: 1.0 }, false, false)
