@@ -103,7 +103,9 @@ pub(super) fn read_instruments(
 ) -> Result<Option<Vec<Instrument>>> {
     let instruments: Option<Vec<Instrument>> = file.json("instruments.json")?;
     let fits = |Instrument { object, states, touches }: &Instrument| {
-        *object < objects && [states.len(), touches.len()] == [entry.frames; 2]
+        let neighbours = touches.iter().flatten().flat_map(|touch| &touch.neighbours);
+        neighbours.filter_map(|it| it.object).chain([*object]).all(|id| id < objects)
+            && [states.len(), touches.len()] == [entry.frames; 2]
     };
     if !instruments.iter().flatten().all(fits) {
         return Err(file.damaged("the instruments do not match the frames and objects"));

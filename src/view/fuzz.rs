@@ -48,6 +48,17 @@ fn entries_of_a_window_with_good_checksums() {
     }
 }
 
+#[test]
+fn a_touch_of_an_object_that_the_scene_lacks_is_refused() {
+    let (entries, name) = (unzipped(WINDOW), "instruments.json");
+    let stored = &entries.iter().find(|it| it.0 == name).unwrap().1;
+    let mut instruments: Value = serde_json::from_slice(stored).unwrap();
+    instruments[0]["touches"][0]["neighbours"][0]["object"] = 99.into();
+    let window = zipped_with(&entries, name, instruments.to_string().as_bytes());
+    let endings = exercise(MANIFEST, &window);
+    assert!(endings.contains("do not match the frames and objects"), "{endings}");
+}
+
 fn exercise(manifest: &[u8], window: &[u8]) -> String {
     let folder = tempfile::tempdir().unwrap();
     let scene = folder.path().join("scene");
