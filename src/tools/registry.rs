@@ -203,8 +203,9 @@ fn takes(argument: &Value, kind: &str) -> bool {
 }
 
 fn parse<A: Tool>(arguments: Value) -> Result<A> {
+    let schema = schema::<A>();
     let refuse = |cause: String| {
-        let remedy = format!("Call it as {}", signature(A::NAME, &schema::<A>()));
+        let remedy = format!("Call it as {}", signature(A::NAME, &schema));
         Error::bad_input(A::NAME, cause, remedy)
     };
     let given = match arguments {
@@ -212,7 +213,6 @@ fn parse<A: Tool>(arguments: Value) -> Result<A> {
         Value::Object(given) => given,
         _ => return Err(refuse("the arguments are not a JSON object".into())),
     };
-    let schema = schema::<A>();
     let read = |(key, value): (String, Value)| {
         let takes = |kind| takes(&schema["properties"][&key], kind);
         // An object may be named "1" or "true", so text stays as it is wherever text is wanted.

@@ -100,13 +100,12 @@ impl ImportedTracks {
         let fits_swapped = seen.iter().filter(|&&[x, y]| size.pixel_at([y, x]).is_none()).count()
             < seen.len() / 50;
         let known = stored.iter().filter(|&&at| is_known(at)).count();
-        let remedy = if 10 * seen.len() < 3 * known {
-            "if `visibility` is true where a point is hidden, add --read-as occlusion"
-        } else if fits_swapped {
+        let otherwise = if fits_swapped {
             "if they have y before x, add --read-as yx"
         } else {
             "if they were made at another size, give that with --tracks-size"
         };
+        let remedy = checks::tracks::inverted_visibility(seen.len(), known).unwrap_or(otherwise);
         if outside > MOST_OUTSIDE {
             return Err(self.positions.error(
                 format!("has visible points that {sizes}"),

@@ -11,6 +11,12 @@ const DENSE: usize = 200;
 /// Another reading wins if the points' colours change by less than this share under it.
 const FAR_BETTER: f32 = 0.7;
 
+/// The remedy, if so few of all positions are marked as visible that the marks may be inverted.
+pub(crate) fn inverted_visibility(shown: usize, all: usize) -> Option<&'static str> {
+    (10 * shown < 3 * all)
+        .then_some("if `visibility` is true where a point is hidden, add --read-as occlusion")
+}
+
 /// `tracks` are in working pixels.
 pub(crate) fn misfit(clip: &Clip, tracks: &Tracks) -> Option<String> {
     let (size, content, last) = (clip.size(), clip.content(), clip.frames() - 1);
@@ -19,12 +25,8 @@ pub(crate) fn misfit(clip: &Clip, tracks: &Tracks) -> Option<String> {
     let in_view = known.filter(|it| clip.field.nearest(*it.0) == Some(true));
     let (shown, all) =
         in_view.fold((0, 0), |(shown, all), it| (shown + usize::from(*it.1), all + 1));
-    if all >= DENSE && 10 * shown < 3 * all {
-        return Some(
-            "most imported tracks are hidden; if `visibility` is true where a point is hidden, \
-             add --read-as occlusion"
-                .into(),
-        );
+    if let Some(remedy) = inverted_visibility(shown, all).filter(|_| all >= DENSE) {
+        return Some(format!("most imported tracks are hidden; {remedy}"));
     }
 
     let sample = || (0..tracks.points).step_by(tracks.points.div_ceil(POINTS).max(1));
